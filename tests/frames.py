@@ -7,7 +7,7 @@ import polars as pl
 
 from claimsift.core.tables import TABLES
 from claimsift.sources import Dataset
-from claimsift.sources.store import Stored, Writer, identifiers
+from claimsift.sources.cache.store import Stored, Writer, identifiers
 
 
 def dataset_of(folder, **tables):

@@ -106,7 +106,7 @@ def test_nothing_after_a_scoring_date_changes_its_scores_on_claims(tmp_path):
         known = [day] * 30 + [date(2020, 9, 1)] * len(later_cases)
         cases = pl.DataFrame({"Provider": pl.concat([providers[:30], later_cases]), "Date": known})
         cases.write_csv(files / "cases.csv")
-        figures = claimsift.backtest(files, tmp_path / f"{name}-out", horizon=6)
+        figures = claimsift.backtest(files, tmp_path / f"{name}-out", horizon=6, cases=files / "cases.csv")
         assert figures["moments"][0]["method"] == "confirmed_cases"
         return lists(tmp_path / f"{name}-out", day).drop("outcome_date")
 

@@ -195,12 +195,13 @@ def test_a_program_that_ends_before_the_latest_year_is_named(public_files, tmp_p
     assert "the Part B files end in 2021" in claimsift.run(files, tmp_path / "out").metrics["notes"][0]
 
 
-def test_a_label_file_may_use_the_mappings_column_a_status_and_ids_without_their_zeros(tmp_path):
+def test_a_label_file_may_name_its_columns_in_the_mapping_and_have_ids_without_their_zeros(tmp_path):
     (files := tmp_path / "files").mkdir()
     (files / "claims.csv").write_text("Biller,Member,Day,Amount\n007,A,2023-01-05,10\n008,B,2023-01-06,20\n")
     (files / "cases.csv").write_text("Biller,Status\n7,confirmed\n008,cleared\n")
     (mapping := tmp_path / "mapping.toml").write_text(
-        '[claims]\nprovider_id="Biller"\npatient_id="Member"\nstart_date="Day"\npaid="Amount"'
+        '[claims]\nprovider_id="Biller"\npatient_id="Member"\nstart_date="Day"\npaid="Amount"\n'
+        '[labels]\nprovider_id="Biller"\nis_fraud="Status"'
     )
     scores = claimsift.run(files, tmp_path / "out", mapping=mapping).scores
     assert dict(scores["provider_id", "label"].rows()) == {"007": 1, "008": 0}

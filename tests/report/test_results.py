@@ -71,6 +71,7 @@ def results(size=40, *, labelled=True, simulated=False, text="Cardiology"):
             "command": "run",
             "created": "2025-03-01T10:00:00",
             "simulated": simulated,
+            "passed_over": [],
             "inputs": [file | {"paid": None, "problems": [text], "size": 1200, "sha256": "ab"}],
             "settings": {"mapping": text},
             "versions": {"claimsift": "1"},

@@ -7,7 +7,7 @@ import pytest
 
 from claimsift.core.errors import InputError
 from claimsift.sources import Dataset, load
-from claimsift.sources.loading import RESULTS_MARKER
+from claimsift.sources.discovery import RESULTS_MARKER
 from tests.sources.samples import PART_B, PART_B_HEADER, PART_B_PAID, PART_B_ROWS, paid
 
 CHANGED = {"b_2019.csv": PART_B_HEADER + PART_B_ROWS[2]}
@@ -33,10 +33,26 @@ def lose_power(chunk):
     os.utime(chunk, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
+def edit_unseen(path, old, new):
+    """Change a file, and leave its size and time of modification as they were."""
+    status, content = path.stat(), path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new, 1))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def test_an_edit_that_keeps_the_size_and_time_is_seen(read, write):
+    read({"b_2019.csv": PART_B})
+    edit_unseen(write({}) / "b_2019.csv", b"50.25", b"60.25")
+    assert paid(read({})) == PART_B_PAID + 400
+
+
 DAMAGE = {
     "cut": lambda chunk: chunk.write_bytes(chunk.read_bytes()[:100]),
     "deleted": lambda chunk: chunk.unlink(),
     "zeroed": lose_power,
+    "changed inside": lambda chunk: edit_unseen(chunk, chunk.read_bytes()[40:80], b"x" * 40),
+    "changed index": lambda chunk: edit_unseen(chunk.with_name("entry.json"), b"4589.0", b"4588.0"),
     "no index": lambda chunk: chunk.with_name("entry.json").unlink(),
     "cut index": lambda chunk: chunk.with_name("entry.json").write_text('{"members": ['),
     "empty index": lambda chunk: chunk.with_name("entry.json").write_text("{}"),
@@ -47,7 +63,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_entry_is_rebuilt(read, damage):
     DAMAGE[damage](first_chunk(read({"b_2019.csv": PART_B})))
-    assert paid(read({})) == PART_B_PAID
+    assert paid(dataset := read({})) == dataset.files[0].paid == PART_B_PAID
 
 
 def test_results_keep_their_entries_until_they_are_replaced(read, write, tmp_path):
@@ -95,3 +111,16 @@ def test_two_processes_share_a_cache(write, tmp_path):
     assert [float(process.communicate()[0]) for process in both] == [12 * PART_B_PAID] * 2
     assert paid(load([folder], tmp_path)) == 12 * PART_B_PAID
     assert sum(path.is_dir() for path in tmp_path.iterdir()) == 2 * 12
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on a file's size to set")
+def test_a_failed_write_is_not_blamed_on_the_input(write, tmp_path):
+    script = (
+        "import resource; from claimsift.cli import main;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); main()"
+    )
+    command = [sys.executable, "-B", "-c", script, "run", write({"b_2019.csv": PART_B}), "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "could not write to its cache" in done.stderr
+    assert "b_2019.csv" not in done.stderr

@@ -5,53 +5,7 @@ import pytest
 
 from claimsift.core.errors import InputError
 from claimsift.sources import draft_mapping
-
-MAPPING = '[claims]\nprovider_id = "doc"\npatient_id = "who"\nstart_date = "day"\npaid = "usd"\n'
-OPTIONAL = {"id": "claim_id", "cpt": "code", "status": "status", "was": "original_claim_id"}
-
-
-def extracts(columns, *files):
-    """A mapping, and files whose rows give only these columns: all are for one visit."""
-    mapping = MAPPING + "".join(
-        f'{OPTIONAL[name]} = "{name}"\n' for name in columns.split(",") if name in OPTIONAL
-    )
-    texts = (
-        f"doc,who,day,{columns}\n" + "".join(f"P,B,2020-01-15,{row}\n" for row in rows.split())
-        for rows in files
-    )
-    return {"mapping.toml": mapping, **{f"{number}.csv": text for number, text in enumerate(texts)}}
-
-
-NETTING = {
-    "reversed": ("id,usd", ["A,100 A,-100 B,5"], [5]),
-    "reversed in a later file": ("id,usd", ["A,100 B,5", "A,(100.00)"], [5]),
-    "adjusted": ("id,usd", ["A,100", "A,-20"], [80]),
-    "paid again": ("id,usd", ["A,100 A,-100 A,100"], [100]),
-    "paid again in a later file": ("id,usd", ["A,100 B,5", "A,-100 A,100"], [5, 100]),
-    "reversed in an overlapping file": ("id,usd", ["A,100 B,5", "A,100 B,5 A,-100 C,7"], [5, 7]),
-    "reversed under another id": ("id,usd", ["A,100 B,100 R,-100"], [100]),
-    "repeated": ("id,usd", ["A,100 A,100", "A,100 B,5"], [5, 100]),
-    "billed twice": ("id,usd", ["A,100 B,100"], [100, 100]),
-    "lines that differ in an unread column": ("id,tooth,usd", ["A,1,50 A,2,50", "A,1,50"], [100]),
-    "no id, billed twice": ("usd", ["100 100"], [100, 100]),
-    "no id, overlapping": ("usd", ["100 100 5", "100 100 5 7"], [5, 7, 100, 100]),
-    "no id, billed again later": ("usd", ["100 1 2", "100 3 4"], [1, 2, 3, 4, 100, 100]),
-    "no id, reversed": ("usd", ["100 100 5", "-100"], [5, 100]),
-    "no id, adjusted": ("usd", ["100 -20"], [80]),
-    "voided": ("id,status,usd", ["A,paid,100 A,VOID,100 B,paid,5"], [5]),
-    "voided by link": ("id,was,status,usd", ["A,,1,100 V,A,8,100 B,,1,5"], [5]),
-    "only voided": ("id,status,usd", ["A,void,100 B,paid,5"], [5]),
-    "replaced twice": ("id,was,status,usd", ["Z,,1,100", "Y,Z,7,80 X,Y,7,70"], [70]),
-    "line reversed": ("id,cpt,usd", ["A,99213,50 A,80053,10 A,80053,-10 B,1,5 B,2,0 B,1,-5"], [50]),
-}
-
-
-@pytest.mark.parametrize("case", NETTING)
-def test_netting(read, case):
-    columns, files, expected = NETTING[case]
-    claims = read(extracts(columns, *files)).scan("claims").collect()
-    assert sorted(claims["paid"]) == expected
-    assert claims["claim_id"].n_unique() == len(expected)
+from tests.sources.samples import MAPPING, extracts
 
 
 def test_claims_without_ids_do_not_depend_on_order_or_copies(read):

@@ -8,8 +8,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from claimsift.sources import ReadOptions, dataset, load, merge, netting, store
-from claimsift.sources.formats import delimited
+from claimsift.sources import ReadOptions, dataset, load
+from claimsift.sources.cache import store
+from claimsift.sources.claims import merge
+from claimsift.sources.merging import public
+from claimsift.sources.readers import delimited
 from tests.sources.samples import PART_B_HEADER
 
 MAPPING = (
@@ -69,10 +72,10 @@ def test_dollars_and_rows_survive_any_order_split_and_partition(tmp_path, monkey
     draw.shuffle(rows)
     cuts = sorted(draw.sample(range(len(rows)), 2))
     files = [rows[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr(store, "SPLIT_ROWS", 1)
     monkeypatch.setattr(store, "BUCKETS", 2)
-    limits = {dataset: "PART_ROWS PART_CLAIMS", netting: "PART_CLAIMS _NETTING_ROWS", merge: "_MERGE_ROWS"}
+    limits = {dataset: "PART_ROWS PART_CLAIMS", merge: "PART_CLAIMS _NETTING_ROWS", public: "_MERGE_ROWS"}
     expected = {name: rows_by_part(whole, name) for name in (table, "claim_lines")}
     for module, names in limits.items():
         for name in names.split():

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from claimsift.cli import app
 from claimsift.core.errors import InputError
+from claimsift.sources import draft_mapping
 from tests.sources.samples import PART_B, paid
 
 FILES = {
@@ -41,3 +42,17 @@ def test_known_files_need_no_draft(write, tmp_path):
     assert "[claims]" not in inspect(folder)
     with pytest.raises(InputError, match="nothing to draft"):
         inspect(folder, "--draft", tmp_path / "mapping.toml")
+
+
+def test_the_draft_lists_the_statuses_and_settings_that_it_saw(read, write):
+    rows = "".join(
+        f"C{n},P1,B1,2020-01-15,10,{status},Medical\n" for n, status in enumerate(["PAID", "PAID", "RVS"])
+    )
+    folder = write({"a.csv": "Claim No,Provider,Member,Date of Service,Paid,Status,Claim Type\n" + rows})
+    draft = draft_mapping(folder / "a.csv")
+    for line in ('"PAID" on 2 rows: original', '"RVS" on 1 row: UNKNOWN', '"Medical" on 3 rows: UNKNOWN'):
+        assert line in draft
+    filled = draft.replace("# reversal = []", 'reversal = ["RVS"]').replace(
+        "# other = []", 'other = ["Medical"]'
+    )
+    assert paid(read({"mapping.toml": filled}), "claims") == 10

@@ -6,7 +6,7 @@ from collections import defaultdict
 import polars as pl
 import pytest
 
-from claimsift.sources import inspect, load
+from claimsift.sources import ReadOptions, inspect, load, reconcile
 from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.layout import plain
 
@@ -71,7 +71,60 @@ def test_claim_dollars_reconcile(outside, tmp_path, folder, undated):
         .sum_horizontal()
         .item()
     )
-    assert any("$390.00" in note for note in dataset.notes) == bool(undated)
+    (balance,) = reconcile(dataset.files).balances
+    assert sum(step.paid for step in balance.less if step.title.startswith("No provider")) == undated
+    assert balance.analysed == pytest.approx(claims["paid"].sum())
+
+
+def paid_by(dataset, column):
+    return dict(dataset.scan("claims").group_by(column).agg(pl.sum("paid").round(2)).collect().rows())
+
+
+def test_a_whole_rif_delivery(outside, tmp_path):
+    dataset = load([outside / "rif_2022"], tmp_path)
+    assert paid_by(dataset, "setting") == {
+        "professional": 261_647.95,
+        "inpatient": 202_896.75,
+        "outpatient": 1_603_706.33,
+        "nursing": 279_304.64,
+        "hospice": 127_355.75,
+        "home_health": 5_783.91,
+        "equipment": 138.50,
+    }
+    (fills,) = (file for file in dataset.files if file.kind == "prescriptions")
+    assert (fills.rows, fills.paid, fills.providers) == (984, 52_035.07, 30)
+
+
+@pytest.mark.parametrize(
+    ("folder", "medical", "pharmacy", "repeats_totals"),
+    [
+        ("tuva_2022", (6067, 2_062_858.60), (648, 190_140.41), True),
+        ("tuva_2026", (2075, 163_818.97), (291, 45_827.28), False),
+    ],
+)
+def test_a_whole_tuva_delivery(outside, tmp_path, folder, medical, pharmacy, repeats_totals):
+    dataset = load([outside / folder], tmp_path)
+    assert [(file.rows, file.paid) for file in dataset.files if file.paid] == [medical, pharmacy]
+    assert "prescribing_provider_npi" in dataset.files[2].empty_columns
+    rows = pl.read_csv(outside / folder / "medical_claim.csv", infer_schema=False)
+    if repeats_totals:  # every line of each facility claim there shows the same amount
+        rows = rows.filter((pl.col("claim_type") == "professional") | pl.col("claim_id").is_first_distinct())
+    assert sum(paid_by(dataset, "setting").values()) == pytest.approx(rows["paid_amount"].cast(float).sum())
+
+
+def test_the_health_plan(outside, tmp_path):
+    plan = outside / "health_plan"
+    dataset = load([plan / "data"], tmp_path, ReadOptions(mapping=plan / "mapping.toml"))
+    claims, fills = reconcile(dataset.files).balances
+    assert (claims.rows, claims.analysed, fills.rows, round(fills.read)) == (
+        187_230,
+        17_353_712.34,
+        43_900,
+        2_052_873,
+    )
+    assert len(paid_by(dataset, "provider_id")) == 363
+    # 6,965 lines were denied, and 3,453 each reversed and replaced.
+    assert dataset.scan("claim_lines").collect().height == 187_230 - 6965 - 2 * 3453
 
 
 def test_every_field_is_found_in_the_catalogs_headers(outside):

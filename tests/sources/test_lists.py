@@ -1,45 +1,5 @@
 from datetime import date
 
-import pytest
-
-from claimsift.core.errors import InputError
-from tests.sources.samples import kaggle_claims
-
-EVERYONE = "Provider\n" + "".join(f"P{number}\n" for number in range(25))
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "first"),
-    [
-        ("cases.csv", "Provider\nP0\nP1\n", ("P0", True, None)),
-        (
-            "cases.csv",
-            "Provider ID,Date,Notes\nP0,2020-03-01,x\nP0,2020-01-01\n",
-            ("P0", True, date(2020, 1, 1)),
-        ),
-        ("labels.csv", "npi;Is Fraud;colour\nP0;FALSE;red\nP1;1;red\n", ("P0", False, None)),
-        ("labels.csv", "provider,label\nP0,no\nP0,yes\n", ("P0", True, None)),
-        ("Test-1542969243754.csv", "Provider\nP0\n", ("P0", None, None)),
-        ("renamed.csv", EVERYONE, ("P0", None, None)),
-    ],
-)
-def test_labels(read, name, text, first):
-    assert read({name: text, "claims.csv": kaggle_claims(range(25))}).rows_of("labels", "P0").rows() == [
-        first
-    ]
-
-
-@pytest.mark.parametrize(
-    "text", ["npi,specialty,state\n9000000001,x,MA\n", "provider,claim_id,fraud\nP,C,1\n"]
-)
-def test_a_directory_or_claim_list_is_not_taken_for_cases(read, text):
-    with pytest.raises(InputError, match="not a file that claimsift knows"):
-        read({"other.csv": text})
-
-
-def test_a_total_is_not_a_case(read):
-    assert read({"cases.csv": "Provider\nP0\nTotal\n"}).scan("labels").collect().height == 1
-
 
 def test_state_numbers_become_postal_codes(read):
     states = {

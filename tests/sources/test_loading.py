@@ -10,8 +10,9 @@ import pytest
 from claimsift.core import workers
 from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
-from claimsift.sources import load, store
-from claimsift.sources.years import year_of
+from claimsift.sources import load
+from claimsift.sources.cache import store
+from claimsift.sources.conversion.years import year_of
 from tests.sources.samples import (
     KAGGLE_HEADER,
     PART_B,
@@ -34,6 +35,12 @@ def test_years_come_from_names_and_are_never_guessed():
         "b_RY2025.csv": None,
     }
     assert {name: year_of(Path(name)) for name in years} == years
+
+
+def test_a_stated_year_outranks_a_name_but_joins_no_two_years(read):
+    assert read({"audit-2026/b.csv": PART_B}, year=2021).periods == [2021]
+    with pytest.raises(InputError, match=r"--year 2021 would put .*2026.* in one year"):
+        read({"b_2020.csv": PART_B.replace("90000", "91000")}, year=2021)
 
 
 def test_a_year_column_outranks_the_name(read):
@@ -99,7 +106,7 @@ def test_parts_are_disjoint_whole_and_read_alone(read, monkeypatch, by):
     monkeypatch.setattr(store, "SPLIT_ROWS", 1)
     monkeypatch.setattr(store, "BUCKETS", 4)
     monkeypatch.setattr("claimsift.sources.dataset.PART_CLAIMS", 30)
-    monkeypatch.setattr("claimsift.sources.netting.PART_CLAIMS", 30)
+    monkeypatch.setattr("claimsift.sources.claims.merge.PART_CLAIMS", 30)
     rows = "".join(f"B{n % 41},C{n},2009-01-20,2009-01-21,P{n % 37},10\n" for n in range(200))
     dataset = read({"a.csv": KAGGLE_HEADER + rows})
     parts = dataset.parts(None, by)

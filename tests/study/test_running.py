@@ -218,7 +218,7 @@ def test_a_bad_table_is_refused_by_its_fault(tmp_path, change, options, fault):
 
 def test_a_short_csv_row_is_refused_by_its_line(tmp_path):
     (tmp_path / "short.csv").write_text("a,b,fraud\n1,2,0\n3,1\n")
-    with pytest.raises(InputError, match=r"short\.csv.*Row #3"):
+    with pytest.raises(InputError, match=r"short\.csv.*line 3 has 2 fields"):
         study.run("claims", tmp_path / "short.csv", tmp_path / "out", target="fraud")
 
 

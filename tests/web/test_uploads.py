@@ -24,7 +24,7 @@ def kept(app):
 def test_uploads_get_the_saved_models_scores_and_leave_nothing(claims, claim_files, serving):
     files = [(f"../../{path.name}", path.read_bytes()) for path in claim_files.iterdir()]
     with serving(claims.folder) as app:
-        upload = app.score(files, top=5)
+        upload = app.score([*files, ("notes.pdf", b"%PDF")], top=5)
         assert (upload["state"], upload["error"]) == ("done", None)
         content = app.get(f"/score/{upload['id']}/results/export?view=all").content
         scored, expected = pl.read_csv(content, infer_schema_length=None), claims.results.scores
@@ -32,7 +32,7 @@ def test_uploads_get_the_saved_models_scores_and_leave_nothing(claims, claim_fil
         assert scored["score"].to_list() == pytest.approx(expected["score"].to_list())
         assert scored["flagged"].sum() == 5
         assert app.get(f"/api/uploads/{upload['id']}/providers?view=all").json()["total"] == len(expected)
-        assert "SIMULATED.md" in app.html(f"/score/{upload['id']}").partition("Not read")[2]
+        assert "notes.pdf" in app.html(f"/score/{upload['id']}").partition("Passed over")[2]
         names = {path.name for path in kept(app)}
         assert "scores.parquet" in names
         assert "medical_claim.csv" not in names

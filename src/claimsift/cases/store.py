@@ -12,6 +12,7 @@ from typing import Literal, get_args
 from pydantic import ValidationError
 
 from claimsift.cases.known import Known
+from claimsift.core import privacy
 from claimsift.core.errors import InputError
 
 Status = Literal["new", "reviewing", "referred", "confirmed", "cleared"]
@@ -162,6 +163,8 @@ class Store:
         try:
             with closing(sqlite3.connect(place, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
                 is_blank = self._is_blank(database)
+                if is_blank and writes:
+                    privacy.match_folder(self.path, self.path.parent)
                 database.execute("BEGIN IMMEDIATE" if writes or is_blank else "BEGIN")
                 if is_blank and self._is_blank(database):
                     for statement in _SCHEMA:

@@ -24,9 +24,15 @@ ALL_PROGRAMS = "part-b,part-d,dmepos"
 Shared = dict[str, tuple[Any, Any]]
 
 READING: Shared = {
-    "year": (Annotated[int | None, Option(help="The year of public files that state theirs nowhere.")], None),
+    "year": (Annotated[int | None, Option(help="The year of public files, whatever their names say.")], None),
     "mapping": (
         Annotated[Path | None, Option(metavar="FILE.toml", help="Names the columns of your claims.")],
+        None,
+    ),
+    "cases": (
+        Annotated[
+            list[Path] | None, Option(metavar="FILE", help="A list of providers who are confirmed cases.")
+        ],
         None,
     ),
     "day_first": (

@@ -8,12 +8,12 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from claimsift.core.progress import listening
 
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from claimsift.jobs.results import Results
     from claimsift.sources import SourceFile
 
+Item = TypeVar("Item")
+
 _LEADS_SHOWN = 10
+_FILES_SHOWN = 25
 _SECONDS_BETWEEN_LINES = 10
 _WIDTH_OF_A_LOG = 140
 _SIMULATED = "This data is simulated: every provider and claim is made up."
@@ -104,6 +107,7 @@ def show_results(results: "Results") -> None:
 
     if results.manifest["simulated"]:
         say(_SIMULATED, "bold yellow")
+    show_input(results.manifest)
     leads, metrics = results.leads, results.metrics
     shown = leads.head(_LEADS_SHOWN).to_dicts()
     say(f"Top {len(shown)} of {len(leads):,} leads, from {metrics['providers']:,} providers", "bold")
@@ -141,6 +145,7 @@ def show_backtest(figures: dict[str, Any], folder: Path) -> None:
 
     if figures["simulated"]:
         say(_SIMULATED, "bold yellow")
+    show_input(figures)
     say("Later cases in the top 1% of each list", "bold")
     rankings = figures["rankings"]
 
@@ -176,27 +181,65 @@ def show_files(files: "list[SourceFile]", *, as_json: bool) -> None:
         print(json.dumps([asdict(file) for file in files], indent=1, default=str))
         return
 
-    def number(value: float | None, pattern: str = "{:,}") -> str | None:
-        return None if value is None else pattern.format(value)
+    show_reconciliation(files)
 
+
+def show_input(manifest: dict[str, Any]) -> None:
+    """The reconciliation of a finished job."""
+    show_reconciliation([*manifest["inputs"], *manifest["passed_over"]], _FILES_SHOWN)
+    say("")
+
+
+def show_reconciliation(records: "Iterable[SourceFile | dict[str, Any]]", most: int | None = None) -> None:
+    """Each file, read or passed over, and where the dollars went. No list is longer than `most`."""
+    from claimsift.report.formats import count, exact_money
+    from claimsift.sources import reconcile
+
+    def shortened(lines: Sequence[Item]) -> Iterator[Item]:
+        yield from lines[:most]
+        if most and len(lines) > most:
+            left.append(len(lines) - most)
+
+    def blank_or(write: Callable[[float], str], number: float | None) -> str | None:
+        return None if number is None else write(number)
+
+    account, left = reconcile(records), list[int]()
     show_table(
         ["File", "Kind", ">Year", ">Rows", ">Bad rows", ">Providers", ">Paid"],
         (
             (
-                *(file.name, file.layout or file.kind, file.year),
-                *(
-                    number(file.rows),
-                    number(file.bad_rows),
-                    number(file.providers),
-                    number(file.paid, "${:,.2f}"),
-                ),
+                *(file.name, file.layout or file.kind, file.year, count(file.rows), count(file.bad_rows)),
+                *(blank_or(count, file.providers), blank_or(exact_money, file.paid)),
             )
-            for file in files
+            for file in shortened(account.files)
         ),
     )
-    for file in files:
-        for problem in file.problems:
-            say(problem if file.path.name in problem else f"{file.name}: {problem}", "yellow")
+    for file in shortened(account.passed_over):
+        say(f"Passed over {file.name}: {file.passed_over}.")
+    for dollars in account.balances:
+        if not dollars.less:
+            say(f"{dollars.title}: {exact_money(dollars.read)} read, and all of it analysed.")
+            continue
+        steps = (
+            (step.title, blank_or(count, step.rows), "+" * (step.paid < 0) + exact_money(-step.paid))
+            for step in dollars.less
+        )
+        read = ("Read", count(dollars.rows), exact_money(dollars.read))
+        show_table(
+            [dollars.title, ">Rows", ">Paid"],
+            [read, *steps, ("Analysed", None, exact_money(dollars.analysed))],
+        )
+    for note in shortened(account.notes):
+        say(note)
+    problems = [
+        problem if file.path.name in problem else f"{file.name}: {problem}"
+        for file in account.files
+        for problem in file.problems
+    ]
+    for problem in shortened(problems):
+        say(problem, "yellow")
+    if left:
+        say(f"The report has {sum(left):,} more files and notes.")
 
 
 def show_draft(draft: str, saved: Path | None) -> None:

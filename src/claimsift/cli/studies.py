@@ -83,6 +83,7 @@ def _show(results: "StudyResults") -> None:
     index = results.index
     if index["simulated"]:
         printing.say("This data is simulated: the figures show only that the study runs.", "bold yellow")
+    printing.show_input(index)
     printing.say(index["study"]["title"] + " (a quick run)" * index["study"]["is_quick"], "bold")
     printing.show_table(*best_cells(results, _CELLS_SHOWN))
     for reason in index["left_out"]:

@@ -19,7 +19,12 @@ def stable_hash(ids: pl.Series) -> NDArray[np.uint64]:
     starts = np.cumsum(lengths) - lengths
     hashes = np.full(len(ids), _FNV_OFFSET)
     rows = np.arange(len(ids))
-    for position in range(int(lengths.max(initial=0))):
+    # Every id has a byte at the first positions, so those need no choosing of rows.
+    shortest = int(lengths.min()) if len(ids) else 0
+    for position in range(shortest):
+        hashes ^= data[position:].take(starts)
+        hashes *= _FNV_PRIME
+    for position in range(shortest, int(lengths.max(initial=0))):
         rows = rows[lengths[rows] > position]
         hashes[rows] = (hashes[rows] ^ data[starts[rows] + position]) * _FNV_PRIME
     return remix(hashes, 0)

@@ -1,10 +1,12 @@
 """Every setting of a job, checked together."""
 
+from collections.abc import Sequence
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import Literal, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from claimsift.core.errors import InputError
 
@@ -25,6 +27,7 @@ class Options(TypedDict, total=False):
     day_first: bool | None
     since: str | date | None
     until: str | date | None
+    cases: str | Path | Sequence[str | Path] | None
 
 
 class Settings(BaseModel):
@@ -40,7 +43,9 @@ class Settings(BaseModel):
     #: Also count CMS revocations for cause, and 1128(a)(4) exclusions.
     revocations: bool = False
     drug_felonies: bool = False
-    #: The year of public files that state theirs nowhere.
+    #: Files that list confirmed cases, with no column for a verdict.
+    cases: tuple[Path, ...] = ()
+    #: The year of public files without a year column, whatever their names say.
     year: int | None = Field(None, ge=1990, le=2100)
     #: A TOML file that names the columns of claims in a layout of their own.
     mapping: Path | None = None
@@ -50,6 +55,11 @@ class Settings(BaseModel):
     #: The first and last start date of the claims to use.
     since: date | None = None
     until: date | None = None
+
+    @field_validator("cases", mode="before")
+    @classmethod
+    def _one_file_or_several(cls, cases: object) -> object:
+        return (cases,) if isinstance(cases, str | PathLike) else cases or ()
 
     @model_validator(mode="after")
     def _window_is_in_order(self) -> Self:

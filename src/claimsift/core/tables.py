@@ -11,6 +11,12 @@ Columns = dict[str, PolarsDataType]
 #: The public programs and their names in prose.
 PROGRAMS = {"part_b": "Part B", "part_d": "Part D", "dmepos": "DMEPOS"}
 
+#: Where care was given. `ancillary` is services during a stay that are billed apart from it.
+SETTINGS = (
+    "inpatient", "outpatient", "professional", "ancillary", "nursing", "home_health", "hospice", "dialysis",
+    "equipment", "other",
+)  # fmt: skip
+
 CONDITIONS = (
     "alzheimers",
     "heart_failure",
@@ -67,10 +73,12 @@ TOTALS: Columns = {
 CLAIMS: Columns = {
     **_all(pl.String, "claim_id", "provider_id", "patient_id"),
     **_all(pl.String, "provider_npi", "provider_name", "specialty", "provider_state"),
-    "setting": pl.String,  # inpatient, outpatient or professional
+    "setting": pl.String,  # one of SETTINGS
+    **_all(pl.String, "bill_type", "tax_id"),
     **_all(pl.Date, "start_date", "end_date", "admission_date", "discharge_date"),
     **_all(pl.Float64, "paid", "charged", "deductible"),
     **_all(pl.String, "attending_physician", "operating_physician", "other_physician"),
+    "referring_physician": pl.String,
     **_all(pl.String, "diagnosis_group", "admit_diagnosis"),
     **_all(pl.List(pl.String), "diagnoses", "procedures"),  # ICD codes in the claim's order, without gaps
     "source_file": pl.String,
@@ -83,8 +91,8 @@ CLAIM_LINES: Columns = {
     "service_date": pl.Date,
     "code": pl.String,  # HCPCS or CPT
     "modifiers": pl.List(pl.String),
-    **_all(pl.Float64, "units", "paid"),
-    "physician": pl.String,
+    **_all(pl.Float64, "units", "paid", "allowed"),
+    **_all(pl.String, "physician", "place_of_service", "revenue_code"),
 }
 
 #: One row for each patient.

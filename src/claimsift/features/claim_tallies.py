@@ -13,6 +13,10 @@ from claimsift.sources import Dataset, Part
 #: The setting of claims that state none.
 UNSTATED = "claims"
 KEYS = ("provider_id", "setting")
+#: The settings that have no measures of their own, and the family whose measures they get.
+_MEASURED_AS = dict.fromkeys(("ancillary", "nursing", "home_health", "hospice", "dialysis"), UNSTATED) | {
+    "equipment": "professional"
+}
 
 #: The columns that measures are made from. A saved model needs those that it was trained with.
 READS = {
@@ -98,7 +102,7 @@ def _tally_part(dataset: Dataset, part: Part) -> Tallies:
     quantities = _quantities(dataset.columns("claims"))
     claims = (
         dataset.scan("claims", part)
-        .with_columns(col("setting").fill_null(UNSTATED))
+        .with_columns(col("setting").replace(_MEASURED_AS).fill_null(UNSTATED))
         .join(dataset.scan("patients", part), on="patient_id", how="left")
         .select(
             *KEYS,

@@ -2,12 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.sheets import write_csv
 from claimsift.jobs.folder import replacing
@@ -40,7 +40,7 @@ def backtest(
 
     with (
         replacing(Path(out)) as draft,
-        TemporaryDirectory(dir=draft.folder, prefix=".scratch") as scratch,
+        scratch_folder(draft.folder) as scratch,
     ):
         dataset = read_billing(paths, draft.cache, settings)
         known_until = labels_on(dataset, None).positives["since"].max()
@@ -49,9 +49,7 @@ def backtest(
                 "A backtest needs outcomes with dates. Add the OIG exclusion list, or a label file with "
                 "a column for the date on which each case became known."
             )
-        replays = list(
-            replay(dataset, moments(dataset, lag, horizon), labels_on, Path(scratch), settings.seed)
-        )
+        replays = list(replay(dataset, moments(dataset, lag, horizon), labels_on, scratch, settings.seed))
         figures = judge(replays, known_until, settings.seed) | describe_job("backtest", settings, dataset)
         figures |= {"horizon_months": horizon, "notes": list(dataset.notes)}
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from claimsift.core import privacy
 from claimsift.core.errors import InputError
 
 MARKER = ".claimsift"
@@ -48,14 +50,15 @@ def replacing(folder: Path) -> Iterator[Draft]:
         raise InputError(
             f"Another claimsift job is writing to {folder}. Wait for it, or choose another folder."
         ) from None
-    with lock:
+    with lock, privacy.exiting_on_stop_signals():
         _move_in(folder)
         draft = Draft(folder)
         shutil.rmtree(draft.path, ignore_errors=True)
         draft.path.mkdir()
-        draft.cache.mkdir(exist_ok=True)
+        draft.cache.mkdir(stat.S_IMODE(folder.stat().st_mode), exist_ok=True)
         try:
             yield draft
+            privacy.match_folder(draft.path, folder)
             _flush(draft.path)
             # The one step that commits. Whoever next opens the folder finishes a move that is cut short.
             draft.path.rename(folder / _READY)
@@ -84,11 +87,14 @@ def _lock(folder: Path) -> FileLock:
 def _claim(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the results.")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
     if not (folder / MARKER).exists():
         if any(path.name not in _LITTER | {MARKER} for path in folder.iterdir()):
             raise InputError(f"{folder} holds files that are not claimsift's. Choose a new or empty folder.")
         (folder / MARKER).write_text("This folder holds claimsift's results, cache and cases.\n")
+    # A folder that its owner has opened to a group, and to no one else, stays so.
+    if folder.stat().st_mode & stat.S_IRWXO:
+        privacy.make_private(folder)
 
 
 def _flush(draft: Path) -> None:

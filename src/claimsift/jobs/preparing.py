@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, Unpack
 
 import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.core.norms import Norms
+from claimsift.core.privacy import make_private, scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.sheets import write_csv
 from claimsift.core.spark import Cluster, on_spark
@@ -43,8 +43,8 @@ def prepare(
         if features == "paper":
             written = write_paper_tables(dataset, labels, out)
         else:
-            written = [_write_features(dataset, labels, scratch).replace(out)]
-        return written + _write_rejected(dataset, out)
+            written = [make_private(_write_features(dataset, labels, scratch)).replace(out)]
+        return written + _write_rejected(dataset, out, scratch)
 
 
 def explore(
@@ -57,7 +57,7 @@ def explore(
     with _scratch_beside(out, ".html", ".htm") as scratch:
         dataset = _read(paths, out, Path(cache or scratch), settings)
         write_profile(dataset, read_labels(dataset, settings), scratch / out.name)
-        return [(scratch / out.name).replace(out), *_write_rejected(dataset, out)]
+        return [make_private(scratch / out.name).replace(out), *_write_rejected(dataset, out, scratch)]
 
 
 @contextmanager
@@ -66,12 +66,11 @@ def _scratch_beside(out: Path, *suffixes: str) -> Iterator[Path]:
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise InputError(f"The output must be a file whose name ends in {suffixes[0]}, not {out}.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent, prefix=".claimsift-") as scratch:
-        yield Path(scratch)
+    with scratch_folder(out.parent) as scratch:
+        yield scratch
 
 
 def _read(paths: Paths, out: Path, cache: Path, settings: Settings) -> Dataset:
-    cache.mkdir(parents=True, exist_ok=True)
     dataset = read_billing(paths, cache, settings)
     if out.exists() and any(out.samefile(file.path) for file in dataset.files):
         raise InputError(f"{out} is one of the input files. Choose another name for the output.")
@@ -91,8 +90,8 @@ def _write_features(dataset: Dataset, labels: Labels, scratch: Path) -> Path:
     return scratch / "table.parquet"
 
 
-def _write_rejected(dataset: Dataset, out: Path) -> list[Path]:
+def _write_rejected(dataset: Dataset, out: Path, scratch: Path) -> list[Path]:
     if (rejected := dataset.rejected).is_empty():
         return []
-    write_csv(rejected, path := out.with_suffix(".rejected.csv"))
-    return [path]
+    write_csv(rejected, path := scratch / "rejected.csv")
+    return [make_private(path).replace(out.with_suffix(".rejected.csv"))]

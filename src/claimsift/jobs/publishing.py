@@ -123,6 +123,7 @@ def describe_job(command: str, settings: Settings, dataset: Dataset) -> Json:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "simulated": dataset.is_simulated,
         "inputs": [asdict(file) | {"path": str(file.path)} for file in dataset.files],
+        "passed_over": [asdict(file) | {"path": str(file.path)} for file in dataset.passed_over],
         "settings": settings.model_dump(mode="json"),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }

@@ -32,23 +32,15 @@ def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Datas
     """Read the files, which must hold some billing."""
     dataset = sources.load(as_paths(paths), cache, _read_options(settings))
     if not dataset.periods:
+        if any(file.kind == "claims" and file.rows for file in dataset.files):
+            raise InputError(
+                "No claim is left once denials, reversals and rows without a provider are taken out. "
+                "`claimsift inspect` shows where each dollar went."
+            )
         found = ", ".join(sorted({file.layout or file.kind for file in dataset.files}))
         raise InputError(
             f"The files hold no billing rows, only: {found}. Add claims or public Medicare files."
         )
-    if settings.since or settings.until:
-        if not dataset.is_claims:
-            raise InputError(
-                "since and until choose claims by date. For public files, give only the years wanted."
-            )
-        if dataset.scan("claims").head(1).collect().is_empty():
-            dates = (
-                dataset.window().scan("claims").select(first=pl.min("start_date"), last=pl.max("start_date"))
-            )
-            first, last = dates.collect().row(0)
-            raise InputError(
-                f"No claim starts between since and until. The claims run from {first} to {last}."
-            )
     return dataset
 
 

@@ -16,7 +16,7 @@ from claimsift.labels.rules import (
     last_positive_year,
     positive_in_extract,
 )
-from claimsift.labels.verdicts import settle, with_lost_zeros
+from claimsift.labels.verdicts import settle
 from claimsift.sources import Dataset
 
 _SPAN = ["provider_id", "npi", "rule", "start", "end", "waiver_date", "waiver_state"]
@@ -55,7 +55,7 @@ def resolve(
     events = _keyed(pl.concat([official, by_name.with_columns(by_name=True)], how="diagonal"), npis)
     counting = events.filter(pl.col("rule").is_in(counted(rules, drug_felonies=drug_felonies)))
 
-    filed = settle(with_lost_zeros(dataset.scan("labels").collect(), dataset.scan("claims")), known_by)
+    filed = settle(dataset.scan("labels").collect(), known_by)
     cases = settle(reviewed, known_by)
     sources = {
         "yes in a label file": filed.join(cases, on="provider_id", how="anti"),
@@ -110,10 +110,9 @@ def _claim_npis(dataset: Dataset, has_list: bool) -> tuple[pl.DataFrame, date | 
     """Each provider's NPIs, and the day on which the extract's last claim starts."""
     own_id = pl.when(pl.col("provider_id").str.contains(r"^\d{10}$")).then("provider_id")
     claims = dataset.scan("claims") if has_list else dataset.scan("claims").clear()
-    pairs = claims.group_by("provider_id", "provider_npi").agg(pl.col("start_date").max())
-    found = pairs.collect(engine="streaming")
+    found = claims.select("provider_id", "provider_npi").unique().collect(engine="streaming")
     npis = found.select("provider_id", npi=pl.coalesce("provider_npi", own_id)).drop_nulls().unique()
-    return npis, found.select(pl.col("start_date").max()).item()
+    return npis, dataset.last_day() if has_list else None
 
 
 def _keyed(spans: pl.DataFrame, npis: pl.DataFrame | None) -> pl.DataFrame:

@@ -45,6 +45,12 @@ def money(number: float) -> str:
 
 
 @_number_format
+def exact_money(number: float) -> str:
+    """$5,580,870.25"""
+    return f"${number:,.2f}"
+
+
+@_number_format
 def short_money(number: float) -> str:
     """$5.58M"""
     return "$" + _scaled(number, ("", "K", "M", "B", "T"))

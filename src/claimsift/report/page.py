@@ -7,6 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from claimsift.core.errors import InputError
 from claimsift.report.formats import FILTERS
+from claimsift.sources import reconcile
 
 
 def environment(*packages: str) -> Environment:
@@ -18,7 +19,7 @@ def environment(*packages: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(FILTERS, file_name=lambda path: Path(path).name)
+    templates.filters.update(FILTERS, reconcile=reconcile)
     return templates
 
 

@@ -1,9 +1,26 @@
-"""Reading: any supported file in, canonical tables out. Only here is a publisher's column name known."""
+"""Reading: any supported file in, canonical tables out. Only here is a publisher's column name known.
 
+Start at `loading.py`. A file goes through `readers` (bytes to cells), `layouts` or a `mapping` (which column
+is what), `values` (cells to values) and `conversion` into the `cache`. Then `claims` and `merging` make one
+table of each kind, and `reconciliation` accounts for every dollar.
+"""
+
+from claimsift.sources.cache.store import Part
 from claimsift.sources.dataset import Dataset
-from claimsift.sources.drafting import draft_mapping, write_draft
 from claimsift.sources.loading import inspect, load
+from claimsift.sources.mapping.draft import draft_mapping, write_draft
+from claimsift.sources.reconciliation import Reconciliation, reconcile
 from claimsift.sources.records import ReadOptions, SourceFile
-from claimsift.sources.store import Part
 
-__all__ = ["Dataset", "Part", "ReadOptions", "SourceFile", "draft_mapping", "inspect", "load", "write_draft"]
+__all__ = [
+    "Dataset",
+    "Part",
+    "ReadOptions",
+    "Reconciliation",
+    "SourceFile",
+    "draft_mapping",
+    "inspect",
+    "load",
+    "reconcile",
+    "write_draft",
+]

@@ -11,14 +11,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
-from claimsift.sources import store
+from claimsift.sources.cache import store
+from claimsift.sources.cache.store import By, Part, Stored
 from claimsift.sources.hindsight import ANNUAL, ONSETS, without_hindsight
 from claimsift.sources.layouts import BUILT_IN
 from claimsift.sources.records import REJECTED, SourceFile
-from claimsift.sources.store import By, Part, Stored
 
 PART_ROWS = 3_000_000
 PART_CLAIMS = 1_000_000
+#: A few claims that start after a silence of this many days are taken to have a mistyped date.
+_LONGEST_SILENCE, _MOST_STRAYS = 90, 0.01
 _WINDOWED = ("claims", "claim_lines")
 
 
@@ -33,6 +35,7 @@ class Dataset:
     is_simulated: bool = False
     since: date | None = None
     until: date | None = None
+    passed_over: tuple[SourceFile, ...] = ()
 
     @property
     def is_claims(self) -> bool:
@@ -55,6 +58,15 @@ class Dataset:
     def history(self) -> Self:
         """The same dataset with the claims from before `since` too."""
         return replace(self, since=None)
+
+    def last_day(self) -> date | None:
+        """The day on which the last claim starts, not counting a few that start long after all others."""
+        days = self.scan("claims").group_by("start_date").len().sort("start_date").collect(engine="streaming")
+        claims, day = pl.col("len"), pl.col("start_date")
+        is_before_silence = (day.shift(-1) - day).dt.total_days() > _LONGEST_SILENCE
+        few = (claims.sum() * _MOST_STRAYS).clip(lower_bound=(claims.sum() // 20).clip(upper_bound=2))
+        ends = days.filter(is_before_silence.fill_null(True), claims.sum() - claims.cum_sum() <= few)
+        return next(iter(ends["start_date"]), None)
 
     def window(self, since: date | None = None, until: date | None = None) -> Self:
         """The same dataset with another window of claims."""

@@ -85,7 +85,7 @@ def score_table(model: CellModel, paths: Sequence[Path], draft: Draft, settings:
     roles = model.card.roles
     assert roles
     plain.refuse_options(settings)
-    rows, files = plain.read_files(paths, [*filter(None, [roles.group]), *roles.categories])
+    rows, dataset = plain.read_files(paths, [*filter(None, [roles.group]), *roles.categories], draft.cache)
     keys, inputs = plain.keys_of(rows, roles), plain.inputs_of(rows, roles)
     about = {"name": pl.String, "specialty": pl.String, "state": pl.String, "paid": pl.Float64}
     absent = pl.repeat(None, len(rows), eager=True)
@@ -109,7 +109,7 @@ def score_table(model: CellModel, paths: Sequence[Path], draft: Draft, settings:
         note=pl.lit(None, pl.String),
     )
     scores = scores.select(*KEYS, "score", "flagged", "label", "percentile", "paid")
-    manifest = describe_job("score", settings, Dataset(draft.cache, (), tuple(files)))
+    manifest = describe_job("score", settings, dataset)
     (draft.path / DETAILS).mkdir()
     metrics = {"providers": len(latest), "rows": len(scores), "notes": _quality(model, scores)}
     _write(model, draft, manifest, scores, leads.select(listing.LEAD_COLUMNS), metrics)

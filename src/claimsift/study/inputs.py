@@ -22,7 +22,6 @@ from claimsift.leads import listing, storage
 from claimsift.leads.evidence import gather
 from claimsift.leads.training import train
 from claimsift.sources import Dataset
-from claimsift.sources.loading import SIMULATED_MARKER
 from claimsift.study import plain
 from claimsift.study.cells import Study
 from claimsift.study.fitting import TABLES, digest_of
@@ -58,15 +57,12 @@ def from_table(study: Study, paths: Sequence[Path], draft: Draft, settings: Sett
     """The one table in these files."""
     assert study.target
     plain.refuse_options(settings)
-    rows, files = plain.read_files(paths, [study.group or "provider_id"])
+    rows, dataset = plain.read_files(paths, [study.group or "provider_id"], draft.cache)
     roles, notes = plain.assign_roles(rows, study.target, study.group, study.ignore)
     keys = plain.keys_of(rows, roles)
     if _PAID_COLUMN in roles.numbers:
         keys = keys.with_columns(rows[_PAID_COLUMN].alias(PAID))
-    is_simulated = any((file.path.parent / SIMULATED_MARKER).is_file() for file in files)
-    inputs = Inputs(
-        Dataset(draft.cache, (), tuple(files), is_simulated=is_simulated), notes=notes, roles=roles
-    )
+    inputs = Inputs(dataset, notes=notes, roles=roles)
     if unlabelled := keys["label"].null_count():
         notes.append(f"Rows left out because they have no label: {unlabelled:,}.")
     names = [*roles.numbers, *roles.categories]

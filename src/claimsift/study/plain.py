@@ -1,21 +1,22 @@
-"""A table of any kind, in CSV or Parquet files: one row an example, with a column that holds its label."""
+"""A table of any kind: one row an example, with a column that holds its label."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow
-from pyarrow import csv
 from pydantic import BaseModel
 
 from claimsift.core import stored
 from claimsift.core.errors import InputError
 from claimsift.core.hashing import remix, stable_hash
 from claimsift.core.settings import Settings
-from claimsift.sources.cells.numbers import read_numbers
-from claimsift.sources.loading import find_files
-from claimsift.sources.records import SourceFile
+from claimsift.sources import Dataset
+from claimsift.sources.any_table import read_table
+from claimsift.sources.discovery import find_files, is_simulated
+from claimsift.sources.readers.names import may_be_document
+from claimsift.sources.records import SourceFile, passed_over
+from claimsift.sources.values.numbers import read_numbers
 
 #: Text with more distinct values than this, or than half the rows, names things and is no category.
 _MOST_LEVELS = 1000
@@ -37,13 +38,20 @@ def refuse_options(settings: Settings) -> None:
         raise InputError(f"{', '.join(given)} is for billing files, not a finished table. Leave it out.")
 
 
-def read_files(paths: Sequence[Path], text: Sequence[str]) -> tuple[pl.DataFrame, list[SourceFile]]:
-    """All the files' rows, in an order of their own. Columns in `text` keep their leading zeros."""
+def read_files(paths: Sequence[Path], text: Sequence[str], cache: Path) -> tuple[pl.DataFrame, Dataset]:
+    """All the files' rows, in an order of their own, and a dataset that describes the files.
+
+    Columns in `text` keep their leading zeros.
+    """
     frames: dict[str, pl.DataFrame] = {}
     files = []
-    for path in find_files(paths):
+    given, others = find_files(paths)
+    for path in (file.path for file in given):
+        if may_be_document(path.name) and path not in map(Path.absolute, paths):
+            others.append(passed_over(path, "a document"))
+            continue
         digest = stored.sha256(path)
-        frames[digest] = rows = _read_file(path, text)
+        frames[digest] = rows = read_table(path, text)
         files.append(SourceFile(path, "table", rows=len(rows), size=path.stat().st_size, sha256=digest))
         first = next(iter(frames.values())).columns
         if odd := sorted(set(first) ^ set(rows.columns)):
@@ -53,35 +61,15 @@ def read_files(paths: Sequence[Path], text: Sequence[str]) -> tuple[pl.DataFrame
     rows = pl.concat(frames.values(), how="diagonal_relaxed")
     if rows.is_empty():
         raise InputError(f"{files[0].path} has no rows. Give a table with some.")
+    dataset = Dataset(
+        cache,
+        (),
+        tuple(files),
+        is_simulated=is_simulated(file.path for file in files),
+        passed_over=tuple(others),
+    )
     rows = rows.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    return rows.sort(name for name, dtype in rows.schema.items() if not dtype.is_nested()), files
-
-
-def _read_file(path: Path, text: Sequence[str]) -> pl.DataFrame:
-    try:
-        if path.suffix.lower() == ".parquet":
-            return pl.read_parquet(path, glob=False)
-        # Unlike Polars, PyArrow refuses a row that is short of fields. On one thread it says which.
-        table = csv.read_csv(
-            path,
-            csv.ReadOptions(use_threads=False),
-            csv.ParseOptions(
-                delimiter="\t" if path.suffix.lower() == ".tsv" else ",", newlines_in_values=True
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(text, pyarrow.string()), strings_can_be_null=True),
-        )
-        rows = pl.DataFrame(table)
-        return rows.with_columns(
-            _as_amounts(each) for each in rows.drop(text, strict=False) if each.dtype == pl.String
-        )
-    except (pyarrow.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as a CSV or Parquet table ({error}). Correct it.") from None
-
-
-def _as_amounts(column: pl.Series) -> pl.Series:
-    """A column such as $1,234.50 as numbers. Other text stays as it is."""
-    numbers = read_numbers(column, False).alias(column.name)
-    return numbers if numbers.count() == column.count() else column
+    return rows.sort(name for name, dtype in rows.schema.items() if not dtype.is_nested()), dataset
 
 
 def assign_roles(

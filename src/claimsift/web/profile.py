@@ -1,9 +1,8 @@
 """The data profile of a run, drawn from the rows that it kept."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Settings
 from claimsift.jobs.reading import read_labels
 from claimsift.report.explore import write_profile
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 def draw_profile(run: "Run") -> bytes:
     """The page. The input files are not needed."""
     settings = Settings.of(**run.manifest["settings"])
-    with TemporaryDirectory(prefix="claimsift-") as scratch:
-        path = Path(scratch) / "profile.html"
+    with scratch_folder() as scratch:
+        path = scratch / "profile.html"
         write_profile(run.dataset, read_labels(run.dataset, settings), path, seed=settings.seed)
         return path.read_bytes()

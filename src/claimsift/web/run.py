@@ -12,7 +12,7 @@ from claimsift.jobs.results import DETAILS, Results
 from claimsift.report import quality
 from claimsift.report.blocks import Panel
 from claimsift.sources import Dataset
-from claimsift.sources.cache import stamp
+from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web import libraries
 from claimsift.web.once import once
 
@@ -187,7 +187,7 @@ def choices_in(table: pl.DataFrame) -> dict[str, list[str]]:
     return {name: table[name].drop_nulls().unique().sort().to_list() for name in ("specialty", "state")}
 
 
-def run_stamp(folder: Path) -> tuple[int, int] | None:
+def run_stamp(folder: Path) -> Stamp | None:
     """What changes when the folder gets a new run."""
     # A job moves its manifest in last, and `settle` waits for a move that has begun.
     settle(folder)

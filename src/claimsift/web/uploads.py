@@ -45,12 +45,6 @@ class Upload:
     run: Run | None = None
     is_dropped: bool = False
 
-    @property
-    def passed_over(self) -> list[str]:
-        """The files that were not read as tables, as they would not be in a folder."""
-        read = {Path(each["path"]).name for each in self.run.manifest["inputs"]} if self.run else set()
-        return [name for name in self.names if name not in read and not _is_mapping(name)]
-
     def listen(self, stage: str, done: float, total: float | None) -> None:
         """Take a report of progress, which is also the moment to stop."""
         if self.is_dropped:

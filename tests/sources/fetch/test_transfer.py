@@ -95,7 +95,7 @@ def test_a_file_compressed_unasked_is_saved_plain(site, body):
 
 def test_pauses_double_and_obey_the_server(site, body, monkeypatch):
     pauses = []
-    monkeypatch.setattr(transfer.time, "sleep", pauses.append)
+    monkeypatch.setattr("time.sleep", pauses.append)
     site.faults["/b.csv"] = [{"status": 503}] * 3 + [{"status": 429, "headers": {"Retry-After": "30"}}]
     site.fetch(pause=1)
     assert pauses == [1, 2, 4, 30]

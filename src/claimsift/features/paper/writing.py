@@ -1,10 +1,10 @@
 """Write the papers' tables, labelled and one-hot encoded, in flat memory."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from claimsift.core.privacy import make_private, scratch_folder
 from claimsift.features.paper.claims import claims_table
 from claimsift.features.paper.public import COMBINED, public_tables
 from claimsift.features.paper.table import KEYS, PaperTable, one_hot
@@ -22,9 +22,9 @@ def write_paper_tables(dataset: Dataset, labels: Labels, out: Path) -> list[Path
     main = tables.pop(COMBINED if COMBINED in tables else next(iter(tables)))
     targets = {out: main} | {out.with_stem(f"{out.stem}.{name}"): table for name, table in tables.items()}
     out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent, prefix=".claimsift-") as scratch:
-        drafts = {target: _write(table, labels, Path(scratch)) for target, table in targets.items()}
-        return [draft.replace(target) for target, draft in drafts.items()]
+    with scratch_folder(out.parent) as scratch:
+        drafts = {target: _write(table, labels, scratch) for target, table in targets.items()}
+        return [make_private(draft).replace(target) for target, draft in drafts.items()]
 
 
 def _write(table: PaperTable, labels: Labels, scratch: Path) -> Path:

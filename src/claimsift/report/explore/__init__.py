@@ -37,6 +37,6 @@ def write_profile(dataset: Dataset, labels: Labels, path: Path, *, seed: int = 0
         simulated=dataset.is_simulated,
         tiles=tiles,
         sections=[section for section in sections if section.panels or section.text],
-        inputs=dataset.files,
+        inputs=[*dataset.files, *dataset.passed_over],
         notes=[*dataset.notes, *notes],
     )

@@ -39,7 +39,9 @@ class ClaimsProfile:
 def profile(dataset: Dataset, labels: Labels, seed: int = 0) -> ClaimsProfile:
     """Count everything that the page shows."""
     claims = dataset.scan("claims")
-    span = claims.select(pl.col("start_date").min(), pl.col("end_date").max())
+    span = claims.filter(pl.col("start_date") <= dataset.last_day()).select(
+        pl.col("start_date").min(), pl.col("end_date").max()
+    )
     first_day, last_day = span.collect(engine="streaming").row(0)
     roster = claims.select("provider_id").unique().with_columns(period=pl.lit(None, pl.Int16))
     providers = labels.attach(roster.collect(engine="streaming")).with_columns(IS_CASE, LABEL_NAME)

@@ -1,7 +1,6 @@
 """HTTP that survives a poor connection: retries, resumption, and refusal of anything but the whole file."""
 
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version as installed_version
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import httpx
+import tenacity
 
 from claimsift.core.errors import InputError
 from claimsift.sources.fetch.ledger import Version
@@ -34,6 +34,10 @@ class _PassingError(Exception):
     def __init__(self, problem: str, wait: float = 0) -> None:
         super().__init__(problem)
         self.wait = wait
+
+
+_PASSING = (httpx.RequestError, _PassingError)
+_LASTING = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
 
 
 def new_client() -> httpx.Client:
@@ -119,22 +123,38 @@ class Transfers:
 
     def _retry(self, url: str, attempt: Callable[[], Outcome], reached: Callable[[], int] = int) -> Outcome:
         """Pause twice as long after each failure. Getting further than ever before resets the count."""
-        failures, furthest = 0, reached()
-        while True:
-            try:
-                return attempt()
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
-                raise InputError(f"Cannot download {url}: {error} Check the address.") from error
-            except (httpx.RequestError, _PassingError) as error:
-                failures = 1 if reached() > furthest else failures + 1
-                furthest = max(furthest, reached())
-                if failures == ATTEMPTS:
-                    raise InputError(
-                        f"Could not download {url} in {ATTEMPTS} attempts: {str(error) or 'no reply'}. "
-                        "Check the connection and run the command again; it goes on from where it stopped."
-                    ) from error
-                asked = error.wait if isinstance(error, _PassingError) else 0
-                time.sleep(min(_LONGEST_PAUSE, max(asked, self._pause * 2 ** (failures - 1))))
+        furthest = reached()
+        doubling = tenacity.wait_exponential(self._pause)
+
+        def note_progress(state: tenacity.RetryCallState) -> None:
+            nonlocal furthest
+            if reached() > furthest:
+                state.attempt_number, furthest = 1, reached()
+
+        def pause(state: tenacity.RetryCallState) -> float:
+            error = state.outcome and state.outcome.exception()
+            return min(
+                _LONGEST_PAUSE, max(doubling(state), error.wait if isinstance(error, _PassingError) else 0)
+            )
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(
+                lambda error: isinstance(error, _PASSING) and not isinstance(error, _LASTING)
+            ),
+            after=note_progress,
+            wait=pause,
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except _LASTING as error:
+            raise InputError(f"Cannot download {url}: {error} Check the address.") from error
+        except _PASSING as error:
+            raise InputError(
+                f"Could not download {url} in {ATTEMPTS} attempts: {str(error) or 'no reply'}. "
+                "Check the connection and run the command again; it goes on from where it stopped."
+            ) from error
 
     @contextmanager
     def _open(self, url: str, headers: dict[str, str]) -> Iterator[httpx.Response]:

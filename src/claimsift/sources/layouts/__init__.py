@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 
-from claimsift.sources.layouts import claims, lists, patients, public
+from claimsift.sources.layouts import claims, lists, patients, prescriptions, public, rif
+from claimsift.sources.layouts.labels import provider_list
 from claimsift.sources.layouts.layout import Layout, plain
 
-BUILT_IN = (*public.LAYOUTS, *lists.LAYOUTS, *claims.LAYOUTS, *patients.LAYOUTS)
+BUILT_IN = (
+    *public.LAYOUTS,
+    *lists.LAYOUTS,
+    *claims.LAYOUTS,
+    *rif.LAYOUTS,
+    *patients.LAYOUTS,
+    *prescriptions.LAYOUTS,
+)
 
 #: Headers so common that they say nothing about a file's layout.
 _COMMON_HEADERS = (
     "npi year period firstname lastname address city state zip zipcode gender race county providertype "
     "claimid patientid memberid provider paidamount paiddate claimtype admissiondate dischargedate birthdate "
-    "deathdate dob dod billingnpi renderingnpi hcpcscode placeofservice chargeamount modifier"
+    "deathdate dob dod billingnpi renderingnpi hcpcscode placeofservice chargeamount modifier "
+    "claimno quantity"
 )
 _COMMON = frozenset(_COMMON_HEADERS.split())
 
@@ -23,7 +32,9 @@ def patients_beside(layout: Layout, names: Sequence[str], mapped: Sequence[Layou
     return [other for other in mapped if other.table == "patients" and not other.missing(names)]
 
 
-def recognise(names: Sequence[str], mapped: Sequence[Layout] = ()) -> Layout | None:
+def recognise(
+    names: Sequence[str], mapped: Sequence[Layout] = (), *, is_cases: bool = False
+) -> Layout | None:
     """The layout that reads most of these columns. It may still lack some that it needs."""
     given = {plain(name) for name in names}
 
@@ -33,16 +44,20 @@ def recognise(names: Sequence[str], mapped: Sequence[Layout] = ()) -> Layout | N
     def best(layouts: Sequence[Layout]) -> Layout | None:
         return max(layouts, key=fit, default=None)
 
+    if is_cases:
+        mapped = [one for one in mapped if one.table != "patients"]
     if whole := [layout for layout in mapped if not layout.missing(names)]:
+        # A patient's id alone may make a whole layout, and is also in a claims file that lacks a column.
         near_claims = [one for one in mapped if one.table == "claims" and len(given & one.headers) >= 3]
-        return best([one for one in whole if one.table == "claims"] or near_claims or whole)
+        return best([one for one in whole if one.table != "patients"] or near_claims or whole)
     known = best([layout for layout in BUILT_IN if len((given & layout.headers) - _COMMON) >= 2])
     if known is None:
         near = [layout for layout in BUILT_IN if given & layout.headers]
         known = best([layout for layout in near if not layout.missing(names)])
     if known and not known.missing(names):
         return known
-    if labels := lists.label_layout(names, mapped):
+    labels = provider_list(names, mapped, is_cases=is_cases)
+    if labels and (is_cases or "is_fraud" in labels.positions(names) or sum(map(bool, given)) == 1):
         return labels
     if partial := best([layout for layout in mapped if len(given & layout.headers) >= 2]):
         return partial if known is None or fit(partial) >= fit(known) else known

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import polars as pl
 
-from claimsift.sources.cells.kind import Kind
+from claimsift.sources.values.kind import Kind
 
 
 @cache
@@ -46,7 +46,7 @@ class Layout:
     """One family of files, in all its vintages."""
 
     title: str
-    table: str
+    table: str | None  # null for a publisher's file that claimsift has no use for
     fields: Mapping[str, Field]
     shape: Callable[[pl.DataFrame], pl.DataFrame] | None = None  # derives columns from the fields read
     not_data: str | None = None  # a pattern for the publisher's own rows that hold no data
@@ -82,6 +82,11 @@ class Layout:
             for name, field in self.fields.items()
             if field.needs_column and name not in found
         ]
+
+
+def text_of(rows: pl.DataFrame, *names: str) -> pl.Expr:
+    """The first value among those of the text columns that are there; null if none is."""
+    return first_of(rows, *names).cast(pl.String)
 
 
 def first_of(rows: pl.DataFrame, *names: str) -> pl.Expr:

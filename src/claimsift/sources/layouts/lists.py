@@ -1,14 +1,11 @@
-"""Files that hold no billing: exclusions, revocations, the NPI registry, code pairs and labels."""
-
-from collections.abc import Sequence
-from dataclasses import replace
+"""Files that hold no billing: exclusions, revocations, the NPI registry and code pairs."""
 
 import polars as pl
 
-from claimsift.sources.cells.dates import DATE
-from claimsift.sources.cells.kind import Kind, by_expression
-from claimsift.sources.cells.words import CODE, HCPCS, IDENTIFIER, NPI, TEXT, ZIP_CODE, answer, choice
-from claimsift.sources.layouts.layout import Field, Layout, optional, plain, required
+from claimsift.sources.layouts.layout import Layout, optional, required
+from claimsift.sources.values.dates import DATE
+from claimsift.sources.values.kind import Kind, by_expression
+from claimsift.sources.values.words import CODE, HCPCS, NPI, TEXT, ZIP_CODE, choice
 
 _RULE = Kind("a rule", by_expression(pl.first().str.to_lowercase()))
 _PRACTICE = "Provider_Business_Practice_Location_Address"
@@ -89,70 +86,3 @@ LAYOUTS = (
         allows_short_rows=True,
     ),
 )
-
-_VERDICT = answer(
-    yes=("fraud", "fraudulent", "confirmed", "substantiated", "positive"),
-    no=(
-        "not fraud",
-        "no fraud",
-        "non-fraud",
-        "cleared",
-        "clean",
-        "legitimate",
-        "unsubstantiated",
-        "negative",
-    ),
-)
-_VERDICT_HEADERS = (
-    "PotentialFraud is_fraud fraud fraudulent fraud_label fraud_flag is_fraudulent confirmed_fraud confirmed "
-    "label target class flag outcome verdict disposition case_status status"
-)
-LABELS = Layout(
-    "provider labels",
-    "labels",
-    {
-        "provider_id": required(
-            IDENTIFIER,
-            "provider_id provider providers provider_number provider_no provider_num provider_code prov_id",
-            "billing_provider billing_provider_id PRVDR_NUM npi npis provider_npi billing_npi rendering_npi",
-            "Rndrng_NPI Prscrbr_NPI Rfrg_NPI National_Provider_Identifier",
-        ),
-        "is_fraud": Field(_VERDICT, tuple(_VERDICT_HEADERS.split())),
-        "known_date": optional(
-            DATE,
-            "known_date date confirmed_date date_confirmed confirmed_on confirmation_date case_date",
-            "label_date fraud_date closed_date date_closed closed_on decision_date since as_of",
-        ),
-    },
-    allows_short_rows=True,
-)
-
-_CASE_DETAILS = ("name", "note", "comment", "reason", "scheme", "caseid", "casenumber", "caseno", "unnamed")
-_OF_CLAIMS = ("claimid", "claimno", "claimnumber", "clmid", "beneid", "patientid", "memberid", "personid")
-
-
-def label_layout(names: Sequence[str], mapped: Sequence[Layout]) -> Layout | None:
-    """The layout for columns that are a verdict on providers, or a list of cases and nothing else.
-
-    A directory of providers or a claims extract must never be taken for a list of confirmed cases.
-    """
-
-    def mapped_headers(*fields: str) -> list[str]:
-        return [
-            header
-            for one in mapped
-            for name in fields
-            if name in one.fields
-            for header in one.fields[name].headers
-        ]
-
-    provider = LABELS.fields["provider_id"]
-    provider = replace(provider, headers=(*mapped_headers("provider_id"), *provider.headers))
-    layout = replace(LABELS, fields={**LABELS.fields, "provider_id": provider})
-    found = layout.positions(names)
-    others = [plain(name) for name in names if plain(name) and plain(name) not in layout.headers]
-    of_claims = {*_OF_CLAIMS, *map(plain, mapped_headers("claim_id", "patient_id"))}
-    if "provider_id" not in found or of_claims.intersection(others):
-        return None
-    is_bare_list = all(any(word in name for word in _CASE_DETAILS) for name in others)
-    return layout if "is_fraud" in found or is_bare_list else None

@@ -5,11 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from claimsift.core.tables import CONDITIONS
-from claimsift.sources.cells.dates import BIRTH_DATE, DATE, YEAR
-from claimsift.sources.cells.numbers import AMOUNT, COUNT
-from claimsift.sources.cells.states import SSA_STATE
-from claimsift.sources.cells.words import CATEGORY, CODE, IDENTIFIER, SEX, answer
 from claimsift.sources.layouts.layout import Field, Layout, optional, required
+from claimsift.sources.values.dates import BIRTH_DATE, DATE, DEATH_DATE, YEAR
+from claimsift.sources.values.numbers import AMOUNT, COUNT
+from claimsift.sources.values.states import SSA_STATE
+from claimsift.sources.values.words import CATEGORY, CODE, IDENTIFIER, SEX, answer
 
 #: CMS writes 1 for a condition that is present and 2 for one that is not.
 HAS_CONDITION = answer(no=("2",))
@@ -46,7 +46,7 @@ LAYOUTS = (
         {
             "patient_id": required(IDENTIFIER, "BeneID"),
             "birth_date": required(_BIRTH_MONTH, "DOB", needs_value=False),
-            "death_date": optional(DATE, "DOD"),
+            "death_date": optional(DEATH_DATE, "DOD"),
             "sex": optional(SEX, "Gender"),
             "race": optional(CATEGORY, "Race"),
             "state": optional(SSA_STATE, "State"),
@@ -67,7 +67,7 @@ LAYOUTS = (
         {
             "patient_id": required(IDENTIFIER, "DESYNPUF_ID"),
             "birth_date": required(_BIRTH_MONTH, "BENE_BIRTH_DT", needs_value=False),
-            "death_date": optional(DATE, "BENE_DEATH_DT"),
+            "death_date": optional(DEATH_DATE, "BENE_DEATH_DT"),
             "sex": optional(SEX, "BENE_SEX_IDENT_CD"),
             "race": optional(CATEGORY, "BENE_RACE_CD"),
             "state": optional(SSA_STATE, "SP_STATE_CODE"),
@@ -88,7 +88,7 @@ LAYOUTS = (
         {
             "patient_id": required(IDENTIFIER, "BENE_ID"),
             "birth_date": required(BIRTH_DATE, "BENE_BIRTH_DT", needs_value=False),
-            "death_date": optional(DATE, "DEATH_DT BENE_DEATH_DT"),
+            "death_date": optional(DEATH_DATE, "DEATH_DT BENE_DEATH_DT"),
             "sex": optional(SEX, "BENE_SEX_IDENT_CD SEX_IDENT_CD"),
             "race": optional(CATEGORY, "BENE_RACE_CD"),
             "state": optional(SSA_STATE, "STATE_CODE"),
@@ -100,13 +100,22 @@ LAYOUTS = (
         },
     ),
     Layout(
+        "a segment of CCW's beneficiary file without dates of birth or death",
+        None,
+        {
+            "patient_id": required(IDENTIFIER, "BENE_ID"),
+            "year": required(YEAR, "BENE_ENROLLMT_REF_YR"),
+            "first": required(CODE, "AMI AMI_EVER ACP_MEDICARE ACUTE_MDCR_PMT"),
+        },
+    ),
+    Layout(
         "Tuva eligibility",
         "patients",
         {
             "patient_id": required(IDENTIFIER, "person_id patient_id member_id"),
             "as_of": required(DATE, "enrollment_start_date", needs_value=False),
             "birth_date": optional(BIRTH_DATE, "birth_date"),
-            "death_date": optional(DATE, "death_date"),
+            "death_date": optional(DEATH_DATE, "death_date"),
             "sex": optional(SEX, "gender"),
             "race": optional(CATEGORY, "race"),
             "state": optional(CODE, "state"),

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from claimsift.sources.cells.dates import YEAR
-from claimsift.sources.cells.numbers import AMOUNT, COUNT
-from claimsift.sources.cells.specialties import SPECIALTY
-from claimsift.sources.cells.words import (
+from claimsift.sources.layouts.layout import Field, Layout, optional, required
+from claimsift.sources.values.dates import YEAR
+from claimsift.sources.values.numbers import AMOUNT, COUNT
+from claimsift.sources.values.specialties import SPECIALTY
+from claimsift.sources.values.words import (
     ANSWER,
     CODE,
     HCPCS,
@@ -16,7 +17,6 @@ from claimsift.sources.cells.words import (
     answer,
     choice,
 )
-from claimsift.sources.layouts.layout import Field, Layout, optional, required
 
 _IS_ORGANIZATION = answer(yes=("O", "organization"), no=("I", "individual"))
 _PLACE = choice({"F": ("facility",), "O": ("office", "non-facility")})

@@ -1,0 +1,1 @@
+"""Converted input on disk: `entries` keeps finished work whole, and `store` splits tables into files."""

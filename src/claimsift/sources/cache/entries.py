@@ -1,0 +1,189 @@
+"""The Parquet cache: one folder for each piece of finished work, which appears whole or not at all."""
+
+import hashlib
+import re
+import shutil
+import time
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from claimsift.core import privacy
+from claimsift.sources.cache.store import By, Stored, Writer, reporting_write_faults
+from claimsift.sources.records import LeftOut, SourceFile
+
+#: Raise this whenever the same input would be stored differently.
+FORMAT_VERSION = 5
+UNUSED_SECONDS = 7 * 24 * 3600
+
+_INDEX = "entry.json"
+_ENTRY_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)?")  # the suffix marks one still being built
+
+Stamp = tuple[int, int, int]
+
+
+class Member(BaseModel):
+    """One input table, converted."""
+
+    file: SourceFile
+    stored: list[Stored] = []
+    first_bad_row: str | None = None
+    release: tuple[int, ...] = ()  # later releases compare as greater
+    named_year: int | None = None  # what the name of a public file without a year column says
+    takes_stated_year: bool = False
+    paid_header: str = ""
+    is_cases: bool = False  # whether it was given as a list of confirmed cases
+
+    def absorb(self, other: "Member") -> None:
+        """Take in another table that was read from the same rows."""
+        self.stored += other.stored
+        self.first_bad_row = self.first_bad_row or other.first_bad_row
+        both = {
+            name: tuple(dict.fromkeys(getattr(self.file, name) + getattr(other.file, name)))
+            for name in ("problems", "notes", "empty_columns")
+        }
+        self.file = replace(self.file, bad_rows=self.file.bad_rows + other.file.bad_rows, **both)  # type: ignore[arg-type]
+
+
+class Share(NamedTuple):
+    """One file's rows of the table being merged."""
+
+    member: Member
+    stored: Stored
+
+    @property
+    def file(self) -> SourceFile:
+        """The file that the rows came from."""
+        return self.member.file
+
+
+class Account(BaseModel):
+    """What a step that takes several files found out about one of them."""
+
+    left_out: list[LeftOut] = []
+    notes: list[str] = []
+    claims_analysed: int | None = None
+    claims_without_patient: int | None = None
+    stored: Stored | None = None  # the file's rows, if the step changed them
+
+    def added_to(self, file: SourceFile) -> SourceFile:
+        """The file's record with this account in it."""
+        counts = self.model_dump(include={"claims_analysed", "claims_without_patient"}, exclude_none=True)
+        return replace(
+            file, left_out=(*file.left_out, *self.left_out), notes=(*file.notes, *self.notes), **counts
+        )
+
+
+class Entry(BaseModel):
+    """The result of converting one file, or of a step that takes the files of one table."""
+
+    members: list[Member] = []
+    stored: list[Stored] = []
+    accounts: dict[int, Account] = {}  # by the file's place among those that the step was given
+    notes: list[str] = []
+    name: str = ""
+    inputs: dict[Path, Stamp | None] = {}
+    checksums: dict[str, int] = {}
+
+
+class _Index(BaseModel):
+    """An entry as it is saved. Its own text is checked too, since it holds dollars."""
+
+    checksum: int
+    entry: str
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where an entry is being built."""
+
+    cache: Path
+    folder: Path
+    name: str
+
+    def writer(self, label: str, by: Sequence[By] = (), may_split: bool = True) -> Writer:
+        """A writer whose chunks have the paths that they will have once the entry is in place."""
+        return Writer(self.folder, f"{self.name}/{label}", by, may_split)
+
+
+def stamp(path: Path) -> Stamp | None:
+    """A file's size and times. A program can put back the time of modification, but not that of change."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Workspace], Entry]) -> Entry:
+    """The entry for these files and this key, built unless an intact one is there."""
+    stamps = {path: stamp(path) for path in sorted({path.resolve() for path in inputs})}
+    # Stored row hashes are Polars' own, which change between its versions.
+    identity = repr((FORMAT_VERSION, pl.__version__, stamps, key))
+    name = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    folder = cache / name
+    if entry := _intact(folder):
+        (folder / _INDEX).touch()
+        return entry
+    with privacy.scratch_folder(cache, f"{name}.") as draft:
+        entry = build(Workspace(cache, draft, name))
+        entry.name, entry.inputs = name, stamps
+        entry.checksums = {path.name: _checksum(path) for path in draft.iterdir()}
+        text = entry.model_dump_json()
+        index = _Index(checksum=zlib.crc32(text.encode()), entry=text)
+        with reporting_write_faults(cache), FileLock(cache / ".lock"):
+            # Another process may have put the same entry in place.
+            if finished_meanwhile := _intact(folder):
+                return finished_meanwhile
+            (draft / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
+            privacy.match_folder(draft, cache)
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+        return entry
+
+
+def entries_named_in(description: Path) -> list[str]:
+    """The entries that a saved dataset refers to, whichever version of claimsift wrote it."""
+    return re.findall(r'"([0-9a-f]{24})/', description.read_text(encoding="utf-8", errors="replace"))
+
+
+def prune(cache: Path, in_use: Iterable[str]) -> None:
+    """Delete the entries whose input has changed or gone, and those that have long been unused."""
+    kept = set(in_use)
+    for folder in cache.iterdir():
+        if folder.name in kept or not _ENTRY_NAME.fullmatch(folder.name):
+            continue
+        entry = _described(folder)
+        changed = entry is not None and any(stamp(path) != was for path, was in entry.inputs.items())
+        _, used, _ = stamp(folder / _INDEX) or stamp(folder) or (0, 0, 0)
+        if changed or time.time() - used / 1e9 > UNUSED_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _described(folder: Path) -> Entry | None:
+    try:
+        index = _Index.model_validate_json((folder / _INDEX).read_bytes())
+        entry = Entry.model_validate_json(index.entry)
+    except (OSError, ValidationError):
+        return None
+    return entry if zlib.crc32(index.entry.encode()) == index.checksum and entry.name == folder.name else None
+
+
+def _intact(folder: Path) -> Entry | None:
+    entry = _described(folder)
+    try:
+        is_sound = entry and all(_checksum(folder / name) == was for name, was in entry.checksums.items())
+    except OSError:
+        return None
+    return entry if is_sound else None
+
+
+def _checksum(path: Path) -> int:
+    # No file in the cache is larger than the rows that a writer holds in memory.
+    return zlib.crc32(path.read_bytes())

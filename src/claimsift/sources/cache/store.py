@@ -1,0 +1,178 @@
+"""Tables on disk: Parquet files, split by a hash of the provider or patient once they are large."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from claimsift.core.hashing import stable_hash
+from claimsift.core.tables import Columns
+
+By = Literal["provider_id", "patient_id"]
+
+#: Each identifier falls in one of this many shares, and each share in one of the buckets that files hold.
+SHARES = 256
+BUCKETS = 16
+SHARE_COLUMNS: dict[By, str] = {"provider_id": "provider_share", "patient_id": "patient_share"}
+
+SPLIT_ROWS = 250_000
+BUFFER_ROWS = 600_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of `count` disjoint hash shares of a period's providers or patients."""
+
+    period: int | None
+    index: int = 0
+    count: int = 1
+    by: By = "provider_id"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One Parquet file, and the bucket of each identifier that it is limited to."""
+
+    path: str  # relative to the cache
+    rows: int
+    buckets: tuple[tuple[By, int], ...] = ()
+
+    def meets(self, part: Part) -> bool:
+        """Whether the file can hold rows of `part`."""
+        bucket = dict(self.buckets).get(part.by)
+        return bucket is None or (bucket - part.index) % min(part.count, BUCKETS) == 0
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The rows of one table and period."""
+
+    table: str
+    period: int | None
+    columns: tuple[str, ...]  # those that the input gave
+    chunks: tuple[Chunk, ...]
+
+    @property
+    def rows(self) -> int:
+        """How many rows it holds."""
+        return sum(chunk.rows for chunk in self.chunks)
+
+
+def share_of(ids: pl.Series) -> pl.Series:
+    """Each identifier's share. Files list a provider's rows together, so each run is hashed once."""
+    runs = ids.rle().struct.unnest()
+    shares = (stable_hash(runs["value"]) % np.uint64(SHARES)).astype(np.uint8)
+    return pl.Series(np.repeat(shares, runs["len"].to_numpy()))
+
+
+def divide(period: int | None, rows: int, limit: int, by: By) -> list[Part]:
+    """The fewest parts that hold about `limit` rows each. Their number is a power of two, like BUCKETS."""
+    count = 1
+    while rows > count * limit and count < SHARES:
+        count *= 2
+    return [Part(period, index, count, by) for index in range(count)]
+
+
+def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | None = None) -> pl.LazyFrame:
+    """The given columns, null where a file lacks them. Only files that meet `part` are opened."""
+    if part and (part.count == 1 or part.by not in columns):
+        part = None
+    chunks = [chunk for table in stored for chunk in table.chunks if not part or chunk.meets(part)]
+    if not chunks:
+        return pl.LazyFrame(schema=columns)
+    rows = pl.scan_parquet(
+        [cache / chunk.path for chunk in chunks],
+        schema={**columns, **dict.fromkeys(SHARE_COLUMNS.values(), pl.UInt8)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        hive_partitioning=False,
+        glob=False,
+    )
+    if part and (part.count > BUCKETS or any(part.by not in dict(chunk.buckets) for chunk in chunks)):
+        rows = rows.filter(pl.col(SHARE_COLUMNS[part.by]).cast(pl.UInt16) % part.count == part.index)
+    return rows.select(*columns)
+
+
+def scan_as_stored(cache: Path, stored: Stored) -> pl.LazyFrame:
+    """One input file's rows, with the columns that its layout gave."""
+    paths = [cache / chunk.path for chunk in stored.chunks]
+    return pl.scan_parquet(paths, hive_partitioning=False, glob=False).select(stored.columns)
+
+
+class Writer:
+    """Collects the rows of one table and period, holding only a bounded number in memory."""
+
+    def __init__(self, folder: Path, prefix: str, by: Sequence[By], may_split: bool = True) -> None:
+        """Write files into `folder`. `prefix` starts their paths as seen from the cache."""
+        self._folder, self._prefix, self._by = folder, prefix, by
+        self._may_split = may_split and bool(by)
+        self._waiting: list[pl.DataFrame] = []
+        self._chunks: list[Chunk] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Take more rows."""
+        if rows.height:
+            shares = {SHARE_COLUMNS[by]: share_of(rows[by]) for by in self._by}
+            self._waiting.append(rows.with_columns(**shares))
+        if sum(map(len, self._waiting)) >= BUFFER_ROWS:
+            self._write()
+
+    def finish(self) -> tuple[Chunk, ...]:
+        """Write what is left, and list every file."""
+        if self._waiting:
+            self._write()
+        return tuple(self._chunks)
+
+    def _write(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        groups: dict[tuple[int, ...], list[pl.DataFrame]] = defaultdict(list)
+        if self._may_split and (self._chunks or sum(map(len, waiting)) >= SPLIT_ROWS):
+            keys = {f"{by} bucket": pl.col(SHARE_COLUMNS[by]) % BUCKETS for by in self._by}
+            for rows in waiting:
+                split = rows.with_columns(**keys).partition_by(*keys, as_dict=True, include_key=False)
+                for buckets, group in split.items():
+                    groups[buckets].append(group)
+        else:
+            groups[()] = waiting
+        sinks = []
+        for buckets in sorted(groups):
+            rows = pl.concat(groups.pop(buckets), how="diagonal", rechunk=False)
+            path = f"{self._prefix}-{len(self._chunks)}.parquet"
+            target = self._folder / Path(path).name
+            sinks.append(rows.lazy().sink_parquet(target, compression="lz4", statistics=False, lazy=True))
+            self._chunks.append(Chunk(path, rows.height, tuple(zip(self._by, buckets, strict=False))))
+        with reporting_write_faults(self._folder.parent):
+            pl.collect_all(sinks)  # one file is too small to keep every core busy
+
+
+@contextmanager
+def reporting_write_faults(cache: Path) -> Iterator[None]:
+    """Say that a failed write is the cache's, whichever exception Polars or the system has for it."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise OSError(
+            f"claimsift could not write to its cache in {cache} ({str(error).splitlines()[0]}). The input is "
+            "not at fault: check that folder's free space and permissions."
+        ) from error
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a Parquet file has its closing mark, which is written last and lost first."""
+    try:
+        with path.open("rb") as stream:
+            stream.seek(-4, os.SEEK_END)
+            return stream.read() == b"PAR1"
+    except OSError:
+        return False
+
+
+def identifiers(columns: Iterable[str]) -> list[By]:
+    """The identifiers among `columns` that a table can be split by."""
+    return [by for by in SHARE_COLUMNS if by in columns]

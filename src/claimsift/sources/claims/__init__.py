@@ -1,0 +1,1 @@
+"""From the rows of claim files to what was finally paid. Start at `merge.merge_claims`."""

@@ -1,0 +1,168 @@
+"""Gather the rows of each adjusted claim into a history, and keep those that `history.replay` leaves."""
+
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.core.hashing import stable_hash
+from claimsift.sources.claims import history, unlinked
+from claimsift.sources.claims.columns import VISIT, ClaimRules, key_of
+from claimsift.sources.claims.history import AmbiguousHistoryError, Row
+from claimsift.sources.claims.ledger import Ledger, because
+from claimsift.sources.records import Reason
+
+#: Matching takes time by the square of a history's rows. A claim has at most 450 lines.
+MAX_HISTORY_ROWS = 10_000
+
+_KEY, _STATUS, _TAKES_BACK = pl.col("key"), pl.col("status"), pl.col("takes_back")
+_IS_CHANGE = _TAKES_BACK | (_STATUS == "replacement")
+_IS_DENIED = _STATUS == "denied"
+
+
+def net(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.DataFrame:
+    """The rows that stand, each under the id of the claim that began its history."""
+    rows = _name_claims(rows)
+    parents = _named_parents(rows)
+    try:
+        parents |= _unnamed_parents(rows, parents, rules)
+    except AmbiguousHistoryError as error:
+        raise InputError(f"{_described(error, rows, ledger)}.") from None
+    roots = _roots(rows, parents, ledger)
+    changed = pl.concat([roots["key"], roots["root"], rows.select(_KEY.filter(_IS_CHANGE)).to_series()])
+    adjusted = _with_entries(rows.filter(_KEY.is_in(changed.implode())))
+    adjusted = adjusted.join(roots.drop("root_id"), on="key", how="left")
+    adjusted = adjusted.with_columns(pl.col("root").fill_null(_KEY), pl.col("depth").fill_null(0))
+    fates: dict[int, Reason] = {}
+    for own in _grouped(adjusted, "root"):
+        try:
+            fates |= history.replay(own)
+        except AmbiguousHistoryError as error:
+            if not rules.skips_bad_rows:
+                remedy = "or give --skip-bad-rows to go on without such claims"
+                raise InputError(f"{_described(error, rows, ledger)}, {remedy}.") from None
+            fates |= dict.fromkeys((row.number for row in own), "unresolved")
+    reasons = adjusted["entry"].replace_strict(fates, default=None, return_dtype=pl.String)
+    ledger.unordered.append(
+        adjusted.filter(reasons == "unresolved").select("file", "source_line", "claim_id")
+    )
+    reason = pl.col("number").replace_strict(
+        adjusted["number"], reasons, default=None, return_dtype=pl.String
+    )
+    rows = ledger.leave_out(rows, pl.coalesce(reason, because("denied", _IS_DENIED)))
+    if roots.is_empty():
+        return rows
+    return rows.with_columns(
+        claim_id=_KEY.replace_strict(roots["key"], roots["root_id"], default=pl.col("claim_id"))
+    )
+
+
+def _described(error: AmbiguousHistoryError, rows: pl.DataFrame, ledger: Ledger) -> str:
+    first, second = (rows.row(by_predicate=pl.col("number") == row.number, named=True) for row in error.rows)
+    return ledger.conflict(first, second, error.problem)
+
+
+def _name_claims(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give each row without a claim id its own, which depends on its content and not on its place."""
+    if not rows["claim_id"].has_nulls():
+        return rows
+    unnamed = rows.filter(pl.col("claim_id").is_null())
+    pair = unnamed["provider_id"] + "\n" + unnamed["patient_id"]
+    unnamed = unnamed.with_columns(pair=pl.Series(stable_hash(pair) % 10**10))
+    unnamed = unnamed.sort("cents", "twin", "file", "source_line", descending=[True, False, False, False])
+    turn = pl.int_range(1, pl.len() + 1).over("pair", "start_date")
+    named = unnamed.with_columns(
+        claim_id=pl.format("{}-{}-{}", pl.col("start_date").dt.to_string("%Y%m%d"), "pair", turn)
+    )
+    named = named.with_columns(key=key_of("claim_id"), twin=pl.col("number").cast(pl.UInt64))
+    return pl.concat([rows.drop_nulls("claim_id"), named.drop("pair")])
+
+
+def _named_parents(rows: pl.DataFrame) -> dict[int, int]:
+    """The key of the claim that each one says that it changes."""
+    return dict(rows.drop_nulls("parent").group_by("key").agg(pl.col("parent").min()).iter_rows())
+
+
+def _unnamed_parents(rows: pl.DataFrame, named: dict[int, int], rules: ClaimRules) -> dict[int, int]:
+    """The same for changes that have an id of their own and name no other."""
+    changes = rows.filter(_IS_CHANGE, pl.col("parent").is_null())
+    if changes.is_empty():
+        return {}
+    free = rows.join(changes, on=VISIT, how="semi").filter(~_IS_DENIED)
+    free = free.filter(~_KEY.is_in(pl.Series([*named, *named.values()], dtype=pl.UInt64).implode()))
+    is_loose = _IS_CHANGE.all().over("key")
+    free = free.with_columns(visit=pl.struct(VISIT).hash(), is_loose=is_loose).filter(
+        pl.col("is_loose").any().over("visit")
+    )
+    free = _with_entries(free).with_columns(depth=0)
+    keys = {
+        entry: (key, is_unnamed)
+        for entry, key, is_unnamed in free.select("entry", "key", pl.col("written_id").is_null()).iter_rows()
+    }
+
+    def claims(visit: list[Row]) -> list[unlinked.Claim]:
+        by_id = groupby(sorted(visit, key=lambda row: row.claim), lambda row: keys[row.number])
+        return [unlinked.Claim(key, list(own), is_unnamed) for (key, is_unnamed), own in by_id]
+
+    return unlinked.find_links((claims(visit) for visit in _grouped(free, "visit")), rules.feed)
+
+
+def _roots(rows: pl.DataFrame, parents: dict[int, int], ledger: Ledger) -> pl.DataFrame:
+    """For each claim that changes another: the key and id of the first in its chain, and how far that is."""
+    found: dict[int, tuple[int, int]] = {}
+    for start in parents:
+        chain, key = dict[int, None](), start
+        while key in parents and key not in found:
+            if key in chain:
+                first, second = (
+                    rows.filter(key=pl.lit(one, pl.UInt64)).row(0, named=True) for one in (key, parents[key])
+                )
+                problem = "each is said to come after the other. Correct original_claim_id."
+                raise InputError(ledger.conflict(first, second, problem))
+            chain[key], key = None, parents[key]
+        root, depth = found.get(key, (key, 0))
+        found |= {one: (root, depth + steps) for steps, one in enumerate(reversed(chain), 1)}
+    schema = {"key": pl.UInt64, "root": pl.UInt64, "depth": pl.Int64}
+    roots = pl.DataFrame([(key, *place) for key, place in found.items()], schema, orient="row")
+    # The first claim may be from before these files, and then only a link has its id.
+    named = rows.select(root="parent", root_id="original_claim_id").drop_nulls("root")
+    own = rows.select(root="key", root_id="claim_id").filter(pl.col("root").is_in(roots["root"].implode()))
+    return roots.join(pl.concat([named, own]).unique("root"), on="root")
+
+
+def _with_entries(rows: pl.DataFrame) -> pl.DataFrame:
+    """Lines that share one total are one entry of a history. `entry` is the number of its first row."""
+    if not rows["is_total"].any():
+        return rows.with_columns(entry="number")
+    is_total = pl.col("is_total")
+    statement = pl.struct("key", "paid_date", "status", "cents").hash()
+    line = pl.when(pl.col("line_number").is_null()).then("twin").otherwise(pl.col("line_number").hash())
+    rows = rows.with_columns(statement=statement, line=line)
+    rows = rows.with_columns(turn=pl.int_range(pl.len()).over("statement", "line"))
+    return rows.with_columns(
+        pl.when(~is_total).then(pl.col("line_number", "code")),
+        entry=pl.when(is_total)
+        .then(pl.col("number").min().over("statement", "turn", "is_total"))
+        .otherwise("number"),
+        twin=pl.when(is_total).then("statement").otherwise("twin"),
+    )
+
+
+def _grouped(rows: pl.DataFrame, by: str) -> Iterator[list[Row]]:
+    """The entries of each group, in an order that does not depend on that of the files."""
+    entries = rows.filter(pl.col("entry") == pl.col("number")).sort(by, "twin", "rank")
+    sizes = entries[by].rle().struct.unnest()
+    if len(largest := sizes.filter(pl.col("len") > MAX_HISTORY_ROWS)):
+        claim = entries.filter(pl.col(by) == largest["value"].first())["claim_id"][0]
+        raise InputError(
+            f"Claim {claim} has over {MAX_HISTORY_ROWS:,} rows with its adjustments, which no real claim "
+            "has. Check the columns that give claim_id and original_claim_id."
+        )
+    columns = entries.select(
+        "number", "claim_id", "depth", pl.col("paid_date").cast(pl.Int32), "status", "takes_back", "cents",
+        "line_number", "code", "service", "twin",
+    )  # fmt: skip
+    stream = map(Row._make, columns.iter_rows())
+    for size in sizes["len"]:
+        yield list(islice(stream, size))

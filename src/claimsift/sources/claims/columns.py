@@ -1,0 +1,58 @@
+"""The rows of claim files before they are netted, and what a mapping can state about them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from claimsift.core.tables import CLAIM_LINES, CLAIMS, Columns
+
+#: One row of a claim file: a whole claim, a line of one, or a change to one. Lists are joined text.
+STAGED: Columns = {
+    **{name: pl.String if dtype == pl.List else dtype for name, dtype in (CLAIMS | CLAIM_LINES).items()},
+    "claim_paid": pl.Float64,  # the claim's total, where it is repeated on each line; `paid` is the row's own
+    "line_number": pl.String,
+    "codes": pl.String,  # the services of a claim-level row, which have no amounts of their own
+    "status": pl.String,  # original, replacement, reversal, void, denied or superseded
+    "original_claim_id": pl.String,
+    "paid_date": pl.Date,
+    "unread": pl.UInt64,  # a hash of the file's other columns, which tells a repeated row from a similar one
+}
+
+#: Claim ids need only be unique for a patient, which lets each share of the patients be netted alone.
+CLAIM = ("patient_id", "claim_id")
+VISIT = ("provider_id", "patient_id", "start_date")
+
+RULE_CHOICES = {
+    "feed": ("ledger", "snapshot"),
+    "paid_per": ("line", "claim"),
+    "identifiers": ("loose", "exact"),
+}
+
+
+@dataclass(frozen=True)
+class ClaimRules:
+    """The user's answers to what the rows may leave open. Without one, evidence decides or the run stops."""
+
+    #: Whether rows add up, or a later extract restates a claim.
+    feed: Literal["ledger", "snapshot"] | None = None
+    #: Whether the amount on a line is its own, or its claim's total.
+    paid_per: Literal["line", "claim"] | None = None
+    #: Whether ids that differ only in letter case or leading zeros are the same.
+    identifiers: Literal["loose", "exact"] | None = None
+    #: Whether a history that cannot be put in order is listed and left out, rather than refused.
+    skips_bad_rows: bool = False
+
+
+def key_of(claim_id: str) -> pl.Expr:
+    """A number for the patient and a column of claim ids, which is quicker to match than the two texts."""
+    return pl.when(pl.col(claim_id).is_not_null()).then(
+        pl.col(claim_id).hash(1) ^ pl.col("patient_id").hash(2)
+    )
+
+
+def is_repeated(hashes: pl.Series) -> pl.Series:
+    """Which hashes occur more than once. Few do, and sorting finds them faster than a table of all."""
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())

@@ -1,0 +1,123 @@
+"""Merge the claim files into claims and claim lines, one share of the patients at a time."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from claimsift.core import progress
+from claimsift.core.errors import InputError
+from claimsift.core.tables import CLAIMS
+from claimsift.sources.cache import store
+from claimsift.sources.cache.entries import Account, Entry, Share, Workspace
+from claimsift.sources.cache.store import Part, Stored
+from claimsift.sources.claims import identifiers, totals
+from claimsift.sources.claims.assembly import assemble
+from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules
+from claimsift.sources.claims.ledger import Ledger
+from claimsift.sources.claims.netting import Netting
+from claimsift.sources.dataset import PART_CLAIMS
+from claimsift.sources.records import REJECTED
+
+_NETTING_ROWS = 700_000
+_SAMPLE_ROWS = 30_000
+_ALWAYS = (*CLAIM, *VISIT, "end_date", "paid", "source_line")
+
+
+def in_order(shares: Sequence[Share]) -> list[Share]:
+    """The files by name, with the numbers in a name compared as numbers, so that part10 follows part9."""
+    return sorted(
+        shares, key=lambda share: re.sub(r"\d+", lambda run: run[0].zfill(20), share.file.name.lower())
+    )
+
+
+def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspace) -> Entry:
+    """The claims and claim lines of these files, given `in_order`, with an account of what each file lost."""
+    given = {column for share in shares for column in share.stored.columns}
+    count = sum(share.stored.rows for share in shares)
+    parts = store.divide(None, count, _NETTING_ROWS, "patient_id")
+    ledger = Ledger([share.file.name for share in shares])
+    names = pl.Series(ledger.names)
+    writers = {
+        name: workspace.writer(name, ["provider_id", "patient_id"], may_split=count > PART_CLAIMS)
+        for name in ("claims", "claim_lines")
+    }
+    netting = None
+    for part in parts:
+        progress.report("Netting claims", part.index, part.count)
+        rows = identifiers.respell_claim_ids(_rows(shares, given, workspace, part), rules, ledger.names)
+        netting = netting or _plan(shares, rows, rules, ledger)
+        if netting.repeated:
+            given.add("claim_paid")
+            rows = _with_columns(rows, "claim_paid", "setting")
+        claims, lines = assemble(netting.final_rows(rows))
+        claims = claims.with_columns(source_file=names.gather(claims["file"]))
+        if claims["provider_npi"].count():
+            given.add("provider_npi")
+        writers["claims"].add(claims.select(name for name in CLAIMS if name in claims))
+        writers["claim_lines"].add(lines)
+    progress.report("Netting claims", len(parts), len(parts))
+    of_lines = {*given, "service_date", "code"} - (set() if {"code", "paid"} <= given else {"paid"})
+    stored = [
+        Stored(name, None, tuple(sorted(known)), writers[name].finish())
+        for name, known in (("claims", {*given, "paid", "source_file"}), ("claim_lines", of_lines))
+    ]
+    rejected = workspace.writer("rejected")
+    rejected.add(ledger.rejected())
+    stored.append(Stored("rejected", None, tuple(REJECTED), rejected.finish()))
+    return Entry(
+        stored=[table for table in stored if table.rows], accounts=_accounts(shares, ledger, netting)
+    )
+
+
+def _rows(shares: Sequence[Share], given: set[str], workspace: Workspace, part: Part) -> pl.DataFrame:
+    columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
+    files = (
+        store.scan(workspace.cache, [share.stored], columns, part).with_columns(file=pl.lit(number, pl.Int32))
+        for number, share in enumerate(shares)
+    )
+    return pl.concat(files).collect().rechunk()
+
+
+def _with_columns(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    return rows.with_columns(pl.lit(None, STAGED[name]).alias(name) for name in names if name not in rows)
+
+
+def _plan(shares: Sequence[Share], rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> Netting:
+    """Decide, from the first share of the patients, what holds for all."""
+    has_total = ["claim_paid" in share.stored.columns for share in shares]
+    has_lines = [bool({"code", "line_number"} & {*share.stored.columns}) for share in shares]
+    fullest = sorted(range(len(shares)), key=lambda file: -len(shares[file].stored.columns))
+    repeated = []
+    if rules.paid_per == "claim":
+        repeated = [(file, is_facility) for file in range(len(shares)) for is_facility in (False, True)]
+    elif rules.paid_per is None and any(has_lines):
+        sample = rows.filter(pl.col("patient_id").hash() % (len(rows) // _SAMPLE_ROWS + 1) == 0)
+        sample = _with_columns(sample, *STAGED)
+        repeated = totals.find_repeated(sample, [share.member for share in shares])
+    return Netting(
+        rules,
+        ledger,
+        ranks=sorted(range(len(shares)), key=fullest.__getitem__),
+        claim_files=[file for file in range(len(shares)) if has_total[file] and not has_lines[file]],
+        line_files=[file for file in range(len(shares)) if has_lines[file] and not has_total[file]],
+        repeated=repeated,
+    )
+
+
+def _accounts(shares: Sequence[Share], ledger: Ledger, netting: Netting | None) -> dict[int, Account]:
+    accounts = {file: Account(left_out=lost) for file, lost in ledger.left_out().items()}
+    for (file, text), count in ledger.noted.items():
+        accounts.setdefault(file, Account()).notes.append(text.format(count))
+    for file, is_facility in netting.repeated if netting and not netting.rules.paid_per else ():
+        accounts.setdefault(file, Account()).notes.append(
+            f"shows the total of each {'facility ' * is_facility}claim on all its lines, in "
+            f"{shares[file].member.paid_header}. It counts once."
+        )
+    for file, share in enumerate(shares):
+        if ledger.rows[file, "unplaced"] == share.stored.rows:
+            raise InputError(
+                f"No row of {share.file.name} has a provider, a patient and a date. If it holds the lines of "
+                "claims, give the file of those claims with it. Otherwise fill in those columns."
+            )
+    return accounts

@@ -1,0 +1,107 @@
+"""Count once what was exported twice, and keep a second payment that only looks like the first."""
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.sources.claims import restatements
+from claimsift.sources.claims.columns import VISIT, ClaimRules, is_repeated
+from claimsift.sources.claims.ledger import Ledger, because
+
+#: Duplicate billing does not make two files share this many rows, and this share of the smaller.
+_FEWEST_SHARED, _LEAST_SHARE = 5, 0.02
+
+_FILE, _TWIN, _KEY = pl.col("file"), pl.col("twin"), pl.col("key")
+_HAS_ID = pl.col("claim_id").is_not_null()
+_KEPT_TWICE = (
+    "has rows without a claim id that equal rows of another file, though the files do not overlap. "
+    "They count as billed twice: {:,}."
+)
+
+
+def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.DataFrame:
+    """The rows without copies, and without claims that a later extract restates.
+
+    Under one claim id, identical rows are one row, unless the claim also has rows that take money back: then
+    it may have been paid, reversed and paid again. Without an id they may be duplicate billing, so they are
+    copies only across files that are seen to overlap.
+    """
+    has_several_files = rows["file"].min() != rows["file"].max()
+    if rules.feed == "snapshot" and has_several_files:
+        rows = ledger.leave_out(rows, restatements.restated(rows))
+    twins = rows.filter(is_repeated(rows["twin"])).sort("rank", "source_line")
+    sides = rows.select("key", "takes_back").filter(_KEY.is_in(twins["key"].implode()))
+    both = sides.group_by("key").agg(has_both=pl.col("takes_back").n_unique() > 1).filter("has_both")
+    is_plain = _HAS_ID & ~_KEY.is_in(both["key"].implode())
+    plain = twins.filter(is_plain)
+    # Each row is paired with the same occurrence of its twin in the file before.
+    turn = pl.int_range(pl.len()).over("twin", "file")
+    others = (
+        twins.filter(~is_plain)
+        .with_columns(turn=turn)
+        .with_columns(before=_FILE.shift().over("twin", "turn"))
+    )
+    overlapping = (
+        plain.filter(_FILE.first().over("twin") != _FILE.last().over("twin"))["file"].unique().implode()
+    )
+    is_known_copy = pl.col("paid_date").is_not_null() | (
+        _FILE.is_in(overlapping) & pl.col("before").is_in(overlapping)
+    )
+    unnamed = _unnamed_copies(rows, others.filter(~_HAS_ID), rules, ledger)
+    if rules.feed is None and has_several_files:
+        restatements.refuse_disagreement(rows, pl.concat([unnamed["file"], unnamed["before"]]), ledger)
+    copies = [
+        plain.filter(~_TWIN.is_first_distinct()),
+        others.drop_nulls("before").filter(_HAS_ID, is_known_copy),
+        unnamed,
+    ]
+    numbers = pl.concat(found["number"] for found in copies)
+    return ledger.leave_out(rows, because("copy", pl.col("number").is_in(numbers.implode())))
+
+
+def _unnamed_copies(
+    rows: pl.DataFrame, twins: pl.DataFrame, rules: ClaimRules, ledger: Ledger
+) -> pl.DataFrame:
+    """The rows without a claim id that an overlapping file has too."""
+    repeats = twins.drop_nulls("before")
+    if repeats.is_empty():
+        return repeats
+    is_shared = pl.col("number").is_in(twins.filter(pl.len().over("twin", "turn") > 1)["number"].implode())
+    unnamed = rows.filter(~_HAS_ID).with_columns(
+        is_shared=is_shared, day=pl.coalesce("paid_date", "start_date")
+    )
+    # A payment that one file alone reverses may have been made again, so it is no sign of overlap.
+    repaid = unnamed.filter("takes_back", ~pl.col("is_shared"))
+    signs = unnamed.join(repaid, on=VISIT, how="anti")
+    is_mostly_shared = 2 * pl.col("is_shared").sum() >= pl.len()
+    days = signs.group_by("file", "day").agg(on_day=is_mostly_shared)
+    files = signs.group_by("file").agg(size=pl.len(), is_copy=2 * pl.col("is_shared").sum() > pl.len())
+    sides = days.join(files, on="file")
+    pairs = (
+        repeats.join(repaid, on=VISIT, how="anti")
+        .with_columns(day=pl.coalesce("paid_date", "start_date"))
+        .join(sides, on=["file", "day"])
+        .join(sides, left_on=["before", "day"], right_on=["file", "day"], suffix="_before")
+        .group_by("before", "file")
+        .agg(
+            pl.col("source_line").min(),
+            shared=pl.len(),
+            smaller=pl.min_horizontal("size", "size_before").first(),
+            overlaps=(pl.col("is_copy") | pl.col("is_copy_before")).any()
+            | (2 * (pl.col("on_day") & pl.col("on_day_before")).sum() >= pl.len()),
+        )
+    )
+    shared = pl.col("shared")
+    doubtful = pairs.filter(
+        ~pl.col("overlaps"), shared >= _FEWEST_SHARED, shared >= _LEAST_SHARE * pl.col("smaller")
+    )
+    if len(doubtful) and rules.feed is None:
+        pair = doubtful.sort("file", "before").row(0, named=True)
+        raise InputError(
+            f"{ledger.names[pair['file']]} has many rows without a claim id that "
+            f"{ledger.names[pair['before']]} has too, such as line {pair['source_line']}, but their dates "
+            'do not show whether the files overlap. Add feed = "snapshot" at the top of the mapping if '
+            'they do, or feed = "ledger" if every row counts.'
+        )
+    overlapping = pairs.filter("overlaps")
+    ledger.note(repeats.join(overlapping, on=["before", "file"], how="anti")["file"], _KEPT_TWICE)
+    return repeats.join(overlapping, on=["before", "file"], how="semi")

@@ -1,0 +1,95 @@
+"""Claims that several extracts give differently. Files are numbered in the order of their names."""
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.sources.claims.columns import VISIT, is_repeated
+from claimsift.sources.claims.ledger import Ledger, because
+
+_REMEDY = (
+    'no status explains the difference. Add feed = "snapshot" at the top of the mapping if the file whose '
+    'name sorts later restates the claim, or feed = "ledger" if the rows add up.'
+)
+_FILE, _TWIN, _LINE = pl.col("file"), pl.col("twin"), pl.col("line_number")
+_IS_DENIED = pl.col("status") == "denied"
+#: Without a claim id, one service on one visit is the nearest thing to a claim.
+_CLAIM = pl.coalesce("key", pl.struct(*VISIT, "code", "paid_date").hash()).alias("claim")
+
+
+def restated(rows: pl.DataFrame) -> pl.Expr:
+    """Why each row is left out when only a claim's latest extract counts, by paid date and then by name."""
+    shared = _in_several_files(rows.with_columns(_CLAIM))
+    paid_on = pl.col("paid_date").max().over("claim", "file").fill_null(pl.date(9999, 1, 1))
+    is_dated = pl.col("paid_date").is_not_null().any().over("claim", "file").all().over("claim")
+    shared = shared.with_columns(day=pl.when(is_dated).then(paid_on))
+    shared = shared.with_columns(is_latest=_FILE.sort_by("day", "file").last().over("claim") == _FILE)
+    earlier, latest = shared.filter(~pl.col("is_latest")), shared.filter("is_latest")
+    is_earlier = pl.col("number").is_in(earlier["number"].implode())
+    return pl.coalesce(
+        because("copy", is_earlier & _TWIN.is_in(latest["twin"].implode())), because("replaced", is_earlier)
+    )
+
+
+def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledger) -> None:
+    """Raise InputError for a claim that two files give differently, with no adjustment to explain it.
+
+    Rows without a claim id are compared only between the `overlapping` files.
+    """
+    compared = rows.filter(pl.col("key").is_not_null() | _FILE.is_in(overlapping.implode())).with_columns(
+        _CLAIM
+    )
+    changes = compared.filter(pl.col("takes_back") | (pl.col("status") == "replacement"))
+    shared = _in_several_files(compared)
+    shared = shared.filter(
+        ~pl.col("claim").is_in(pl.concat([changes["claim"], changes["parent"].drop_nulls()]).implode())
+    )
+    statements = (
+        shared.unique(["claim", "file", "twin"]).group_by("claim", "file").agg((_TWIN // 2**20).sum())
+    )
+    claims = statements.group_by("claim").agg(agrees=_TWIN.min() == _TWIN.max())
+    differing = shared.join(claims.filter(~pl.col("agrees")), on="claim", how="semi")
+    if differing.is_empty():
+        return
+    # Only a denial that comes last could undo a payment.
+    is_last = _FILE.max().over("claim") == _FILE
+    last_paid = pl.col("paid_date").filter(~_IS_DENIED).max().over("claim")
+    may_undo = is_last & (pl.col("paid_date") >= last_paid).fill_null(True)
+    differing = differing.with_columns(is_last=is_last).filter(~_IS_DENIED | may_undo)
+    disputed = _lines_in_dispute(differing)
+    # Where most shared claims are given whole in each file, the files are snapshots and not pieces.
+    if disputed.is_empty() and 2 * claims["agrees"].sum() >= len(claims):
+        disputed = _lines_dropped(differing.filter(pl.col("key").is_not_null()))
+    if not disputed.is_empty():
+        one = disputed.sort("file", "source_line").row(0, named=True)
+        rivals = differing.filter(one["file"] != _FILE, claim=one["claim"])
+        other = rivals.sort(
+            _TWIN.is_in(differing.filter(file=one["file"])["twin"].implode()),
+            _LINE.ne_missing(one["line_number"]),
+            "file",
+            "source_line",
+        )
+        raise InputError(ledger.conflict(one, other.row(0, named=True), _REMEDY))
+
+
+def _in_several_files(rows: pl.DataFrame) -> pl.DataFrame:
+    held = rows.select("claim", "file").filter(is_repeated(rows["claim"]))
+    files = held.group_by("claim").agg(is_shared=_FILE.min() != _FILE.max())
+    return rows.filter(pl.col("claim").is_in(files.filter("is_shared")["claim"].implode()))
+
+
+def _lines_in_dispute(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of each line of which no one file has every version, less those that all its files have."""
+    has_numbers = _LINE.is_not_null().all().over("claim")
+    has_codes = pl.col("code").is_not_null().any().over("claim", "file").all().over("claim")
+    line = pl.when(has_numbers).then(_LINE.hash()).when(has_codes).then(pl.struct("code", "service").hash())
+    rows = rows.with_columns(line=line).with_columns(held=_TWIN.n_unique().over("claim", "line", "file"))
+    is_disputed = (pl.col("held").max() < _TWIN.n_unique()).over("claim", "line")
+    return rows.filter(is_disputed, _FILE.n_unique().over("twin") < _FILE.n_unique().over("claim", "line"))
+
+
+def _lines_dropped(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that the last file lacks, unless it merely starts in the middle of their claim."""
+    is_last = pl.col("is_last")
+    place = pl.coalesce(_LINE.cast(pl.Int32, strict=False), pl.col("service_date").cast(pl.Int32))
+    is_before = (place < place.filter(is_last).min().over("claim")).fill_null(False)
+    return rows.filter(~is_last.any().over("twin"), is_last.any().over("claim"), ~is_before)

@@ -1,0 +1,106 @@
+"""Count a claim's total once, however many of its lines repeat it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.sources.cache.entries import Member
+from claimsift.sources.claims.columns import CLAIM
+
+#: Facilities are paid by the claim and clinicians by the line, so one file may hold both styles.
+IS_FACILITY = pl.col("setting").is_in(["professional", "equipment"]).not_().fill_null(False)
+
+#: With fewer claims than this, equal amounts on their lines may be chance. With the second, they are not.
+_FEWEST_TO_DOUBT, _FEWEST_TO_DECIDE = 3, 10
+_MOST = 0.9
+
+
+def dollars(rows: pl.DataFrame) -> pl.Expr:
+    """Each row's share of what its file adds up to: its own amount, or a total on one of its lines."""
+    own = pl.col("paid").fill_null(0) if "paid" in rows else pl.lit(0.0)
+    if "claim_paid" not in rows:
+        return own
+    statement = [name for name in ("file", *CLAIM, "claim_paid", "paid_date") if name in rows]
+    status = pl.col("status") if "status" in rows else pl.lit(None, pl.String)
+    key = pl.struct(*statement, is_void=status.is_in(["reversal", "void", "superseded"])).hash()
+    # A denied line carries the total only where the whole claim was denied.
+    is_denied = status.eq_missing("denied")
+    is_first = pl.when(is_denied).then(~key.is_in(key.filter(~is_denied).implode())).otherwise(True)
+    is_first &= pl.struct(key, is_denied=is_denied).is_first_distinct()
+    return (pl.col("claim_paid") * is_first).fill_null(own)
+
+
+def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[tuple[int, bool]]:
+    """The files, and the kind of claim in each, whose `paid` column holds the claim's total on every line.
+
+    `sample` has all the rows of some patients. Raise InputError where it leaves the answer open.
+    """
+    rows = sample.filter(pl.col("claim_paid").is_null(), pl.col("claim_id").is_not_null())
+    layouts = pl.Series([member.file.layout for member in files])
+    paid, charged = pl.col("paid"), pl.col("charged")
+    claims = (
+        rows.filter(pl.col("status").ne_missing("denied"), paid.fill_null(0) >= 0)
+        .group_by("file", *CLAIM, "paid_date", "status", is_facility=IS_FACILITY)
+        .agg(
+            pl.col("source_line").min(),
+            paid=paid.max(),
+            lines=pl.len(),
+            is_even=(paid.n_unique() == 1),
+            has_codes=pl.col("code").count() > 0,
+            codes=pl.struct("code", "revenue_code").n_unique(),
+            numbers=pl.col("line_number").n_unique(),
+            is_above_charges=(paid.max() > charged.min()) & (paid.max() <= charged.sum()),
+        )
+        .with_columns(layout=pl.lit(layouts).gather("file"))
+    )
+    # Lines for one code are rightly paid alike, so they show nothing.
+    is_mixed = (paid > 0) & ((pl.col("codes") > 1) | (~pl.col("has_codes") & (pl.col("numbers") > 1)))
+    is_even = is_mixed & pl.col("is_even")
+    evidence = {
+        "mixed": is_mixed.sum(),
+        "even": is_even.sum(),
+        "coded": (is_even & (pl.col("codes") > 1)).sum(),
+        "amounts": paid.filter(is_even).n_unique(),
+        "above_charges": (is_even & pl.col("is_above_charges")).sum(),
+        "share": pl.col("lines").filter(is_even).sum() / pl.col("lines").sum(),
+        "line": pl.col("source_line").filter(is_even).min(),
+    }
+    pooled = (
+        claims.group_by("layout", "is_facility")
+        .agg(**evidence)
+        .rows_by_key(["layout", "is_facility"], named=True, unique=True)
+    )
+    found = []
+    for own in claims.group_by("file", "layout", "is_facility").agg(**evidence).sort("file").to_dicts():
+        # A small file is judged with the others of its layout.
+        seen = own if own["mixed"] >= _FEWEST_TO_DECIDE else pooled[own["layout"], own["is_facility"]]
+        even = seen["even"]
+        if even < max(_FEWEST_TO_DOUBT, _MOST * seen["mixed"]):
+            continue
+        # A fee belongs to a code, so an amount that changes with the claim and not with the code is a total.
+        varies = seen["amounts"] >= max(_FEWEST_TO_DECIDE, min(even, 200) / 2)
+        if seen["above_charges"] >= _MOST * even or (varies and seen["coded"] >= _MOST * even):
+            found.append((own["file"], own["is_facility"]))
+        elif own["even"] and (varies or seen["share"] > 0.5):
+            member = files[own["file"]]
+            raise InputError(
+                f"{member.file.name}, line {own['line']}, column {member.paid_header}: every line of this "
+                "claim shows the same amount, and so it is with nearly all claims. If that is the claim's "
+                'total, put paid_per = "claim" at the top of a mapping. If each line was paid it, put '
+                'paid_per = "line".'
+            )
+    return found
+
+
+def as_totals(rows: pl.DataFrame, repeated: Sequence[tuple[int, bool]]) -> pl.DataFrame:
+    """The rows with `paid` moved to `claim_paid` where `find_repeated` found it to be the claim's total."""
+    if not repeated:
+        return rows
+    kind = pl.col("file") * 2 + IS_FACILITY
+    is_total = kind.is_in([file * 2 + is_facility for file, is_facility in repeated])
+    is_total &= pl.col("claim_paid").is_null() & pl.col("claim_id").is_not_null()
+    return rows.with_columns(
+        claim_paid=pl.when(is_total).then("paid").otherwise("claim_paid"),
+        paid=pl.when(~is_total).then("paid"),
+    )

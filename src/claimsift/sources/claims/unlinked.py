@@ -1,0 +1,108 @@
+"""Find the claim that a reversal or replacement is about, where it has an id of its own and names none."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from claimsift.sources.claims.history import AmbiguousHistoryError, Row
+
+_UNLINKED = (
+    "the first may change the second, but does not name it. Add original_claim_id to [claims] in the "
+    'mapping, or feed = "snapshot" at its top if the files hold only the last version of each claim'
+)
+_OR_LEDGER = f'{_UNLINKED}, or feed = "ledger" if the first cancels the second'
+
+Lines = Counter[tuple[str | None, int]]
+
+
+@dataclass
+class Claim:
+    """The rows under one id on one visit, without denied ones."""
+
+    key: int
+    rows: list[Row]
+    is_unnamed: bool  # whether the file gave it no id
+
+    def __post_init__(self) -> None:
+        paid = Counter((row.code, row.cents) for row in self.rows if not row.takes_back)
+        taken = Counter((row.code, abs(row.cents)) for row in self.rows if row.takes_back)
+        self.open: Lines = paid - taken
+        self.takes: Lines = taken - paid
+        self.is_original = any(not row.takes_back and row.status != "replacement" for row in self.rows)
+        self.day = min(row.day or 0 for row in self.rows)
+
+    def could_change(self, other: "Claim") -> bool:
+        """Whether the other still has payments, and was not paid after this one."""
+        if other is self or not other.open:
+            return False
+        return not (self.day and other.day) or other.day < self.day + other.is_original
+
+    def shares_a_code(self, other: "Claim") -> bool:
+        """Whether the two have a code in common, or this one has none to compare."""
+        codes = {row.code for row in self.rows} - {None}
+        return not codes or any(code in codes for code, _ in other.open)
+
+
+def find_links(visits: Iterable[Sequence[Claim]], feed: str | None) -> dict[int, int]:
+    """The key of the claim that each unlinked one changes. A visit is one provider, patient and day."""
+    links: dict[int, int] = {}
+    replacements: list[tuple[Claim, list[Claim]]] = []
+    for visit in visits:
+        claims = sorted(visit, key=lambda claim: (not claim.is_original, claim.day, claim.rows[0].claim))
+        loose = [claim for claim in claims if not claim.is_original]
+        found = {
+            one.key: target.key for one in loose if one.takes and (target := _reversed(one, claims, feed))
+        }
+        links |= found
+        # Where a reversal took back the original, its replacement stands by itself.
+        if not found and feed != "snapshot":
+            replacements += [
+                (one, [other for other in claims if other.is_original and one.could_change(other)])
+                for one in loose
+                if not one.takes
+            ]
+    # An extract that keeps only final versions has replacements too, and few of them beside another claim.
+    beside = [(one, originals) for one, originals in replacements if originals]
+    if feed == "ledger" or 2 * len(beside) >= len(replacements):
+        links |= {one.key: _only(one, originals).key for one, originals in beside}
+    return links
+
+
+def _reversed(reversal: Claim, visit: Sequence[Claim], feed: str | None) -> Claim | None:
+    """The claim with the same lines, else the same total, else those lines among others."""
+    first = reversal.rows[0]
+    is_signed = any(row.cents < 0 for row in reversal.rows)
+    if feed == "snapshot" and not is_signed:
+        return None  # the row is a claim that was voided
+    earlier = [claim for claim in visit if reversal.could_change(claim)]
+    cents = _cents(reversal.takes)
+    matches = [
+        *(claim for claim in earlier if claim.open == reversal.takes),
+        *(claim for claim in earlier if cents and _cents(claim.open) == cents),
+        *(claim for claim in earlier if cents and reversal.takes <= claim.open),
+    ]
+    if matches:
+        target = matches[0]
+        target.open = Counter() if _cents(target.open) == cents else target.open - reversal.takes
+        return target
+    alike = [claim for claim in earlier if reversal.shares_a_code(claim)]
+    if not cents and alike and first.status in ("void", "reversal"):
+        if feed is None:
+            raise AmbiguousHistoryError(first, alike[0].rows[0], _OR_LEDGER)
+        target = _only(reversal, [claim for claim in alike if claim.is_original] or alike)
+        target.open = Counter()
+        return target
+    if reversal.is_unnamed and is_signed:
+        return max(alike or earlier, key=lambda claim: _cents(claim.open), default=None)
+    return None
+
+
+def _only(change: Claim, candidates: Sequence[Claim]) -> Claim:
+    alike = [claim for claim in candidates if change.shares_a_code(claim)] or candidates
+    if any(claim.open != alike[0].open for claim in alike):
+        raise AmbiguousHistoryError(change.rows[0], alike[0].rows[0], _UNLINKED)
+    return alike[0]
+
+
+def _cents(lines: Lines) -> int:
+    return sum(cents * count for (_, cents), count in lines.items())

@@ -1,0 +1,153 @@
+"""The checked rows of one input table on their way into the cache, and the count kept of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from claimsift.core.tables import TABLES
+from claimsift.sources.cache import store
+from claimsift.sources.cache.entries import Member, Workspace
+from claimsift.sources.cache.store import Stored, Writer
+from claimsift.sources.claims import totals
+from claimsift.sources.claims.columns import CLAIM, STAGED
+from claimsift.sources.conversion import years
+from claimsift.sources.conversion.rows import Checked
+from claimsift.sources.layouts.layout import Layout
+from claimsift.sources.merging.public import KEY, KEY_HASH
+from claimsift.sources.records import REJECTED, LeftOut, SourceFile
+
+_PROBLEMS_LISTED = 5
+_COUNTED_ROWS = 2_000_000
+
+
+class Output:
+    """Writes one table's rows and keeps count of them."""
+
+    def __init__(
+        self, file: SourceFile, layout: Layout, year: int | None, space: Workspace, label: str
+    ) -> None:
+        self._file, self._table, self._year = file, str(layout.table), year
+        self._is_public = "period" in layout.fields
+        self._workspace, self._label = space, label
+        self._writers: dict[int | None, Writer] = {}
+        self._rejected = space.writer(f"{label}-rejected")
+        self._messages: list[str] = []
+        self._columns: tuple[str, ...] = ()
+        self._providers = pl.Series(dtype=pl.String)
+        self._rows = self._bad_rows = 0
+        self._paid = self._bad_paid = 0.0
+        self._remarks: Counter[str] = Counter()
+        self._first_lines: dict[str, int] = {}
+
+    def add(self, block: Checked) -> None:
+        """Take one block's rows."""
+        rows = block.rows
+        if block.bad_rows:
+            self._bad_rows += len(block.bad_rows)
+            self._bad_paid += block.bad_paid
+            self._messages += [bad.message(self._file.name) for bad in block.bad_rows[:_PROBLEMS_LISTED]]
+            listed = [
+                (self._file.name, bad.line, bad.column, bad.problem, bad.text) for bad in block.bad_rows
+            ]
+            self._rejected.add(pl.DataFrame(listed, schema=REJECTED, orient="row"))
+        for remark, lines in block.remarks.items():
+            if len(lines):
+                self._remarks[remark] += len(lines)
+                self._first_lines.setdefault(remark, lines[0])
+        self._rows += rows["source_line"].n_unique() if "line_number" in rows.columns else len(rows)
+        for name in {"provider_id", "prescriber_id"}.intersection(rows.columns):
+            self._providers.append(rows[name].unique())
+        if "paid" in rows.columns:
+            self._paid += float(rows["paid"].sum())
+        for period, group in self._by_period(rows).items():
+            if period not in self._writers:
+                by = store.identifiers(["patient_id"] if self._table == "claims" else TABLES[self._table])
+                self._writers[period] = self._workspace.writer(f"{self._label}-{period}", by)
+            self._columns = tuple(group.columns)
+            self._writers[period].add(group)
+
+    def _by_period(self, rows: pl.DataFrame) -> dict[int | None, pl.DataFrame]:
+        if self._table == "prescriptions":
+            return {}
+        if self._table == "claims":
+            return {None: rows.select(column for column in STAGED if column in rows.columns)}
+        if self._table == "patients":
+            rows = rows.rename({"covered_from": "as_of"}, strict=False)
+            if not {"year", "as_of"} & {*rows.columns}:
+                rows = rows.with_columns(year=pl.lit(self._year, pl.Int16))
+        if not self._is_public:
+            return {None: rows}
+        rows = rows.with_columns(
+            rows.select(name for name in KEY if name in rows).hash_rows().alias(KEY_HASH)
+        )
+        if "period" not in rows.columns:
+            return {self._year: rows.with_columns(period=pl.lit(self._year, pl.Int16))}
+        return {period: group for (period,), group in rows.partition_by("period", as_dict=True).items()}
+
+    def finish(self, empty_columns: Sequence[str], notes: Sequence[str]) -> Member:
+        """Write what is left, and describe the table."""
+        stored = [
+            Stored(self._table, period, self._columns, writer.finish())
+            for period, writer in self._writers.items()
+        ]
+        messages = self._messages[:_PROBLEMS_LISTED]
+        problems = [*self._file.problems, *(f"{message}." for message in messages)]
+        if self._bad_rows > len(messages):
+            problems.append(f"{self._bad_rows - len(messages):,} more rows cannot be read.")
+        remarks = (
+            f"has rows {remark}: {count:,}, the first on line {self._first_lines[remark]}."
+            for remark, count in self._remarks.items()
+        )
+        file = replace(
+            self._file,
+            rows=self._rows,
+            bad_rows=self._bad_rows,
+            problems=tuple(problems),
+            notes=(
+                *self._file.notes,
+                *remarks,
+                *notes,
+                *["has a header and no rows."] * (not self._rows + self._bad_rows),
+            ),
+            empty_columns=tuple(empty_columns) if self._rows else (),
+            left_out=(LeftOut("unreadable", self._bad_rows, self._bad_paid),) if self._bad_rows else (),
+        )
+        if self._table != "patients" and self._table != "code_pairs":
+            file = replace(file, providers=self._providers.drop_nulls().n_unique())
+        paid = round(self._paid, 2)
+        if self._is_public:
+            periods = list(self._writers) or [self._year]
+            file = replace(file, year=periods[0] if len(periods) == 1 else None, paid=paid)
+        elif self._table == "claims":
+            claims, paid = self._claim_totals(stored)
+            file = replace(file, claims=claims, paid=round(paid, 2))
+        elif self._table == "prescriptions":
+            file = replace(file, paid=paid, left_out=(*file.left_out, LeftOut("unused", self._rows, paid)))
+        return Member(
+            file=file,
+            stored=[*stored, Stored("rejected", None, tuple(REJECTED), self._rejected.finish())],
+            first_bad_row=messages[0] if messages else None,
+            release=years.release_of(file.path, file.member),
+        )
+
+    def _claim_totals(self, stored: Sequence[Stored]) -> tuple[int, float]:
+        """The claims in the file, and what its rows add up to with each stated total counted once."""
+        if "claim_id" not in self._columns:
+            return self._rows, self._paid
+        has_totals = "claim_paid" in self._columns
+        wanted = {*CLAIM, *("paid", "claim_paid", "paid_date", "status") * has_totals}
+        columns = {name: STAGED[name] for name in self._columns if name in wanted}
+        # The entry is not yet in the cache, so its files are found by their bare names.
+        tables = [
+            replace(table, chunks=tuple(replace(one, path=Path(one.path).name) for one in table.chunks))
+            for table in stored
+        ]
+        claims, paid = 0, 0.0
+        for part in store.divide(None, self._rows, _COUNTED_ROWS, "patient_id"):
+            rows = store.scan(self._workspace.folder, tables, columns, part).collect()
+            claims += rows.select(CLAIM).hash_rows().n_unique()
+            paid += rows.select(totals.dollars(rows).sum()).item() if has_totals else 0
+        return claims, paid if has_totals else self._paid

@@ -1,0 +1,269 @@
+"""From a table's cells to checked rows, with the reason for each row that cannot be read."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from claimsift.sources.claims.columns import VISIT
+from claimsift.sources.conversion import not_data, plausibility
+from claimsift.sources.layouts.layout import Layout, first_of, plain
+from claimsift.sources.readers.table import LINE, Block, Header, Request
+from claimsift.sources.readers.truncation import CUT_SHORT
+from claimsift.sources.values.conventions import Column, Conventions
+from claimsift.sources.values.words import JOINER
+
+_SHOWN_CHARACTERS = 1000
+_INDEX_COLUMN = re.compile(r"(unnamed\d+|index|indexlevel\d|row|rownumber|rowid)?")
+_SLOT = re.compile(r"[. ]\d+$")
+
+
+class Fault(NamedTuple):
+    """What is wrong with a row."""
+
+    problem: str
+    column: Column | None = None
+    cell: str | None = None  # the cell, if it could not be read
+
+
+class BadRow(NamedTuple):
+    """A row that cannot be read, and why."""
+
+    line: int
+    column: str | None
+    problem: str
+    text: str
+    remedy: str
+    can_be_skipped: bool
+
+    def message(self, name: str) -> str:
+        """What to tell someone whose file, called `name`, has this row."""
+        place = f", column {self.column}:" if self.column else ""
+        return f"{name}, line {self.line}{place} {self.problem}. {self.remedy}"
+
+
+@dataclass
+class Checked:
+    """One block of a table, read."""
+
+    rows: pl.DataFrame
+    bad_rows: list[BadRow]
+    #: The dollars on bad rows, as far as their amounts could be read.
+    bad_paid: float
+    #: The lines on which something was passed over or read as blank, by what it was.
+    remarks: dict[str, pl.Series]
+
+
+@dataclass
+class RowReader:
+    """Reads the blocks of one table."""
+
+    header: Header
+    layout: Layout
+    conventions: Conventions
+    _filled: set[int] = field(default_factory=set)
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        """Where each field stands."""
+        found = self.layout.positions(self.header.names)
+        # Of two columns that could each be the provider or the verdict, a blank in one is not the other's.
+        return (
+            {name: places[:1] for name, places in found.items()} if self.layout.table == "labels" else found
+        )
+
+    @cached_property
+    def _unread(self) -> list[int]:
+        """The other columns of a mapped file, which may be all that tells two of its lines apart."""
+        if not (self.layout.is_mapped and self.layout.table == "claims" and "claim_id" in self.positions):
+            return []
+        read = {at for places in self.positions.values() for at in places}
+        names = enumerate(map(plain, self.header.names))
+        return [at for at, name in names if at not in read and not _INDEX_COLUMN.fullmatch(name)]
+
+    @cached_property
+    def request(self) -> Request:
+        """What to ask of the table."""
+        numbers: set[int] = set()
+        text = set(self._unread)
+        for name, places in self.positions.items():
+            (numbers if self.layout.fields[name].kind.convention == "decimal_comma" else text).update(places)
+        return Request(
+            sorted(numbers | text),
+            frozenset(numbers - text if self.conventions.has_plain_numbers else ()),
+            ("NA",) if self.layout.table in ("claims", "patients") else (),
+            self.layout.allows_short_rows,
+        )
+
+    def header_of(self, name: str) -> str:
+        """What this file calls a field, or nothing if it lacks it."""
+        return next((self.header.names[at].strip() for at in self.positions.get(name, ())), "")
+
+    def empty_columns(self) -> list[str]:
+        """The columns that have had no value so far. Numbered slots are named only if all are empty."""
+        slots = defaultdict(list)
+        for name, places in self.positions.items():
+            for choice, at in enumerate(places):
+                slots[_SLOT.sub("", name), choice].append(at)
+        return [
+            " to ".join(dict.fromkeys(self.header.names[at].strip() for at in (places[0], places[-1])))
+            for places in sorted(slots.values())
+            if self._filled.isdisjoint(places)
+        ]
+
+    def read(self, block: Block) -> Checked:
+        """The block's good rows, by field, and its bad ones in order."""
+        lines = block.cells[LINE]
+        columns = {
+            name: [
+                Column(self.header.names[at].strip(), self.layout.fields[name].kind, block.cells[str(at)])
+                for at in places
+            ]
+            for name, places in self.positions.items()
+        }
+        self.conventions.observe([column for group in columns.values() for column in group], lines)
+        faults = {line: Fault(problem) for line, problem in block.broken.items()}
+        remarks: dict[str, pl.Series] = {}
+        fields = {
+            name: self._read_field(name, group, lines, faults, remarks) for name, group in columns.items()
+        }
+        rows = pl.DataFrame({LINE: lines, **fields})
+        if self._unread:
+            rows = rows.with_columns(
+                unread=block.cells.select(pl.col(map(str, self._unread)).fill_null("")).hash_rows()
+            )
+        for (name, problem), is_wrong in (
+            plausibility.faults(rows).items() if self.layout.table == "claims" else ()
+        ):
+            for line, day in rows.filter(is_wrong).select(LINE, name).iter_rows():
+                faults.setdefault(line, Fault(f"{day} {problem}", columns[name][0]))
+        ignored = [line for line in faults if not self._is_data(block.text_of(line))]
+        if who := {"labels": "provider_id", "patients": "patient_id"}.get(self.layout.table or ""):
+            # Such a row needs only an identifier, so a header or a total would pass for a person.
+            ignored += lines.filter(
+                (fields[who] == columns[who][0].header) | fields[who].str.contains(not_data.NO_ONE)
+            ).to_list()
+        rows = rows.filter(~pl.col(LINE).is_in(ignored)) if ignored else rows
+        for line in ignored:
+            faults.pop(line, None)
+        bad_paid = 0.0
+        if faults:
+            is_bad = pl.col(LINE).is_in(list(faults))
+            bad = self._shaped(rows.filter(is_bad))
+            bad_paid = bad.select(first_of(bad, "paid", "claim_paid").cast(pl.Float64).sum()).item()
+            rows = rows.filter(~is_bad)
+        rows = self._without_absurdities(self._shaped(rows), remarks)
+        if ignored or faults:
+            remarks = {
+                what: found.filter(~found.is_in([*ignored, *faults])) for what, found in remarks.items()
+            }
+        passed = pl.Series(
+            sorted({line for line in ignored if not not_data.is_blank(block.text_of(line))}), dtype=pl.Int64
+        )
+        remarks["that are totals, footers or repeated headers, passed over"] = passed
+        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks)
+
+    def _read_field(
+        self,
+        name: str,
+        group: list[Column],
+        lines: pl.Series,
+        faults: dict[int, Fault],
+        remarks: dict[str, pl.Series],
+    ) -> pl.Series:
+        values = is_placeholder = None
+        for at, column in zip(self.positions[name], group, strict=True):
+            cells = column.cells
+            parsed = column.kind.parse(cells, self.conventions.has(column.kind.convention), column.distinct)
+            if parsed.unreadable is not None:
+                is_bad = _is_among(cells, parsed.unreadable)
+                for line, cell in zip(
+                    lines.filter(is_bad), cells.filter(is_bad).cast(pl.String), strict=True
+                ):
+                    faults.setdefault(
+                        line, Fault(f"{cell[:60]!r} is not {column.kind.expected}", column, cell)
+                    )
+            if parsed.placeholders is not None:
+                found = _is_among(cells, parsed.placeholders)
+                is_placeholder = found if is_placeholder is None else is_placeholder | found
+            if parsed.values.count():
+                self._filled.add(at)
+            values = parsed.values if values is None else values.fill_null(parsed.values)
+        assert values is not None
+        if not values.has_nulls():
+            return values
+        is_missing, header = values.is_null(), group[0].header
+        if is_placeholder is not None and self.layout.table == "claims" and name in VISIT:
+            # A filler is how the system says "unknown". Its row is counted, and netting sets it aside.
+            example = group[0].cells.filter(is_placeholder)[0] or "0000000000"
+            remarks[f"with a placeholder such as {example} in {header}, read as blank"] = lines.filter(
+                is_placeholder
+            )
+            is_missing &= ~is_placeholder
+        if self.layout.fields[name].needs_value:
+            if self.layout.table in ("claims", "prescriptions") and name in ("paid", "claim_paid"):
+                remarks[f"with nothing in {header}, counted as $0"] = lines.filter(is_missing)
+                return values.fill_null(0)
+            for line in lines.filter(is_missing):
+                faults.setdefault(line, Fault("a value is needed, and there is none", group[0]))
+        return values
+
+    def _shaped(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = _gather_lists(rows)
+        return self.layout.shape(rows) if self.layout.shape else rows
+
+    def _without_absurdities(self, rows: pl.DataFrame, remarks: dict[str, pl.Series]) -> pl.DataFrame:
+        absurdities = plausibility.absurdities(rows) if self.layout.table == "claims" else {}
+        for is_absurd in rows.select(**absurdities).fill_null(False):
+            if is_absurd.any():
+                header = self.header_of(is_absurd.name)
+                what = f"with a date in {header} that cannot fit the claim, read as blank"
+                remarks[what] = rows[LINE].filter(is_absurd).unique(maintain_order=True)
+                rows = rows.with_columns(rows[is_absurd.name].set(is_absurd, None))
+        return rows
+
+    def _is_data(self, text: str) -> bool:
+        """Whether a row that could not be read was meant as data at all."""
+        if not_data.is_not_data(text) or (self.layout.not_data and re.search(self.layout.not_data, text)):
+            return False
+        return plain.__wrapped__(text) != plain("".join(self.header.names))  # files joined end to end
+
+
+def _is_among(cells: pl.Series, some: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).is_in(some.implode()).fill_null(False)
+
+
+def _bad_rows(faults: dict[int, Fault], block: Block) -> list[BadRow]:
+    """The faults in order, each with its remedy. That may name all the column's unknown cells."""
+    unknown: dict[str, dict[str, None]] = defaultdict(dict)
+    for _, (_, column, cell) in sorted(faults.items()):
+        if column and cell:
+            unknown[column.header][cell] = None
+    found, remedies = [], dict[str, str | None]()
+    for line, (problem, column, cell) in sorted(faults.items()):
+        remedy = "Download or save the file again" if problem == CUT_SHORT else "Correct the row"
+        if column and cell and column.kind.advice:
+            if column.header not in remedies:
+                remedies[column.header] = column.kind.advice(list(unknown[column.header]))
+            remedy = remedies[column.header] or remedy
+        can_be_skipped = not (column and cell and column.kind.is_all_or_nothing)
+        text = block.text_of(line)[:_SHOWN_CHARACTERS]
+        found.append(BadRow(line, column and column.header, problem, text, remedy, can_be_skipped))
+    return found
+
+
+def _gather_lists(rows: pl.DataFrame) -> pl.DataFrame:
+    """Join the fields `name.1`, `name.2`, ... into `name`."""
+    slots = defaultdict(list)
+    for column in rows.columns:
+        if "." in column:
+            slots[column.partition(".")[0]].append(column)
+    if not slots:
+        return rows
+    joined = {
+        name: pl.concat_str(parts, separator=JOINER, ignore_nulls=True) for name, parts in slots.items()
+    }
+    return rows.select(pl.exclude(r"^.*\..*$"), **joined)

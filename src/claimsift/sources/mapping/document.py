@@ -1,0 +1,165 @@
+"""Read and check a mapping."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from claimsift.core.errors import InputError
+from claimsift.sources.claims.columns import RULE_CHOICES, ClaimRules
+from claimsift.sources.layouts.layout import Field, Layout
+from claimsift.sources.mapping import vocabulary
+from claimsift.sources.mapping.keys import KEYS, REQUIRED
+from claimsift.sources.mapping.vocabulary import MEANINGS
+from claimsift.sources.values.words import as_word
+
+_SWITCHES = ("day_first", "decimal_comma")
+_EVERY_MEANING = list(dict.fromkeys(meaning for meanings in MEANINGS.values() for meaning in meanings))
+
+Section = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """A checked mapping. The empty one maps nothing."""
+
+    name: str = ""
+    sections: list[tuple[str, Section]] = field(default_factory=list)
+    #: The user's words for each meaning, by the key of the column that they are for.
+    values: dict[str, Section] = field(default_factory=dict)
+    day_first: bool | None = None
+    decimal_comma: bool | None = None
+    #: These do not change how one file is read, so they stay out of the text that keys its cache entry.
+    rules: ClaimRules = field(default=ClaimRules(), repr=False)
+
+    def layouts(self) -> list[Layout]:
+        """One layout for each section."""
+        return [
+            Layout(
+                f"the {table} of {self.name}",
+                table,
+                dict(self._fields(table, section)),
+                vocabulary.with_status_and_setting if table == "claims" else None,
+                is_mapped=True,
+            )
+            for table, section in self.sections
+        ]
+
+    def _fields(self, table: str, section: Section) -> Iterator[tuple[str, Field]]:
+        needed = {*REQUIRED[table], "claim_id"} - {"is_fraud"}
+        if "claim_paid" in section:
+            needed ^= {"paid", "claim_paid"}
+        for name, headers in section.items():
+            key = KEYS[table][name]
+            kind = key.kind
+            if name in MEANINGS:
+                kind = vocabulary.kind_of(
+                    name, self.values.get(name, {}), has_bill_type="bill_type" in section
+                )
+            for slot, header in enumerate(headers):
+                yield f"{name}.{slot}" if key.is_list else name, Field(kind, (header,), True, name in needed)
+
+
+def read_mapping(path: Path | None) -> Mapping:
+    """The mapping in a TOML file. Everything wrong with it is reported at once."""
+    if path is None:
+        return Mapping()
+    path = Path(path)
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"The mapping {path} cannot be opened: {error.strerror}. Check the path.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path.name} is not TOML in UTF-8: {error}. Correct it and save it again."
+        ) from error
+    sections = [(table, section) for table in KEYS for section in _listed(document.get(table, []))]
+    faults = [
+        *_top_level_faults(document),
+        *(fault for table, section in sections for fault in _section_faults(table, section)),
+        *_value_faults(document.get("values", {})),
+    ]
+    if faults:
+        raise InputError("\n  ".join([f"The mapping {path.name} needs correcting:", *faults]))
+    return Mapping(
+        path.name,
+        [(table, _as_lists(section)) for table, section in sections],
+        _values(document.get("values", {})),
+        **{name: document.get(name) for name in _SWITCHES},
+        rules=ClaimRules(**{name: document[name].lower() for name in RULE_CHOICES if name in document}),
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_lists(section: dict[str, Any]) -> Section:
+    return {name: [str(one).strip() for one in _listed(value)] for name, value in section.items()}
+
+
+def _values(values: dict[str, Any]) -> dict[str, Section]:
+    """The words for each column: those under [values.status] and the like, else those under [values]."""
+    shared = {name: words for name, words in values.items() if name not in MEANINGS}
+    return {key: _as_lists(values.get(key, shared)) for key in MEANINGS}
+
+
+def _unknown(section: dict[str, Any], known: list[str], place: str) -> Iterator[str]:
+    for name in section:
+        if name in (*_SWITCHES, *RULE_CHOICES) and name not in known:
+            yield f"{name} is inside {place}. Move it above the first section."
+        elif name not in known:
+            close = difflib.get_close_matches(name, known, 1, 0.5)
+            advice = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(known)}."
+            yield f"{place} has no key {name}. {advice}"
+
+
+def _top_level_faults(document: dict[str, Any]) -> Iterator[str]:
+    yield from _unknown(document, [*KEYS, "values", *_SWITCHES, *RULE_CHOICES], "The top level")
+    if not document.keys() - {"values"}:
+        yield "There is no [claims] or [patients] section."
+    for name in _SWITCHES:
+        if not isinstance(document.get(name), bool | None):
+            yield f"{name} must be true or false."
+    for name, choices in RULE_CHOICES.items():
+        if name in document and str(document[name]).lower() not in choices:
+            yield f'{name} must be "{choices[0]}" or "{choices[1]}".'
+
+
+def _value_faults(values: Any) -> Iterator[str]:
+    if not (isinstance(values, dict) and all(isinstance(values.get(key, {}), dict) for key in MEANINGS)):
+        yield "values must be a section: [values], or [values.status] for one column's own words."
+        return
+    yield from _unknown(values, [*_EVERY_MEANING, *MEANINGS], "[values]")
+    clashes = set()
+    for key, own in _values(values).items():
+        yield from _unknown(values.get(key, {}), list(MEANINGS[key]), f"[values.{key}]")
+        seen: dict[str, str] = {}
+        for meaning in MEANINGS[key]:
+            for word in own.get(meaning, ()):
+                if (first := seen.setdefault(as_word(word), meaning)) != meaning:
+                    clashes.add(f"[values] gives {word!r} two meanings, {first} and {meaning}.")
+    yield from sorted(clashes)
+
+
+def _section_faults(table: str, section: Any) -> Iterator[str]:
+    if not isinstance(section, dict):
+        yield f"{table} must be a section: [{table}]."
+        return
+    keys = KEYS[table]
+    yield from _unknown(section, list(keys), f"[{table}]")
+    for name in REQUIRED[table]:
+        if name not in section and not (name == "paid" and "claim_paid" in section):
+            yield f"[{table}] needs {name}: the column for {keys[name].meaning}."
+    for name in [name for name in section if name in keys]:
+        headers = _listed(section[name]) if keys[name].is_list else [section[name]]
+        if not headers or not all(isinstance(header, str) and header.strip() for header in headers):
+            other = ", or a list of them" if keys[name].is_list else ""
+            yield f"[{table}] {name} must be a column's name in quotes{other}."
+    for name in ("claim_paid", "original_claim_id"):
+        if name in section and "claim_id" not in section:
+            yield f"[{table}] {name} needs claim_id, to tell which rows are one claim."
+    if section.get("patient_id") and section.get("provider_id") == section.get("patient_id"):
+        yield f"[{table}] gives one column for both provider_id and patient_id."

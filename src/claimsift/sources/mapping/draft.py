@@ -1,0 +1,110 @@
+"""A first draft of a mapping, guessed from a file's header for its owner to check."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.sources.conversion.header import find_header, needs_mapping
+from claimsift.sources.conversion.not_data import NO_ONE
+from claimsift.sources.mapping import vocabulary
+from claimsift.sources.mapping.guesses import guess_sections
+from claimsift.sources.mapping.keys import KEYS, REQUIRED
+from claimsift.sources.readers.files import reporting_damage, tables_in
+from claimsift.sources.readers.table import Header, Request, Table
+
+_VALUES_LISTED = 40
+
+#: How often each value stands in a column of words, by the column's key and header.
+Seen = dict[tuple[str, str], Counter[str]]
+
+
+def draft_mapping(*paths: Path) -> str:
+    """TOML for files of claims, patients or fills: their likely columns, and the statuses that they hold."""
+    headers: dict[tuple[str, ...], str] = {}
+    seen: Seen = defaultdict(Counter)
+    for path in dict.fromkeys(map(Path, paths)):
+        with reporting_damage(path):
+            for table in tables_in(path).tables:
+                header, layout = find_header(table, ())
+                if header and needs_mapping(header, layout):
+                    headers.setdefault(tuple(filter(None, map(str.strip, header.names))), path.name)
+                    _count_values(table, header, seen)
+    if not headers:
+        raise InputError("None of these files is a table that needs a mapping, so there is nothing to draft.")
+    drafts = {names: guess_sections(names) for names in headers}
+    lines = []
+    for names, sections in drafts.items():
+        lines.append(f"# Guessed from the header of {_quoted(headers[names])}. Check each line before use.")
+        for section, guesses in sections.items():
+            has_several = sum(section in other for other in drafts.values()) > 1
+            lines.append(f"[[{section}]]" if has_several else f"[{section}]")
+            lines += [*(_line(section, name, guesses.get(name)) for name in KEYS[section]), ""]
+        used = {name for guesses in sections.values() for chosen in guesses.values() for name in chosen}
+        if unused := [_quoted(name) for name in names if name not in used]:
+            lines += [f"# Columns not used: {', '.join(unused)}", ""]
+    return "\n".join([*lines, *_values_section(seen)])
+
+
+def write_draft(draft: str, path: Path) -> None:
+    """Save a draft, but never over a mapping that someone may have corrected."""
+    try:
+        with path.open("x", encoding="utf-8") as stream:
+            stream.write(draft)
+    except FileExistsError:
+        raise InputError(f"{path} already exists. Give another name for the draft.") from None
+
+
+def _count_values(table: Table, header: Header, seen: Seen) -> None:
+    names = [name.strip() for name in header.names]
+    sections = guess_sections(names).values()
+    columns = {
+        (key, found[0]) for one in sections for key, found in one.items() if key in vocabulary.MEANINGS
+    }
+    for block in (
+        table.blocks(header, Request(sorted({names.index(name) for _, name in columns}))) if columns else ()
+    ):
+        for key, name in sorted(columns):
+            cells = block.cells[str(names.index(name))].str.strip_chars().drop_nulls()
+            counts = cells.filter(
+                (cells != name) & (cells != "") & ~cells.str.contains(NO_ONE)
+            ).value_counts()
+            seen[key, name].update(dict(counts.top_k(_VALUES_LISTED + 1, by="count").iter_rows()))
+
+
+def _values_section(seen: Seen) -> Iterator[str]:
+    """Every value that was seen, with its meaning where that is known. The others are left for the owner."""
+    if seen:
+        yield "[values]"
+    unknown: dict[str, list[str]] = defaultdict(list)
+    for (key, name), counts in seen.items():
+        common = sorted(counts, key=lambda value: (-counts[value], value))[:_VALUES_LISTED]
+        parsed = vocabulary.kind_of(key, {}).parse(pl.Series(common, dtype=pl.String))
+        yield f"# {_quoted(name)} holds:"
+        for value, meaning in zip(common, parsed.values, strict=True):
+            is_unknown = parsed.unreadable is not None and value in parsed.unreadable
+            unknown[key] += [value] * is_unknown
+            rows = f"{counts[value]:,} row{'s' * (counts[value] != 1)}"
+            yield f"#   {_quoted(value[:60])} on {rows}: {'UNKNOWN' if is_unknown else meaning or 'blank'}"
+        if len(counts) > len(common):
+            yield "#   and more values than a status or setting has. Check that this is the right column."
+    for meanings in dict.fromkeys(tuple(vocabulary.MEANINGS[key]) for key in unknown if unknown[key]):
+        yield "# The run stops at an UNKNOWN value. List each under its meaning:"
+        yield from (f"# {meaning} = []" for meaning in meanings)
+    yield ""
+
+
+def _line(table: str, name: str, headers: list[str] | None) -> str:
+    key = KEYS[table][name]
+    value = ", ".join(map(_quoted, headers or [""]))
+    line = f"{name} = [{value}]" if key.is_list else f"{name} = {value}"
+    if headers:
+        return f"{line}  # {key.meaning}"
+    return f"{line}  # needed: {key.meaning}" if name in REQUIRED[table] else f"# {line}  # {key.meaning}"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

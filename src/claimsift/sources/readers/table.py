@@ -1,0 +1,73 @@
+"""What every file format offers: possible headers, then rows in blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self, cast
+
+import polars as pl
+
+MAX_COLUMNS = 2_000
+MAX_FIELD_CHARACTERS = 100_000
+LINE = "source_line"
+
+
+@dataclass(frozen=True)
+class Header:
+    """A row that may be the header, and the rows just below it."""
+
+    names: Sequence[str]
+    line: int = 0  # the last line that it takes up
+    separator: str = ","
+    below: Sequence[Sequence[str]] = ()
+    follows_table: bool = False  # whether the rows above it look like data rather than titles
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns to read, by position."""
+
+    positions: Sequence[int]
+    numbers: frozenset[int] = frozenset()  # these may come as floats instead of text
+    missing: Sequence[str] = ()  # these may come as nulls
+    allows_short_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a file."""
+
+    cells: pl.DataFrame  # LINE, and one column for each position asked for, named by it
+    text_of: Callable[[int], str]  # the row at a line, as it was written
+    #: The problem of each line that is not among the cells.
+    broken: dict[int, str] = field(default_factory=dict)
+    note: str | None = None  # completes a sentence that starts with the file's name
+
+    def rejecting(self, lines: Sequence[int], problem: str) -> Self:
+        """The same block with these lines marked as broken."""
+        cells = self.cells.filter(~pl.col(LINE).is_in(lines))
+        return replace(self, cells=cells, broken=self.broken | dict.fromkeys(lines, problem))
+
+    def without_long_fields(self) -> Self:
+        """The same block with each row broken that has a field over the limit."""
+        if all(
+            cast(int, one.str.len_bytes().max() or 0) <= MAX_FIELD_CHARACTERS
+            for one in self.cells.select(pl.col(pl.String))
+        ):
+            return self
+        longest = pl.max_horizontal(pl.col(pl.String).str.len_chars())
+        lines = self.cells.filter(longest > MAX_FIELD_CHARACTERS)[LINE].to_list()
+        return self.rejecting(lines, f"has a field of over {MAX_FIELD_CHARACTERS:,} characters")
+
+
+class Table(Protocol):
+    """A delimited file, a sheet, a Parquet file or a JSON file."""
+
+    @property
+    def member(self) -> str | None:
+        """Its name inside an archive or workbook."""
+
+    def headers(self) -> Iterator[Header]:
+        """The rows that could be the header, from the top."""
+
+    def blocks(self, header: Header, request: Request) -> Iterator[Block]:
+        """The rows below the header."""

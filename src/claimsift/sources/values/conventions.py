@@ -1,0 +1,164 @@
+"""Decide from a file's own cells whether it writes the day first, and decimals with a comma."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.sources.values import dates
+from claimsift.sources.values.kind import Convention, Kind, distinct_cells
+from claimsift.sources.values.numbers import read_numbers
+
+#: This many distinct cells are no slip of the hand, however many others depend on them.
+_ENOUGH_PROOF = 10
+#: With fewer, how many doubtful cells each one can settle. Only a date after the 12th shows its order.
+_SETTLED_BY_ONE: dict[Convention, float] = {"day_first": 10, "decimal_comma": 0.99}
+_DOUBTS: dict[Convention, str] = {
+    "day_first": "could have the day or the month first",
+    "decimal_comma": "could have decimals or thousands",
+}
+_REMEDIES: dict[Convention, str] = {
+    "day_first": "Give --day-first or --month-first, or save the dates as 2024-01-31",
+    "decimal_comma": "Put decimal_comma = true or decimal_comma = false at the top of a mapping, "
+    "or save the numbers without a thousands separator",
+}
+
+
+@dataclass
+class Column:
+    """One column of a block of rows."""
+
+    header: str
+    kind: Kind
+    cells: pl.Series
+    distinct: pl.Series | None = None  # each cell once, if weighing them has already found that
+
+
+class _Evidence(NamedTuple):
+    """A column's distinct cells that can be read only with a convention, only without it, and both ways."""
+
+    only_with: pl.Series
+    only_without: pl.Series
+    either: pl.Series
+
+
+@dataclass
+class _Cells:
+    """Some distinct cells of a file, and where the first of them stands."""
+
+    values: set[object] = field(default_factory=set)
+    first: str = ""
+
+    def add(self, column: Column, cells: pl.Series, lines: pl.Series) -> None:
+        if len(cells) and not self.first:
+            row = column.cells.is_in(cells.implode()).arg_true()[0]
+            self.first = f"line {lines[row]}, column {column.header}: {str(column.cells[row])!r}"
+        self.values.update(cells.head(1000))
+
+
+@dataclass
+class Conventions:
+    """American conventions are assumed until the cells show one way or the other."""
+
+    stated: dict[Convention, bool] = field(default_factory=dict)
+    #: Whether the file is separated by semicolons, as files with decimal commas are.
+    is_european: bool = False
+    #: Whether the publisher writes the month first, so that this needs no proof.
+    is_month_first: bool = False
+    _found: dict[Convention, bool] = field(default_factory=dict)
+    _proof: dict[Convention, _Cells] = field(default_factory=lambda: {one: _Cells() for one in _DOUBTS})
+    _doubts: dict[Convention, _Cells] = field(default_factory=lambda: {one: _Cells() for one in _DOUBTS})
+
+    def has(self, convention: Convention | None) -> bool:
+        """Whether cells are now read with this convention."""
+        return convention is not None and (self._found | self.stated).get(convention, False)
+
+    @property
+    def in_force(self) -> set[Convention]:
+        """What cells are now read with. A change means that earlier blocks were misread."""
+        return {convention for convention in _DOUBTS if self.has(convention)}
+
+    @property
+    def has_plain_numbers(self) -> bool:
+        """Whether 1.234 may be parsed as it stands, rather than kept as text until its meaning is known."""
+        return not self.has("decimal_comma") and (not self.is_european or "decimal_comma" in self.stated)
+
+    def observe(self, columns: Sequence[Column], lines: pl.Series) -> None:
+        """Weigh a block's cells. Most win, so that one typing error is blamed rather than every other row."""
+        for convention, weigh in _WEIGHING.items():
+            if convention in self.stated or len(self._proof[convention].values) >= _ENOUGH_PROOF:
+                continue
+            weighed = [(column, weigh(column)) for column in columns if column.kind.convention == convention]
+            only_with = sum(len(evidence.only_with) for _, evidence in weighed)
+            only_without = sum(len(evidence.only_without) for _, evidence in weighed)
+            if convention not in self._found and (only_with or only_without):
+                self._found[convention] = only_with > only_without
+                self._doubts[convention] = _Cells()
+            for column, evidence in weighed:
+                proof = evidence.only_with if self.has(convention) else evidence.only_without
+                self._proof[convention].add(column, proof, lines)
+                self._doubts[convention].add(column, self._doubtful(convention, evidence.either), lines)
+
+    def check(self, name: str) -> None:
+        """Raise InputError if too few cells in the file show how the ambiguous ones are meant."""
+        for convention, doubts in self._doubts.items():
+            proof = self._proof[convention]
+            count = len(proof.values)
+            if count < _ENOUGH_PROOF and len(doubts.values) > count * _SETTLED_BY_ONE[convention]:
+                why = "nothing in the file settles it"
+                if count:
+                    why = f"only {proof.first}{' and a few more' * (count > 1)} would settle it"
+                raise InputError(
+                    f"{name}, {doubts.first} {_DOUBTS[convention]}, and {why}. {_REMEDIES[convention]}."
+                )
+
+    def _doubtful(self, convention: Convention, either: pl.Series) -> pl.Series:
+        """The ambiguous cells whose reading is not the likely one for such a file, and so needs proof."""
+        is_found, is_foreign = convention in self._found, self.has(convention)
+        if convention == "day_first":
+            return either if is_foreign or not (is_found or self.is_month_first) else either.clear()
+        if not self.is_european:
+            return either if is_foreign else either.clear()
+        # Three decimals are rare in billing, and thousands are not.
+        decimal_mark = "," if is_foreign else "."
+        return either.filter(either.str.contains(decimal_mark, literal=True)) if is_found else either
+
+
+def _weigh_dates(column: Column) -> _Evidence:
+    cells = column.distinct = distinct_cells(column.cells.cast(pl.String))
+    cells = cells.filter(cells.str.contains(r"^\W*(\d\d?\W\d\d?\W\d\d|[\d,. ]+$)"))
+    if cells.is_empty():
+        return _Evidence(cells, cells, cells)
+    parts = dates.tidy(cells.str.strip_chars()).str.extract_groups(dates.NUMERIC_DATE)
+    first, second = parts.struct.unnest().cast(pl.Int8).get_columns()
+    if column.kind.month_only and (first == 1).all() != (second == 1).all():
+        shown = cells.filter(first.is_not_null())
+        return _Evidence(
+            *((shown, cells.clear()) if (first == 1).all() else (cells.clear(), shown)), cells.clear()
+        )
+    return _Evidence(
+        cells.filter((first > 12) & (second <= 12)),
+        cells.filter((second > 12) & (first <= 12)),
+        cells.filter((first != second) & (first <= 12) & (second <= 12)),
+    )
+
+
+def _weigh_numbers(column: Column) -> _Evidence:
+    cells = column.cells
+    if cells.dtype == pl.Float64:
+        return _Evidence(cells.clear(), cells.filter(cells != cells.floor()).unique(), cells.clear())
+    cells = column.distinct = distinct_cells(cells)
+    with_comma, with_point = (read_numbers(cells.str.strip_chars(), comma) for comma in (True, False))
+    return _Evidence(
+        cells.filter(with_comma.is_not_null() & with_point.is_null()),
+        cells.filter(with_point.is_not_null() & with_comma.is_null()),
+        cells.filter(with_comma != with_point),
+    )
+
+
+_WEIGHING: dict[Convention, Callable[[Column], _Evidence]] = {
+    "day_first": _weigh_dates,
+    "decimal_comma": _weigh_numbers,
+}

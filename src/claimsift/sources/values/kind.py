@@ -1,0 +1,80 @@
+"""What every kind of column has in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+#: How databases, R, pandas, SAS and spreadsheets write a missing value.
+MISSING = frozenset({"", "NA", "N/A", "#N/A", "NULL", "\\N", "NAN", "NAT", "<NA>", "NONE", ".", "-"})
+
+_WORTH_COMPARING = 10_000
+
+#: A way of writing that differs between countries, and holds for a whole file.
+Convention = Literal["day_first", "decimal_comma"]
+
+
+class Parsed(NamedTuple):
+    """A column's values, and the distinct cells that could not be read. Those are null among the values."""
+
+    values: pl.Series
+    unreadable: pl.Series | None = None
+    placeholders: pl.Series | None = None  # the distinct cells that stand for no value
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How to read one kind of column."""
+
+    expected: str  # completes "... is not"
+    read: Callable[[pl.Series, bool], pl.Series]  # trimmed text and the convention -> values, null if bad
+    missing: frozenset[str] = MISSING
+    quick: Callable[[pl.Series], pl.Series | None] | None = None  # the values, if the column is tidy
+    convention: Convention | None = None
+    tidy: str | None = None  # a pattern for cells that are their own value
+    month_only: bool = False  # dates whose day is always the first
+    #: Which of the values that were read stand for no value, as 9999-12-31 does.
+    is_placeholder: Callable[[pl.Series], pl.Series] | None = None
+    #: What to do about some unreadable cells, where there is more to say than "Correct the row".
+    advice: Callable[[Sequence[str]], str | None] | None = None
+    #: Whether one unknown cell puts the meaning of the others in doubt, so that its row cannot be skipped.
+    is_all_or_nothing: bool = False
+
+    def parse(self, cells: pl.Series, convention: bool = False, distinct: pl.Series | None = None) -> Parsed:
+        """Read a column. The forgiving reading is done once for each distinct cell, not for each row."""
+        if self.quick and (values := self.quick(cells)) is not None:
+            return Parsed(values)
+        cells = cells.cast(pl.String)
+        distinct = distinct_cells(cells) if distinct is None else distinct
+        if self.tidy and distinct.str.contains(self.tidy).all():
+            return Parsed(cells)
+        trimmed = pl.first().str.normalize("NFKC").str.strip_chars()
+        is_given = ~trimmed.str.to_uppercase().is_in(self.missing)
+        text = distinct.to_frame().select(pl.when(is_given).then(trimmed)).to_series()
+        values = self.read(text, convention)
+        unreadable = placeholders = None
+        if values.null_count() > text.null_count():
+            unreadable = distinct.filter(values.is_null() & text.is_not_null())
+        if self.is_placeholder and (is_placeholder := self.is_placeholder(values).fill_null(False)).any():
+            values, placeholders = values.set(is_placeholder, None), distinct.filter(is_placeholder)
+        if cells.is_empty():
+            return Parsed(values)
+        if values.dtype == pl.String and values.equals(distinct):
+            return Parsed(cells)
+        return Parsed(
+            cells.replace_strict(distinct, values, return_dtype=values.dtype), unreadable, placeholders
+        )
+
+
+def distinct_cells(cells: pl.Series) -> pl.Series:
+    """Each cell once. A provider's rows repeat its details, and comparing costs less than hashing."""
+    if len(cells) < _WORTH_COMPARING:
+        return cells.unique()
+    changes = cells[1:].filter(cells[1:].ne_missing(cells[:-1]))
+    return changes.append(cells[:1]).unique()
+
+
+def by_expression(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Series]:
+    """A reading that applies an expression on `pl.first()` and needs no convention."""
+    return lambda text, _: text.to_frame().select(expression).to_series()
