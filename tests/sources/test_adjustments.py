@@ -154,3 +154,9 @@ def test_many_shared_rows_on_days_that_show_no_overlap_are_refused(read):
         read(files)
     files["mapping.toml"] = 'feed = "snapshot"\n' + files["mapping.toml"]
     assert sum(amounts(read(files))) == 2 * sum(range(600))
+
+
+def test_a_replacement_can_move_a_total_to_another_provider(read):
+    header = "claim_id,provider_id,patient_id,start_date,claim_paid,status"
+    dataset = read(mapped(header, "A,P1,M,2023-01-05,90,1", "A,P2,M,2023-01-05,80,7"))
+    assert dataset.scan("claims").select("provider_id", "paid").collect().rows() == [("P2", 80)]

@@ -139,11 +139,11 @@ def test_bad_rows_keep_their_lines_across_blocks(read, monkeypatch, size):
         read({})
 
 
-def test_a_stray_byte_deep_in_a_file_is_replaced(read):
-    text = (PART_B_HEADER + "".join(many_rows(3000))).encode() + PART_B_ROWS[0].encode("cp1252")
-    assert (
-        read({"b_2019.csv": text}).rows_of("part_b_lines", "9000000001")["last_name"].item() == "M\ufffdller"
-    )
+@pytest.mark.parametrize(("encoding", "name"), [("utf-8", "Müller"), ("cp1252", "M\ufffdller")])
+def test_a_file_that_starts_in_ascii_is_utf_8(read, encoding, name):
+    rows = [row.replace("Visit", "The office visit of an established patient") for row in many_rows(3000)]
+    text = (PART_B_HEADER + "".join(rows) + PART_B_ROWS[0]).encode(encoding)
+    assert read({"b_2019.csv": text}).rows_of("part_b_lines", "9000000001")["last_name"].item() == name
 
 
 @pytest.mark.parametrize("packing", ["zip", "gzip", "parquet"])

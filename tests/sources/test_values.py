@@ -7,7 +7,7 @@ from claimsift.core.errors import InputError
 from claimsift.sources.values.dates import BIRTH_DATE, DATE, DEATH_DATE
 from claimsift.sources.values.numbers import AMOUNT, PAYMENT
 from claimsift.sources.values.specialties import current_name
-from claimsift.sources.values.words import ICD, IDENTIFIER, OPTIONAL_ID, PARTY, PROCEDURE, ZIP_CODE
+from claimsift.sources.values.words import HCPCS, ICD, IDENTIFIER, OPTIONAL_ID, PARTY, PROCEDURE, ZIP_CODE
 from tests.sources.samples import KAGGLE_HEADER
 
 SPELLINGS = (
@@ -36,6 +36,10 @@ PLACEHOLDERS = "1000-01-01 1753-01-01 1899-12-30 1/1/1900 9999-12-31 99991231 00
         (OPTIONAL_ID, {"0": None, "000": None, "10": "10"}, []),
         (PAYMENT, {"9999999.99": None, "NULL": None, "2500000": 2_500_000}, ["7000000000000", "*", "#N/A"]),
         (PROCEDURE, dict.fromkeys(["9904", "9,904", "9.904", "9 904", "9904.0"], "9904"), []),
+        *(
+            (kind, dict.fromkeys(["25.000", "25,000", "25,000.00"], "25000"), [])
+            for kind in (PROCEDURE, HCPCS, ICD)
+        ),
         (BIRTH_DATE, {"1/13/1925": date(1925, 1, 13)}, ["1/13/25"]),
         (
             AMOUNT,

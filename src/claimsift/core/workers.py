@@ -1,8 +1,9 @@
 """Run a pure function on each piece of a large job, here or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from claimsift.core import progress
@@ -24,6 +25,25 @@ def each(function: Callable[[Item], Outcome], items: Sequence[Item], stage: str)
     for done, outcome in enumerate(_mapper.get()(function, items), start=1):
         progress.report(stage, done, len(items))
         yield outcome
+
+
+@contextmanager
+def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """The same items, none of them None, each made on another thread while the one before is in use."""
+    context = copy_context()
+
+    def make() -> Item | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1) as pool:
+
+        def made() -> Iterator[Item]:
+            coming = pool.submit(make)
+            while (item := coming.result()) is not None:
+                coming = pool.submit(make)
+                yield item
+
+        yield made()
 
 
 @contextmanager

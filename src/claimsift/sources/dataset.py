@@ -61,12 +61,7 @@ class Dataset:
 
     def last_day(self) -> date | None:
         """The day on which the last claim starts, not counting a few that start long after all others."""
-        days = self.scan("claims").group_by("start_date").len().sort("start_date").collect(engine="streaming")
-        claims, day = pl.col("len"), pl.col("start_date")
-        is_before_silence = (day.shift(-1) - day).dt.total_days() > _LONGEST_SILENCE
-        few = (claims.sum() * _MOST_STRAYS).clip(lower_bound=(claims.sum() // 20).clip(upper_bound=2))
-        ends = days.filter(is_before_silence.fill_null(True), claims.sum() - claims.cum_sum() <= few)
-        return next(iter(ends["start_date"]), None)
+        return last_day(self.scan("claims").group_by("start_date").len().collect(engine="streaming"))
 
     def window(self, since: date | None = None, until: date | None = None) -> Self:
         """The same dataset with another window of claims."""
@@ -149,3 +144,13 @@ class Dataset:
             for found in self.stored
             if found.table == table and (period is None or found.period in (None, period))
         ]
+
+
+def last_day(days: pl.DataFrame) -> date | None:
+    """The last `start_date` but for strays, given how many claims start on each as `len`."""
+    days = days.group_by("start_date").agg(pl.sum("len")).sort("start_date")
+    claims, day = pl.col("len"), pl.col("start_date")
+    is_before_silence = (day.shift(-1) - day).dt.total_days() > _LONGEST_SILENCE
+    few = (claims.sum() * _MOST_STRAYS).clip(lower_bound=(claims.sum() // 20).clip(upper_bound=2))
+    ends = days.filter(is_before_silence.fill_null(True), claims.sum() - claims.cum_sum() <= few)
+    return next(iter(ends["start_date"]), None)

@@ -9,8 +9,8 @@ from claimsift.core.errors import InputError
 from claimsift.core.hashing import stable_hash
 from claimsift.sources.claims import history, unlinked
 from claimsift.sources.claims.columns import VISIT, ClaimRules, key_of
-from claimsift.sources.claims.history import AmbiguousHistoryError, Row
 from claimsift.sources.claims.ledger import Ledger, because
+from claimsift.sources.claims.versions import AmbiguousHistoryError, Row
 from claimsift.sources.records import Reason
 
 #: Matching takes time by the square of a history's rows. A claim has at most 450 lines.

@@ -56,3 +56,8 @@ def is_repeated(hashes: pl.Series) -> pl.Series:
     """Which hashes occur more than once. Few do, and sorting finds them faster than a table of all."""
     ordered = np.sort(hashes.to_numpy())
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
+
+
+def with_blank(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """The rows with each of these columns, which is null if the files lack it."""
+    return rows.with_columns(pl.lit(None, STAGED[name]).alias(name) for name in names if name not in rows)

@@ -6,35 +6,37 @@ from datetime import date
 import polars as pl
 
 from claimsift.sources.cache.entries import Account, Entry, Share
-from claimsift.sources.dataset import Dataset
+from claimsift.sources.dataset import Dataset, last_day
 from claimsift.sources.records import LeftOut
 
-_START = pl.col("start_date")
+_START, _PATIENT = pl.col("start_date"), pl.col("patient_id").hash()
 
 
 def describe(shares: Sequence[Share], dataset: Dataset) -> Entry:
     """For each file: its claims in and outside the window, those of unknown patients, and stray dates."""
     whole = dataset.window()
     is_inside = _START.is_between(dataset.since or date.min, dataset.until or date.max)
-    is_stray = is_inside & ((dataset.last_day() or date.max) < _START)
     found = []
     for part in whole.parts(None, "patient_id"):
-        patients = whole.scan("patients", part).select("patient_id").collect().to_series().implode()
-        counts = (
-            whole.scan("claims", part)
-            .group_by("source_file")
-            .agg(
-                inside=is_inside.sum(),
-                outside_paid=pl.col("paid").filter(~is_inside).sum(),
-                unknown=(is_inside & ~pl.col("patient_id").is_in(patients)).sum()
-                if whole.has("patients")
-                else 0,
-                strays=is_stray.sum(),
-                stray=pl.col("source_line").filter(is_stray).min(),
+        is_unknown = pl.lit(False)
+        if whole.has("patients"):
+            is_unknown = ~_PATIENT.is_in(
+                whole.scan("patients", part).select(_PATIENT).collect().to_series().implode()
             )
+        claims = (
+            whole.scan("claims", part).with_columns(unknown=is_unknown).group_by("source_file", "start_date")
         )
-        found.append(counts.collect())
-    merged = pl.concat(found).group_by("source_file").agg(pl.exclude("stray").sum(), pl.min("stray"))
+        found.append(claims.agg(pl.len(), pl.sum("paid", "unknown"), pl.min("source_line")).collect())
+    days = pl.concat(found)
+    end = last_day(days.filter(is_inside))
+    is_stray = is_inside & _START.gt(end or date.max)
+    merged = days.group_by("source_file").agg(
+        inside=pl.col("len").filter(is_inside).sum(),
+        outside_paid=pl.col("paid").filter(~is_inside).sum(),
+        unknown=pl.col("unknown").filter(is_inside).sum(),
+        strays=pl.col("len").filter(is_stray).sum(),
+        stray=pl.col("source_line").filter(is_stray).min(),
+    )
     by_name = merged.rows_by_key("source_file", named=True, unique=True)
     accounts = {}
     for file, share in enumerate(shares):
@@ -48,6 +50,6 @@ def describe(shares: Sequence[Share], dataset: Dataset) -> Entry:
         if own["strays"]:
             account.notes.append(
                 f"has claims that start long after all others: {own['strays']:,}, the first on line "
-                f"{own['stray']}. Their dollars count, and the period still ends on {dataset.last_day()}."
+                f"{own['stray']}. Their dollars count, and the period still ends on {end}."
             )
     return Entry(accounts=accounts)

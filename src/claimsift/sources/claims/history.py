@@ -14,63 +14,15 @@ If what stands would depend on an order that the rows do not show, the history i
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
 
+from claimsift.sources.claims.versions import AmbiguousHistoryError, Row, Version, check_lines_differ
 from claimsift.sources.records import Reason
 
-_UNORDERED = (
-    "nothing shows which came last. Add a paid_date, original_claim_id or line_number that does to "
-    "[claims] in the mapping"
-)
 _UNEXPLAINED = (
     'nothing says whether the second adds to the first or replaces it. Add feed = "ledger" at the top of '
     'the mapping if it adds, or feed = "snapshot" if it replaces'
 )
-
-
-class Row(NamedTuple):
-    """One line of a claim, or all its lines where they share one total."""
-
-    number: int
-    claim: str  # the id as it was written
-    depth: int  # how many links lead from that id to the first claim's
-    day: int | None
-    status: str  # as in STAGED, or "linked" for a payment that names an earlier claim and has no status
-    takes_back: bool
-    cents: int  # with the sign that it was written with
-    line: str | None
-    code: str | None
-    service: int  # equal for rows with the same day of service and modifiers
-    twin: int  # equal for identical rows
-
-
-class AmbiguousHistoryError(Exception):
-    """Two rows allow more than one reading. `problem` says so, and gives the remedy."""
-
-    def __init__(self, first: Row, second: Row, problem: str = _UNORDERED) -> None:
-        super().__init__(problem)
-        self.rows, self.problem = (first, second), problem
-
-
-@dataclass(slots=True)
-class _Version:
-    """Payments that were made together, less those that have been taken back."""
-
-    rows: list[Row]
-    depth: int
-    is_replacement: bool = False
-    is_earlier: bool = False  # whether it is what stood before the present date
-    reversed: int = 0
-    size: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.size = len(self.rows)
-
-    @property
-    def cents(self) -> int:
-        return sum(-abs(row.cents) if row.takes_back else row.cents for row in self.rows)
 
 
 def replay(rows: Sequence[Row]) -> dict[int, Reason]:
@@ -89,11 +41,13 @@ def _day(row: Row) -> int:
 
 
 class _History:
+    """One claim as it stands after each date. The first of a date's versions is what stood before it."""
+
     def __init__(self, is_dated: bool) -> None:
         self.is_dated = is_dated
         self._fates: dict[int, Reason] = {}
-        self._standing = _Version([], 0, is_earlier=True)
-        self._denied = _Version([], 0)
+        self._standing = Version([], 0, is_earlier=True)
+        self._denied = Version([], 0)
         self._has_original = False
 
     def apply(self, rows: Iterable[Row]) -> None:
@@ -108,7 +62,7 @@ class _History:
                 reversals.setdefault((row.depth, row.claim), []).append(row)
             else:
                 payments.setdefault((row.depth, row.status == "replacement", row.claim), []).append(row)
-        versions = [self._standing, *(_Version(own, key[0], key[1]) for key, own in sorted(payments.items()))]
+        versions = [self._standing, *(Version(own, key[0], key[1]) for key, own in sorted(payments.items()))]
         self._has_original |= any(not version.is_replacement for version in versions[1:])
         unmatched = [
             (own, [row for row in own if not self._mirror(row, versions)])
@@ -135,7 +89,7 @@ class _History:
             self._fates |= {row.number: "reversal" if row.takes_back else "reversed" for row in rows}
         return self._fates
 
-    def _targets(self, reversal: Row, versions: Sequence[_Version]) -> list[_Version]:
+    def _targets(self, reversal: Row, versions: Sequence[Version]) -> list[Version]:
         """The versions that a reversal can be about, the likeliest first: the latest that came before it."""
         new = versions[1:]
         named = [version for version in reversed(new) if version.depth < reversal.depth]
@@ -151,9 +105,10 @@ class _History:
             *replacements,
         ]
 
-    def _mirror(self, reversal: Row, versions: Sequence[_Version]) -> bool:
+    def _mirror(self, reversal: Row, versions: Sequence[Version]) -> bool:
+        """Take back the payment that a reversal mirrors, and say whether there was one."""
         for version in self._targets(reversal, versions):
-            if mirrored := [row for row in version.rows if _mirrors(reversal, row)]:
+            if mirrored := [row for row in version.rows if reversal.mirrors(row)]:
                 best = max(
                     mirrored, key=lambda row: (row.service == reversal.service, row.line == reversal.line)
                 )
@@ -165,7 +120,7 @@ class _History:
                 break
         return False
 
-    def _void(self, rows: Sequence[Row], unmatched: list[Row], versions: Sequence[_Version]) -> list[Row]:
+    def _void(self, rows: Sequence[Row], unmatched: list[Row], versions: Sequence[Version]) -> list[Row]:
         """Apply those rows of one reversal that mirror nothing, and return any that only lower the claim."""
         self._count_once(unmatched, {row.twin for row in rows if row.number in self._fates})
         if not unmatched:
@@ -173,23 +128,22 @@ class _History:
         first = unmatched[0]
         targets = [one for one in self._targets(first, versions) if one.rows and one is not self._denied]
         if not targets:
-            self._leave_out([row for row in unmatched if _is_marked(row) or not row.cents], "reversal")
+            self._leave_out([row for row in unmatched if row.is_marked or not row.cents], "reversal")
             return [row for row in unmatched if row.number not in self._fates]
         target = targets[0]
-        # A row that is marked void among the other lines of its claim is a line that was never paid.
-        self._leave_out([row for row in unmatched if _is_own_line(row, target)], "reversal")
+        self._leave_out([row for row in unmatched if target.has_beside_it(row)], "reversal")
         unmatched = [row for row in unmatched if row.number not in self._fates]
         cents = sum(abs(row.cents) for row in unmatched)
         is_alone = len({row.twin for row in rows}) == 1
-        if not (cents and cents == target.cents) and any(map(_cancels, unmatched)):
+        if not (cents and cents == target.cents) and any(row.cancels for row in unmatched):
             self._check_order(first, target, targets[1:])
         for row in unmatched:
-            named = _named_by(row, target)
-            is_whole = is_alone and _cancels(row) and row.line in (None, "1", _first_line(target))
+            named = target.named_by(row)
+            is_whole = is_alone and row.cancels and row.line in (None, "1", target.first_line)
             if is_whole or (cents and cents == target.cents):
                 self._take_back(target, target.rows)
-            elif _cancels(row) or (
-                _is_marked(row) and named and abs(row.cents) >= sum(one.cents for one in named)
+            elif row.cancels or (
+                row.is_marked and named and abs(row.cents) >= sum(one.cents for one in named)
             ):
                 self._take_back(target, named)
             elif row.cents and target.rows:
@@ -197,7 +151,7 @@ class _History:
             self._fates[row.number] = "reversal"
         return [row for row in unmatched if row.number not in self._fates]
 
-    def _check_order(self, void: Row, target: _Version, others: Sequence[_Version]) -> None:
+    def _check_order(self, void: Row, target: Version, others: Sequence[Version]) -> None:
         """A void shows no amount to say which version it cancels, so dates or links must."""
         for other in others:
             # On one date a void comes before the replacement, so only two of a kind are in doubt.
@@ -205,35 +159,36 @@ class _History:
             if is_rival and other.depth == target.depth and not target.is_earlier:
                 raise AmbiguousHistoryError(void, other.rows[0])
         if not self.is_dated:
-            _check_lines_differ(target.rows)
+            check_lines_differ(target.rows)
 
-    def _latest(self, versions: Sequence[_Version]) -> _Version:
+    def _latest(self, versions: Sequence[Version]) -> Version:
         """What stands once each replacement has taken the place of the versions before it."""
-        standing: list[_Version] = []
-        for version in sorted(versions, key=_order):
+        standing: list[Version] = []
+        for version in sorted(versions, key=lambda version: version.place):
             earlier = [one for one in standing if one.rows]
             if version.is_replacement:
                 self._check_replacement(version, standing)
                 for one in earlier:
-                    gone = _replaced(one, version)
+                    gone = one.replaced_by(version)
                     self._leave_out(gone, "replaced")
                     one.rows = [row for row in one.rows if row.number not in self._fates]
             elif version.rows and version.rows[0].status == "linked" and earlier and not earlier[-1].reversed:
                 raise AmbiguousHistoryError(earlier[-1].rows[0], version.rows[0], _UNEXPLAINED)
             standing.append(version)
-        latest = _Version([row for one in standing for row in one.rows], standing[-1].depth, is_earlier=True)
+        latest = Version([row for one in standing for row in one.rows], standing[-1].depth, is_earlier=True)
         if not any(one.is_replacement for one in versions):
             latest.reversed = sum(one.reversed for one in standing if one.rows)
         return latest
 
-    def _check_replacement(self, version: _Version, earlier: Sequence[_Version]) -> None:
+    def _check_replacement(self, version: Version, earlier: Sequence[Version]) -> None:
+        """Raise AmbiguousHistoryError if another replacement could as well be the last."""
         if not version.rows:
             return
-        _check_lines_differ(version.rows, by_number_only=True)
+        check_lines_differ(version.rows, by_number_only=True)
         is_bare = not any(one.reversed for one in earlier if not one.is_replacement)
         for other in earlier:
             if other.is_replacement and other.depth == version.depth:
-                if (other.rows or is_bare) and _content(other) != _content(version):
+                if (other.rows or is_bare) and other.content != version.content:
                     raise AmbiguousHistoryError(
                         other.rows[0] if other.rows else version.rows[0], version.rows[-1]
                     )
@@ -243,7 +198,7 @@ class _History:
                 if not self.is_dated or len(services) < len(version.rows):
                     raise AmbiguousHistoryError(version.rows[0], version.rows[1])
 
-    def _take_back(self, version: _Version, rows: Sequence[Row]) -> None:
+    def _take_back(self, version: Version, rows: Sequence[Row]) -> None:
         numbers = {row.number for row in rows}
         for row in rows:
             self._fates.setdefault(row.number, "reversal" if row.takes_back else "reversed")
@@ -252,6 +207,8 @@ class _History:
 
     def _count_once(self, rows: list[Row], seen: set[int] | None = None) -> None:
         """Remove each row from the list that is identical to one before it, or to one in `seen`."""
+        if len(rows) < 2 and not seen:
+            return
         seen = seen or set()
         for row in rows:
             if row.twin in seen:
@@ -261,82 +218,3 @@ class _History:
 
     def _leave_out(self, rows: Iterable[Row], reason: Reason) -> None:
         self._fates |= {row.number: reason for row in rows}
-
-
-def _is_marked(row: Row) -> bool:
-    return row.status in ("reversal", "void")
-
-
-def _cancels(row: Row) -> bool:
-    """Whether the row takes back what it names in full, whatever that paid."""
-    return row.status == "void" or (row.status == "reversal" and not row.cents)
-
-
-def _mirrors(reversal: Row, payment: Row) -> bool:
-    if payment.takes_back or abs(reversal.cents) != abs(payment.cents):
-        return False
-    # A reversal may number its lines afresh, if it has an id of its own or shows itself by its sign.
-    is_signed = reversal.cents < 0 or not _is_marked(reversal)
-    is_other_line = None not in (reversal.line, payment.line) and reversal.line != payment.line
-    if is_other_line and reversal.claim == payment.claim and not is_signed:
-        return False
-    return reversal.code == payment.code or None in (reversal.code, payment.code)
-
-
-def _named_by(reversal: Row, version: _Version) -> list[Row]:
-    """The lines that a reversal is about: by code and number, else by either, else all."""
-    by_line = [row for row in version.rows if reversal.line in (None, row.line)]
-    by_code = [row for row in version.rows if reversal.code in (None, row.code)]
-    return [row for row in by_line if reversal.code in (None, row.code)] or by_code or by_line
-
-
-def _is_own_line(reversal: Row, version: _Version) -> bool:
-    return reversal.cents >= 0 and all(
-        row.claim == reversal.claim
-        and (row.line != reversal.line if reversal.line else reversal.code not in (None, row.code))
-        for row in version.rows
-    )
-
-
-def _first_line(version: _Version) -> str | None:
-    return min(
-        (row.line for row in version.rows if row.line), key=lambda line: (len(line), line), default=None
-    )
-
-
-def _order(version: _Version) -> tuple[bool, int, int]:
-    """Within a depth, a replacement that was itself taken back came before any new payment."""
-    if version.is_replacement:
-        return True, version.depth, 3 if version.rows else 1
-    return not version.is_earlier, version.depth, 2 if version.depth else 0
-
-
-def _replaced(earlier: _Version, replacement: _Version) -> list[Row]:
-    lines = {row.line for row in replacement.rows}
-    if earlier.reversed and len(replacement.rows) <= earlier.reversed:
-        restated = {(row.line, row.code) for row in replacement.rows}
-        return [row for row in earlier.rows if (row.line, row.code) in restated]
-    # The lines of one replacement may be paid on different days.
-    is_continued = (
-        lines
-        and None not in lines
-        and "1" not in lines
-        and all(
-            row.status == "replacement" and row.claim == replacement.rows[0].claim and row.line not in lines
-            for row in earlier.rows
-        )
-    )
-    return [] if is_continued else earlier.rows
-
-
-def _content(version: _Version) -> list[tuple[str, int]]:
-    return sorted((row.code or "", row.cents) for row in version.rows)
-
-
-def _check_lines_differ(rows: Sequence[Row], *, by_number_only: bool = False) -> None:
-    """Two rows for one line are two versions of it."""
-    seen: dict[object, Row] = {}
-    for row in rows:
-        line = row.line or (None if by_number_only else row.code and (row.code, row.service))
-        if line and seen.setdefault(line, row) is not row:
-            raise AmbiguousHistoryError(seen[line], row)

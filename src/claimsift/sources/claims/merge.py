@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 
 import polars as pl
 
-from claimsift.core import progress
+from claimsift.core import progress, workers
 from claimsift.core.errors import InputError
 from claimsift.core.tables import CLAIMS
 from claimsift.sources.cache import store
@@ -13,7 +15,7 @@ from claimsift.sources.cache.entries import Account, Entry, Share, Workspace
 from claimsift.sources.cache.store import Part, Stored
 from claimsift.sources.claims import identifiers, totals
 from claimsift.sources.claims.assembly import assemble
-from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules
+from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules, with_blank
 from claimsift.sources.claims.ledger import Ledger
 from claimsift.sources.claims.netting import Netting
 from claimsift.sources.dataset import PART_CLAIMS
@@ -35,28 +37,24 @@ def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspac
     """The claims and claim lines of these files, given `in_order`, with an account of what each file lost."""
     given = {column for share in shares for column in share.stored.columns}
     count = sum(share.stored.rows for share in shares)
-    parts = store.divide(None, count, _NETTING_ROWS, "patient_id")
+    first, *later = store.divide(None, count, _NETTING_ROWS, "patient_id")
     ledger = Ledger([share.file.name for share in shares])
-    names = pl.Series(ledger.names)
+    read = partial(_rows, shares, frozenset(given), rules, workspace)
+    netting = _plan(shares, rows := read(first), rules, ledger)
+    given |= {"claim_paid"} if netting.repeated else set()
     writers = {
         name: workspace.writer(name, ["provider_id", "patient_id"], may_split=count > PART_CLAIMS)
         for name in ("claims", "claim_lines")
     }
-    netting = None
-    for part in parts:
-        progress.report("Netting claims", part.index, part.count)
-        rows = identifiers.respell_claim_ids(_rows(shares, given, workspace, part), rules, ledger.names)
-        netting = netting or _plan(shares, rows, rules, ledger)
-        if netting.repeated:
-            given.add("claim_paid")
-            rows = _with_columns(rows, "claim_paid", "setting")
-        claims, lines = assemble(netting.final_rows(rows))
-        claims = claims.with_columns(source_file=names.gather(claims["file"]))
-        if claims["provider_npi"].count():
-            given.add("provider_npi")
-        writers["claims"].add(claims.select(name for name in CLAIMS if name in claims))
-        writers["claim_lines"].add(lines)
-    progress.report("Netting claims", len(parts), len(parts))
+    with workers.ahead(map(netting.final_rows, chain([rows], map(read, later)))) as parts:
+        for done, (claims, lines) in enumerate(map(assemble, parts)):
+            progress.report("Netting claims", done, 1 + len(later))
+            claims = claims.with_columns(source_file=pl.Series(ledger.names).gather(claims["file"]))
+            if claims["provider_npi"].count():
+                given.add("provider_npi")
+            writers["claims"].add(claims.select(name for name in CLAIMS if name in claims))
+            writers["claim_lines"].add(lines)
+    progress.report("Netting claims", 1 + len(later), 1 + len(later))
     of_lines = {*given, "service_date", "code"} - (set() if {"code", "paid"} <= given else {"paid"})
     stored = [
         Stored(name, None, tuple(sorted(known)), writers[name].finish())
@@ -70,17 +68,16 @@ def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspac
     )
 
 
-def _rows(shares: Sequence[Share], given: set[str], workspace: Workspace, part: Part) -> pl.DataFrame:
+def _rows(
+    shares: Sequence[Share], given: frozenset[str], rules: ClaimRules, workspace: Workspace, part: Part
+) -> pl.DataFrame:
     columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
     files = (
         store.scan(workspace.cache, [share.stored], columns, part).with_columns(file=pl.lit(number, pl.Int32))
         for number, share in enumerate(shares)
     )
-    return pl.concat(files).collect().rechunk()
-
-
-def _with_columns(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
-    return rows.with_columns(pl.lit(None, STAGED[name]).alias(name) for name in names if name not in rows)
+    rows = pl.concat(files).collect().rechunk()
+    return identifiers.respell_claim_ids(rows, rules, [share.file.name for share in shares])
 
 
 def _plan(shares: Sequence[Share], rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> Netting:
@@ -93,7 +90,7 @@ def _plan(shares: Sequence[Share], rows: pl.DataFrame, rules: ClaimRules, ledger
         repeated = [(file, is_facility) for file in range(len(shares)) for is_facility in (False, True)]
     elif rules.paid_per is None and any(has_lines):
         sample = rows.filter(pl.col("patient_id").hash() % (len(rows) // _SAMPLE_ROWS + 1) == 0)
-        sample = _with_columns(sample, *STAGED)
+        sample = with_blank(sample, *STAGED)
         repeated = totals.find_repeated(sample, [share.member for share in shares])
     return Netting(
         rules,
@@ -105,11 +102,11 @@ def _plan(shares: Sequence[Share], rows: pl.DataFrame, rules: ClaimRules, ledger
     )
 
 
-def _accounts(shares: Sequence[Share], ledger: Ledger, netting: Netting | None) -> dict[int, Account]:
+def _accounts(shares: Sequence[Share], ledger: Ledger, netting: Netting) -> dict[int, Account]:
     accounts = {file: Account(left_out=lost) for file, lost in ledger.left_out().items()}
     for (file, text), count in ledger.noted.items():
         accounts.setdefault(file, Account()).notes.append(text.format(count))
-    for file, is_facility in netting.repeated if netting and not netting.rules.paid_per else ():
+    for file, is_facility in netting.repeated if not netting.rules.paid_per else ():
         accounts.setdefault(file, Account()).notes.append(
             f"shows the total of each {'facility ' * is_facility}claim on all its lines, in "
             f"{shares[file].member.paid_header}. It counts once."

@@ -29,7 +29,7 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     if rules.feed == "snapshot" and has_several_files:
         rows = ledger.leave_out(rows, restatements.restated(rows))
     twins = rows.filter(is_repeated(rows["twin"])).sort("rank", "source_line")
-    sides = rows.select("key", "takes_back").filter(_KEY.is_in(twins["key"].implode()))
+    sides = rows.select("key", "takes_back").join(twins, on="key", how="semi")
     both = sides.group_by("key").agg(has_both=pl.col("takes_back").n_unique() > 1).filter("has_both")
     is_plain = _HAS_ID & ~_KEY.is_in(both["key"].implode())
     plain = twins.filter(is_plain)

@@ -35,11 +35,13 @@ def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledg
 
     Rows without a claim id are compared only between the `overlapping` files.
     """
-    compared = rows.filter(pl.col("key").is_not_null() | _FILE.is_in(overlapping.implode())).with_columns(
-        _CLAIM
+    is_compared = pl.col("key").is_not_null() | _FILE.is_in(overlapping.implode())
+    shared = _in_several_files(
+        (rows.filter(is_compared) if rows["key"].has_nulls() else rows).with_columns(_CLAIM)
     )
-    changes = compared.filter(pl.col("takes_back") | (pl.col("status") == "replacement"))
-    shared = _in_several_files(compared)
+    if shared.is_empty():
+        return
+    changes = rows.filter(pl.col("takes_back") | (pl.col("status") == "replacement")).with_columns(_CLAIM)
     shared = shared.filter(
         ~pl.col("claim").is_in(pl.concat([changes["claim"], changes["parent"].drop_nulls()]).implode())
     )

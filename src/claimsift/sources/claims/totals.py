@@ -6,7 +6,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.cache.entries import Member
-from claimsift.sources.claims.columns import CLAIM
+from claimsift.sources.claims.columns import CLAIM, with_blank
 
 #: Facilities are paid by the claim and clinicians by the line, so one file may hold both styles.
 IS_FACILITY = pl.col("setting").is_in(["professional", "equipment"]).not_().fill_null(False)
@@ -100,7 +100,7 @@ def as_totals(rows: pl.DataFrame, repeated: Sequence[tuple[int, bool]]) -> pl.Da
     kind = pl.col("file") * 2 + IS_FACILITY
     is_total = kind.is_in([file * 2 + is_facility for file, is_facility in repeated])
     is_total &= pl.col("claim_paid").is_null() & pl.col("claim_id").is_not_null()
-    return rows.with_columns(
+    return with_blank(rows, "claim_paid", "setting").with_columns(
         claim_paid=pl.when(is_total).then("paid").otherwise("claim_paid"),
         paid=pl.when(~is_total).then("paid"),
     )

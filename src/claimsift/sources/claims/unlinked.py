@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from claimsift.sources.claims.history import AmbiguousHistoryError, Row
+from claimsift.sources.claims.versions import AmbiguousHistoryError, Row
 
 _UNLINKED = (
     "the first may change the second, but does not name it. Add original_claim_id to [claims] in the "

@@ -1,18 +1,16 @@
 """Convert one input file, deciding for each of its tables whether to read it, pass it over or stop."""
 
-import contextvars
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from claimsift.core import stored
+from claimsift.core import stored, workers
 from claimsift.core.errors import InputError
 from claimsift.sources.cache.entries import Entry, Member, Workspace, cached
 from claimsift.sources.conversion import years
@@ -187,17 +185,15 @@ class Converter:
 
     def _read_rows(self, file: SourceFile, table: Table, reader: RowReader, output: Output) -> Member | None:
         """The converted table, or None if its dates or numbers turn out not to be written as was assumed."""
-        assumed, notes = reader.conventions.in_force, []
-        with closing(_blocks(file.path, table, reader.header, reader.request)) as blocks:
-            for block in blocks:
-                checked = reader.read(block)
+        assumed = reader.conventions.in_force
+        with workers.ahead(_blocks(file.path, table, reader.header, reader.request)) as blocks:
+            for checked in map(reader.read, blocks):
                 if reader.conventions.in_force != assumed:
                     return None
                 self._check_rows(file, checked.bad_rows)
                 output.add(checked)
-                notes += [block.note] if block.note else []
         reader.conventions.check(file.name)
-        member = output.finish(reader.empty_columns(), notes)
+        member = output.finish(reader.empty_columns())
         member.paid_header = reader.header_of("paid")
         return member
 
@@ -247,16 +243,6 @@ def _sha256(path: Path) -> str:
         return ""
 
 
-def _blocks(path: Path, table: Table, header: Header, request: Request) -> Generator[Block]:
-    """The table's blocks, each read on another thread while the one before it is in use."""
-    context, blocks = contextvars.copy_context(), table.blocks(header, request)
-
-    def fetch() -> Block | None:
-        with reporting_damage(path):
-            return context.run(lambda: next(blocks, None))
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(fetch)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(fetch)
-            yield block
+def _blocks(path: Path, table: Table, header: Header, request: Request) -> Iterator[Block]:
+    with reporting_damage(path):
+        yield from table.blocks(header, request)

@@ -35,6 +35,7 @@ class Output:
         self._writers: dict[int | None, Writer] = {}
         self._rejected = space.writer(f"{label}-rejected")
         self._messages: list[str] = []
+        self._notes = list(file.notes)
         self._columns: tuple[str, ...] = ()
         self._providers = pl.Series(dtype=pl.String)
         self._rows = self._bad_rows = 0
@@ -45,6 +46,7 @@ class Output:
     def add(self, block: Checked) -> None:
         """Take one block's rows."""
         rows = block.rows
+        self._notes += [block.note] if block.note else []
         if block.bad_rows:
             self._bad_rows += len(block.bad_rows)
             self._bad_paid += block.bad_paid
@@ -87,7 +89,7 @@ class Output:
             return {self._year: rows.with_columns(period=pl.lit(self._year, pl.Int16))}
         return {period: group for (period,), group in rows.partition_by("period", as_dict=True).items()}
 
-    def finish(self, empty_columns: Sequence[str], notes: Sequence[str]) -> Member:
+    def finish(self, empty_columns: Sequence[str]) -> Member:
         """Write what is left, and describe the table."""
         stored = [
             Stored(self._table, period, self._columns, writer.finish())
@@ -97,6 +99,8 @@ class Output:
         problems = [*self._file.problems, *(f"{message}." for message in messages)]
         if self._bad_rows > len(messages):
             problems.append(f"{self._bad_rows - len(messages):,} more rows cannot be read.")
+        if not (self._rows or self._bad_rows):
+            self._notes.append("has a header and no rows.")
         remarks = (
             f"has rows {remark}: {count:,}, the first on line {self._first_lines[remark]}."
             for remark, count in self._remarks.items()
@@ -106,12 +110,7 @@ class Output:
             rows=self._rows,
             bad_rows=self._bad_rows,
             problems=tuple(problems),
-            notes=(
-                *self._file.notes,
-                *remarks,
-                *notes,
-                *["has a header and no rows."] * (not self._rows + self._bad_rows),
-            ),
+            notes=(*self._notes, *remarks),
             empty_columns=tuple(empty_columns) if self._rows else (),
             left_out=(LeftOut("unreadable", self._bad_rows, self._bad_paid),) if self._bad_rows else (),
         )

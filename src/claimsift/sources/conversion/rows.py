@@ -55,6 +55,7 @@ class Checked:
     bad_paid: float
     #: The lines on which something was passed over or read as blank, by what it was.
     remarks: dict[str, pl.Series]
+    note: str | None
 
 
 @dataclass
@@ -164,7 +165,7 @@ class RowReader:
             sorted({line for line in ignored if not not_data.is_blank(block.text_of(line))}), dtype=pl.Int64
         )
         remarks["that are totals, footers or repeated headers, passed over"] = passed
-        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks)
+        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks, block.note)
 
     def _read_field(
         self,
@@ -251,7 +252,7 @@ def _bad_rows(faults: dict[int, Fault], block: Block) -> list[BadRow]:
             remedy = remedies[column.header] or remedy
         can_be_skipped = not (column and cell and column.kind.is_all_or_nothing)
         text = block.text_of(line)[:_SHOWN_CHARACTERS]
-        found.append(BadRow(line, column and column.header, problem, text, remedy, can_be_skipped))
+        found.append(BadRow(line, column.header if column else None, problem, text, remedy, can_be_skipped))
     return found
 
 

@@ -24,7 +24,7 @@ TOP_LINES = 60
 _HEAD_SIZE = 2**17
 #: Pieces that fit the processor's cache decode five times as fast as a whole block.
 _PIECE_CHARACTERS = 2**20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SEPARATORS = ",\t;|~^"
 _FIRST_ROW = re.compile(r'("[^"]*"|.)*')
 _SNIFFED_CHARACTERS = 2000
@@ -45,8 +45,8 @@ class Delimited:
     def _encoding(self) -> str:
         with self.open() as stream:
             head = stream.read(_HEAD_SIZE)
-        found = chardet.detect(head, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-        return found["encoding"] or "utf-8"
+        found = chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
+        return found if found and found != "ascii" else "utf-8"  # a start in ASCII says nothing of the rest
 
     @contextmanager
     def _text(self) -> Iterator[io.TextIOWrapper]:

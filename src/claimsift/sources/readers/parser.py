@@ -9,12 +9,14 @@ import polars as pl
 import pyarrow
 from pyarrow import csv
 
-from claimsift.sources.readers.table import LINE, Block, Request
+from claimsift.sources.readers.table import LINE, MAX_FIELD_CHARACTERS, Block, Request
 
 MAX_ROW_CHARACTERS = 2**20
 UNCLOSED_QUOTE = "has a quote that is never closed"
 
-_QUICKEST_BYTES = 2**21
+#: Pieces of these sizes stay in the processor's cache while they are parsed, and counted.
+_QUICKEST_BYTES, _COUNTED_BYTES = 2**20, 2**18
+_NEWLINE = ord("\n")
 
 
 @dataclass
@@ -37,9 +39,10 @@ class Parser:
 
     def parse(self, data: bytes, first: int, is_last: bool) -> tuple[Block, int, bytes]:
         """The rows of whole lines that start at line `first`, how many lines they took, and what is left."""
-        is_newline = np.frombuffer(data, np.uint8) == ord("\n")
-        count = np.count_nonzero(is_newline)
-        ends = cache(lambda: np.concatenate([[-1], np.flatnonzero(is_newline)]))
+        octets = np.frombuffer(data, np.uint8)
+        pieces = np.array_split(octets, len(data) // _COUNTED_BYTES + 1)
+        count = sum(int(np.count_nonzero(piece == _NEWLINE)) for piece in pieces)
+        ends = cache(lambda: np.concatenate([[-1], np.flatnonzero(octets == _NEWLINE)]))
         cells, misfits = self._read(data)
         found = len(cells) + len(misfits)
         # PyArrow skips blank lines and does not number rows, so a row's line is known by counting.
@@ -57,7 +60,10 @@ class Parser:
             return data[ends()[line - first] + 1 : ends()[line - first + 1]].decode()
 
         cells = cells.with_columns(pl.Series(LINE, np.delete(rows, list(misfits)) + first, pl.Int64))
-        return Block(cells, text_of, broken).without_long_fields(), int(count), quotes.rest
+        block = Block(cells, text_of, broken)
+        if quotes.continued or _has_long_line(data):
+            block = block.without_long_fields()
+        return block, count, quotes.rest
 
     def _read(self, data: bytes) -> tuple[pl.DataFrame, dict[int, int]]:
         """The cells, and how many fields each row has that is left out for having too many or too few."""
@@ -149,3 +155,9 @@ class Parser:
                 r"|(?P<stray>.*\n)"
             ).encode()
         )
+
+
+def _has_long_line(data: bytes) -> bool:
+    """Whether a line may be as long as the longest field. Such a line covers a whole stretch of half that."""
+    stretch = MAX_FIELD_CHARACTERS // 2
+    return any(data.find(b"\n", start, start + stretch) < 0 for start in range(0, len(data), stretch))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self, cast
+from typing import Protocol, Self
 
 import polars as pl
 
@@ -49,12 +49,7 @@ class Block:
 
     def without_long_fields(self) -> Self:
         """The same block with each row broken that has a field over the limit."""
-        if all(
-            cast(int, one.str.len_bytes().max() or 0) <= MAX_FIELD_CHARACTERS
-            for one in self.cells.select(pl.col(pl.String))
-        ):
-            return self
-        longest = pl.max_horizontal(pl.col(pl.String).str.len_chars())
+        longest = pl.max_horizontal(pl.lit(0), pl.col(pl.String).str.len_chars())
         lines = self.cells.filter(longest > MAX_FIELD_CHARACTERS)[LINE].to_list()
         return self.rejecting(lines, f"has a field of over {MAX_FIELD_CHARACTERS:,} characters")
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.values import dates
-from claimsift.sources.values.kind import Convention, Kind, distinct_cells
+from claimsift.sources.values.kind import Convention, Kind
 from claimsift.sources.values.numbers import read_numbers
 
 #: This many distinct cells are no slip of the hand, however many others depend on them.
@@ -127,7 +127,7 @@ class Conventions:
 
 
 def _weigh_dates(column: Column) -> _Evidence:
-    cells = column.distinct = distinct_cells(column.cells.cast(pl.String))
+    cells = column.distinct = column.cells.cast(pl.String).unique()
     cells = cells.filter(cells.str.contains(r"^\W*(\d\d?\W\d\d?\W\d\d|[\d,. ]+$)"))
     if cells.is_empty():
         return _Evidence(cells, cells, cells)
@@ -149,7 +149,7 @@ def _weigh_numbers(column: Column) -> _Evidence:
     cells = column.cells
     if cells.dtype == pl.Float64:
         return _Evidence(cells.clear(), cells.filter(cells != cells.floor()).unique(), cells.clear())
-    cells = column.distinct = distinct_cells(cells)
+    cells = column.distinct = cells.unique()
     with_comma, with_point = (read_numbers(cells.str.strip_chars(), comma) for comma in (True, False))
     return _Evidence(
         cells.filter(with_comma.is_not_null() & with_point.is_null()),

@@ -12,7 +12,7 @@ def as_digits(text: pl.Series) -> pl.Series:
     if not text.str.contains(r"[.,' =#+]").any():
         return text
     text = text.str.replace(r"""^(?:="(.*)"|'(\d+))$""", "${1}${2}")
-    text = text.str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}")
+    text = text.str.replace(r"^(-?\d+)(?:\.0+|,00?)$|^([\d,]+)\.0+$", "${1}${2}")
     cell = pl.first()
     parts = pl.when(cell.str.contains("[.+]")).then(cell).str.extract_groups(_EXPONENT)  # 1E5 may be a code
     digits, length = parts.struct[0].str.replace(".", "", literal=True), parts.struct[1].cast(pl.Int32) + 1

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from claimsift.sources.values.digits import as_digits
-from claimsift.sources.values.kind import MISSING, Kind, by_expression, distinct_cells
+from claimsift.sources.values.kind import MISSING, Kind, by_expression
 
 #: Joins the codes of a list until it is stored as one.
 JOINER = "|"
@@ -31,6 +31,11 @@ def _by_digits(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Series]:
     return lambda text, _: by_expression(expression)(as_digits(text), False)
 
 
+def _by_grouped_digits(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Series]:
+    """The same for codes of four or five digits, in which 25.000 is 25000 and not 25."""
+    return lambda text, _: _by_digits(expression)(by_expression(_ungrouped)(text, False), False)
+
+
 def _tidy_identifiers(cells: pl.Series) -> pl.Series | None:
     # Nothing with a digit at its end means "missing", and a point may be a float's.
     is_tidy = cells.dtype == pl.String and cells.str.contains(r"^[0-9A-Za-z_-]*[0-9]$").all()
@@ -42,7 +47,7 @@ def _npis(text: pl.Series, _: bool) -> pl.Series:
 
 
 def _tidy_npis(cells: pl.Series) -> pl.Series | None:
-    distinct = distinct_cells(cells.cast(pl.String))
+    distinct = cells.cast(pl.String).unique()
     is_tidy = cells.dtype == pl.String and (distinct.str.contains(_NPI) & (distinct != "9" * 10)).all()
     return cells if is_tidy else None
 
@@ -72,7 +77,7 @@ def _padded(width: int) -> Kind:
     """A code of fixed width, with the leading zeros that it loses when it is taken for a number."""
     return Kind(
         "a code",
-        _by_digits(_zero_filled(_ungrouped.str.to_uppercase(), width)),
+        (_by_grouped_digits if width == 5 else _by_digits)(_zero_filled(_upper, width)),
         tidy=rf"^[0-9A-Z]{{{width - 1}}}[0-9]$",
     )
 
@@ -125,27 +130,28 @@ LINE_NUMBER = Kind(
 NPI = Kind("a ten-digit NPI", _npis, quick=_tidy_npis, is_placeholder=_is_filler_or_zeros)
 CODE = Kind("a code", _by_digits(_upper), tidy=r"^([A-MO-Z0-9][A-Z0-9]*|N[B-Z0-9]?)$")
 #: An ICD-9 procedure, which has no letter and so passes for a number.
-PROCEDURE = replace(CODE, read=_by_digits(_ungrouped.str.to_uppercase().str.strip_chars_end(".")))
+PROCEDURE = replace(CODE, read=_by_grouped_digits(_upper))
 MODIFIERS = Kind("a code", _by_digits(_listed(_upper)))
 HCPCS = _padded(5)
 DRG = _padded(3)
 REVENUE_CODE = _padded(4)
 PLACE_OF_SERVICE = _padded(2)
 #: 250.0 is a diagnosis with its point, and 4019.0 one that passed through a float.
+_ICD_AS_NUMBER = r"^(\d{4,})\.0+$|^(\d\d?)[, '](\d{3})(?:\.0+)?$"
 ICD = Kind(
     "a code",
     by_expression(
-        _listed(
-            _unwrapped.str.replace(r"^(\d{4,})\.0$|^(\d\d?)[, ](\d{3})$", "${1}${2}${3}").str.to_uppercase()
-        ).str.replace_all(".", "", literal=True)
+        _listed(_unwrapped.str.replace(_ICD_AS_NUMBER, "${1}${2}${3}").str.to_uppercase()).str.replace_all(
+            ".", "", literal=True
+        )
     ),
     tidy="^[0-9A-Z]*[0-9]$",
 )
-_zip_digits = _ungrouped.str.replace(r"^(\d+?)-?\d{4}$", "${1}")
-_zip = pl.when(_ungrouped.str.len_bytes() > 5).then(_zip_digits).otherwise(_ungrouped)
+_zip_digits = pl.first().str.replace(r"^(\d+?)-?\d{4}$", "${1}")
+_zip = pl.when(pl.first().str.len_bytes() > 5).then(_zip_digits).otherwise(pl.first())
 ZIP_CODE = Kind(
     "a ZIP code",
-    _by_digits(_zero_filled(_zip, 5)),
+    _by_grouped_digits(_zero_filled(_zip, 5)),
     tidy="^[0-9]{5}$",
 )
 ANSWER = answer()
