@@ -1,12 +1,13 @@
 """Figures worked out from the outside files by other means."""
 
 import csv
+import tomllib
 from collections import defaultdict
 
 import polars as pl
 import pytest
 
-from claimsift.sources import ReadOptions, inspect, load, reconcile
+from claimsift.sources import ReadOptions, draft_mapping, inspect, load, reconcile
 from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.layout import plain
 
@@ -140,3 +141,9 @@ def test_every_field_is_found_in_the_catalogs_headers(outside):
             {"street", "zip_code", "is_organization", "rurality"} if layout.table == "part_d_lines" else set()
         )
         assert absent == {"period", "gender"} | unpublished
+
+
+def test_the_draft_for_the_health_plan_is_its_mapping(outside):
+    plan = outside / "health_plan"
+    drafted = tomllib.loads(draft_mapping(*(plan / "data").iterdir()))
+    assert drafted == tomllib.loads((plan / "mapping.toml").read_text()) | {"values": {}}

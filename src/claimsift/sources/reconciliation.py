@@ -15,7 +15,7 @@ STEPS: dict[Reason, str] = {
     "repeated_total": "Claim totals that their lines repeat",
     "denied": "Denied or pended",
     "reversal": "Reversals and voids",
-    "reversed": "The payments that they took back",
+    "reversed": "Payments that were reversed or voided",
     "replaced": "Replaced by a later version",
     "unplaced": "No provider, patient or date",
     "outside_window": "Outside --since and --until",

@@ -8,7 +8,7 @@ from claimsift.core.errors import InputError
 from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.labels import possible_verdicts, provider_list
 from claimsift.sources.layouts.layout import Layout, plain
-from claimsift.sources.mapping.guesses import looks_like_claims
+from claimsift.sources.mapping.guesses import looks_like_claims, names_patients
 from claimsift.sources.readers.table import MAX_COLUMNS, Header, Table
 
 _MAP_IT = "draft a mapping with `claimsift inspect FILE --draft mapping.toml` and give it as --mapping"
@@ -81,7 +81,8 @@ def check_header(
 
 
 def _lists_providers(names: Sequence[str], mapped: Sequence[Layout]) -> bool:
-    return provider_list(names, mapped, is_cases=False) is not None and not looks_like_claims(names)
+    has_providers = provider_list(names, mapped, is_cases=False) is not None
+    return has_providers and not (names_patients(names) or looks_like_claims(names))
 
 
 def no_verdict(name: str, names: Sequence[str] = (), mapped: Sequence[Layout] = ()) -> str:

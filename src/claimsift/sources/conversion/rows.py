@@ -18,6 +18,7 @@ from claimsift.sources.values.words import JOINER
 
 _SHOWN_CHARACTERS = 1000
 _INDEX_COLUMN = re.compile(r"(unnamed\d+|index|indexlevel\d|row|rownumber|rowid)?")
+_REFERENCE_LISTS = ("exclusions", "revocations", "registry", "code_pairs")
 _SLOT = re.compile(r"[. ]\d+$")
 
 
@@ -107,12 +108,13 @@ class RowReader:
         """The columns that have had no value so far. Numbered slots are named only if all are empty."""
         slots = defaultdict(list)
         for name, places in self.positions.items():
-            for choice, at in enumerate(places):
-                slots[_SLOT.sub("", name), choice].append(at)
+            # Publishers leave most columns of their reference lists empty, as a matter of course.
+            if self.layout.table not in _REFERENCE_LISTS or self.layout.fields[name].needs_column:
+                for choice, at in enumerate(places):
+                    slots[_SLOT.sub("", name), choice].append(at)
+        ends = {(places[0], places[-1]) for places in slots.values() if self._filled.isdisjoint(places)}
         return [
-            " to ".join(dict.fromkeys(self.header.names[at].strip() for at in (places[0], places[-1])))
-            for places in sorted(slots.values())
-            if self._filled.isdisjoint(places)
+            " to ".join(dict.fromkeys(self.header.names[at].strip() for at in pair)) for pair in sorted(ends)
         ]
 
     def read(self, block: Block) -> Checked:

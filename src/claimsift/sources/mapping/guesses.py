@@ -15,6 +15,7 @@ _DOCTOR = f"(physician|provider|prov|doctor|md)?({_ID}|npi)?"
 _CLAIM = "(claim|clm)"
 _SERVICE = "(service|svc|srvc|serv|visit)"
 _PAID = "(paid|pd|payment|pmt|reimbursed|reimbursement)"
+_COVER = "(elig(ibility)?|coverage|enrol+ment)"
 _STATUS = f"({_CLAIM}|line|ln|{_PAID}|pay)?stat(us)?(code|cd)?"
 
 #: Patterns for each key's header in plain form, the likeliest first.
@@ -48,16 +49,22 @@ _GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
         "payment_status": (_STATUS,),
         "original_claim_id": (f"(original|orig|parent|replaces|adjusted){_CLAIM}{_ID}?",),
         "provider_npi": (f"(billing|bill)?{_PROVIDER}?npi",),
-        "provider_name": (f"(billing)?{_PROVIDER}(name|nm)",),
-        "specialty": (f"{_PROVIDER}?(specialty|speciality|spec|taxonomy)(code|desc)?|{_PROVIDER}type",),
+        "provider_name": (f"(billing|bill)?{_PROVIDER}(name|nm)",),
+        "specialty": (
+            f"{_PROVIDER}?(specialty|speciality|spec|spclty|taxonomy)(code|desc)?|{_PROVIDER}type",
+        ),
         "provider_state": (f"{_PROVIDER}(state|st)",),
         "charged": (f"(total)?(billed|charged?|charges|submitted){_AMOUNT}?|{_AMOUNT}(billed|charged)",),
+        "tax_id": (f"(billing|bill)?{_PROVIDER}?(tin|ein|tax{_ID})",),
+        "allowed": (f"(allowed|alwd){_AMOUNT}?",),
+        "place_of_service": ("(pos|placeofservice)(code|cd)?",),
+        "revenue_code": ("rev(enue)?(center)?(code|cd)",),
         "deductible": (f"deductible{_AMOUNT}?",),
         "code": (f"(cpt|hcpcs|cpthcpcs|procedure|proc)(code|cd)?|{_SERVICE}(code|cd)",),
         "codes": (r"(cpt|hcpcs)(code|cd)?\d+",),
         "modifiers": (r"(cpt|hcpcs|proc)?(modifier|mod)s?(code|cd)?\d*",),
-        "units": (f"{_SERVICE}?(units?|quantity|qty)",),
-        "physician": (f"(rendering|performing|servicing){_DOCTOR}",),
+        "units": (f"{_SERVICE}?(units?|quantity|qty)(cnt|count)?",),
+        "physician": (f"(rendering|rend|rndrng|performing|servicing){_DOCTOR}",),
         "attending_physician": (f"attending{_DOCTOR}|(doctor|physician){_ID}?",),
         "operating_physician": (f"operating{_DOCTOR}",),
         "referring_physician": (f"(referring|refer|ordering){_DOCTOR}",),
@@ -73,10 +80,12 @@ _GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
         "patient_id": (f"{_PATIENT}{_ID}?",),
         "birth_date": (f"{_PATIENT}?(birth{_DATE}|dateofbirth|dob|born)",),
         "death_date": (f"{_PATIENT}?((death|deceased){_DATE}|dateofdeath|dod|died)",),
-        "sex": (f"{_PATIENT}?(sex|gender)",),
+        "covered_from": (f"{_COVER}(start|begin|from|eff(ective)?){_DATE}?",),
+        "covered_until": (f"{_COVER}(end|thru|to|term(ination)?){_DATE}?",),
+        "sex": (f"{_PATIENT}?(sex|gender|gndr)(code|cd)?",),
         "race": (f"{_PATIENT}?race",),
         "state": (f"{_PATIENT}?state",),
-        "county": (f"{_PATIENT}?county",),
+        "county": (f"{_PATIENT}?(county|cnty)(name|nm|code|cd)?",),
     },
     "prescriptions": {
         "patient_id": (f"{_PATIENT}{_ID}?",),
@@ -107,6 +116,11 @@ def guess_sections(names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
 def looks_like_claims(names: Sequence[str]) -> bool:
     """Whether the header has most of what claims need, so that its table must not be passed over."""
     return len(_guess("claims", names).keys() & REQUIRED["claims"]) >= 3
+
+
+def names_patients(names: Sequence[str]) -> bool:
+    """Whether a column seems to hold patients' ids, which no list of providers has."""
+    return "patient_id" in _guess("patients", names)
 
 
 def _guess(table: str, names: Sequence[str]) -> dict[str, list[str]]:
