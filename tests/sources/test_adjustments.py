@@ -53,6 +53,25 @@ NETTED = {
     "denied, then paid": ("id,outcome,usd", ["A,denied,100", "A,paid,90"], [90]),
     "a denied replacement": ("id,status,outcome,usd", ["A,1,paid,90 A,7,denied,60"], [90]),
     "a denial reversed": ("id,status,outcome,usd", ["A,1,denied,90 A,8,reversed,-90 A,7,paid,90"], [90]),
+    "a denial reprocessed": (
+        "id,status,on,usd",
+        [f"A,denied,{FEB},0 A,reversal,{MAR},0 A,paid,{MAR},80"],
+        [80],
+    ),
+    "a denial reprocessed by link": (
+        "id,was,status,usd",
+        ["A,,denied,90 R,A,reversal,-90 B,A,paid,90"],
+        [90],
+    ),
+    "voided later under its own id": ("id,status,on,usd", [f"A,1,{FEB},90 V,8,{MAR},90 B,1,{FEB},5"], [5]),
+    "voided, then billed again": ("id,status,on,usd", [f"A,void,{FEB},90 B,paid,{MAR},90"], [90]),
+    "a denied duplicate voided": ("id,status,usd", ["A,paid,90 B,denied,90 B,void,90"], [90]),
+    "a replacement beside other care": ("id,cpt,status,usd", ["A,99213,1,90 B,71046,7,60"], [60, 90]),
+    "a replacement with another level": ("id,cpt,status,usd", ["A,99214,1,90 B,99213,7,60"], [60]),
+    "a replacement adds a line": ("id,cpt,status,usd", ["A,1,1,90 A,1,8,-90 A,1,7,60 A,2,7,20"], [80]),
+    "a link outranks a date": ("id,was,status,on,usd", [f"A,,1,{MAR},90 B,A,7,{FEB},60"], [60]),
+    "paid again on the first paid date": ("id,on,usd", [f"A,{FEB},90", f"A,{FEB},-90 A,{FEB},90"], [90]),
+    "adjusted by the payer": ("id,bill,usd", ["A,111,90 A,11I,60"], [60]),
     "voided by its type of bill": ("id,bill,usd", ["A,0131,90 A,0138,90 B,0131,5"], [5]),
     "never paid": ("id,usd", ["A,NULL B,5"], [0, 5]),
 }
@@ -60,7 +79,7 @@ NETTED = {
 
 def amounts(dataset):
     claims = dataset.scan("claims").collect()
-    assert claims["claim_id"].is_unique().all()
+    assert claims.select("patient_id", "claim_id").is_unique().all()
     assert reconcile(dataset.files).balances[0].analysed == claims["paid"].sum()
     return sorted(claims["paid"])
 
@@ -80,6 +99,15 @@ AMBIGUOUS = {
         ["A,99214,90 B,1,5", "A,99213,60 B,1,5"],
         [5, 150],
         [5, 60],
+    ),
+    "voided, or voided and billed again": ("id,status,usd", ["A,void,90 B,paid,90"], [], [90]),
+    "another level": ("id,cpt,usd", ["A,99214,90", "A,99213,60"], [150], [60]),
+    "restated with its adjustments": ("id,usd", ["A,100", "A,90 A,-90 A,80"], [180], [80]),
+    "voided in an overlap, or paid again": (
+        "id,status,usd",
+        ["A,1,90 B,1,5", "A,1,90 A,8,-90"],
+        [5, 90],
+        [5],
     ),
     "a line dropped": ("id,n,usd", ["A,1,50 A,2,30 B,1,5", "A,1,50 B,1,5"], [5, 80], [5, 50]),
     "paid, then denied": ("id,status,usd", ["A,paid,90 B,paid,5", "A,denied,90"], [5, 90], [5]),
@@ -103,6 +131,7 @@ def test_what_only_the_kind_of_feed_can_settle(read, case):
     ("columns", "rows"),
     [
         ("id,status,usd", "A,1,90 A,7,80 A,7,70"),
+        ("id,status,usd", "A,7,80 A,7,70"),
         ("id,n,status,usd", "A,1,1,90 A,1,7,80 A,1,7,70"),
         ("id,was,status,usd", "A,,1,90 B,A,7,80 C,A,7,70"),
         ("id,status,usd", "A,1,90 A,7,80 A,8,0"),
@@ -112,6 +141,44 @@ def test_what_only_the_kind_of_feed_can_settle(read, case):
 def test_versions_in_no_order_are_refused(read, columns, rows):
     with pytest.raises(InputError, match=r"about claim [A-C], and nothing shows which came last.*paid_date"):
         read(extracts(columns, rows))
+
+
+def test_snapshots_in_one_file_and_a_file_of_reversals(read):
+    files = extracts(
+        "id,n,on,usd", f"A,1,{FEB},90 A,1,{MAR},80 B,1,{FEB},7", f"B,1,{MAR},-7", top='feed = "snapshot"'
+    )
+    assert amounts(read(files)) == [80]
+
+
+LINKED = "claim_id,provider_id,patient_id,start_date,paid,status,original_claim_id"
+
+
+@pytest.mark.parametrize("none", ["?", "999999", "00000-00"])
+def test_an_original_that_unrelated_claims_name_is_none(read, none):
+    rows = [f"C{n},P,M,2023-01-0{n},{n}0,1,{none}" for n in (1, 2, 3)]
+    assert amounts(read(mapped(LINKED, *rows, "D,P,M,2023-01-03,5,7,C3"))) == [5, 10, 20]
+
+
+def test_a_replacement_can_correct_the_patient(read):
+    rows = [
+        "A,P,M1,2023-01-05,90,1,",
+        "B,P,M2,2023-01-05,80,7,A",
+        "C,Q,M3,2023-02-05,5,1,",
+        "D,P,M4,2023-03-05,2,7,C",
+    ]
+    dataset = read(mapped(LINKED, *rows))
+    assert amounts(dataset) == [2, 5, 80]
+    assert reconcile(dataset.files).balances[0].less == (("Payments that were reversed or voided", 1, 90),)
+
+
+def test_a_void_needs_no_provider_or_date_of_its_own(read):
+    rows = ["A,P,M,2023-01-05,90,1,", "V,0000000000,M,1900-01-01,0,8,A", "B,P,M,2023-01-06,5,1,"]
+    assert amounts(read(mapped(LINKED, *rows))) == [5]
+
+
+def test_an_id_that_comes_again_for_other_care_is_another_claim(read):
+    files = mapped(LINKED, "1,P,M,2022-01-05,90,1,") | {"later.csv": f"{LINKED}\n1,Q,M,2023-01-05,5,1,\n"}
+    assert sorted(read(files).scan("claims").collect()["paid"]) == [5, 90]
 
 
 def test_such_a_claim_can_be_listed_and_left_out(read):

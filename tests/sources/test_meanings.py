@@ -48,7 +48,7 @@ def test_the_letter_i_is_inpatient_only_beside_o(read):
 
 def test_each_type_of_bill_has_its_setting(read):
     settings = {
-        "0111": "inpatient", "121": "ancillary", "13I": "outpatient", "141": "outpatient", "181": "nursing",
+        "0111": "inpatient", "121": "ancillary", "132": "outpatient", "141": "outpatient", "181": "nursing",
         "212": "nursing", "329": "home_health", "721": "dialysis", "813": "hospice", "851": "outpatient",
     }  # fmt: skip
     rows = " ".join(f"{n},{bill},I,{n}" for n, bill in enumerate(settings))
@@ -76,7 +76,19 @@ def test_a_total_on_every_line_counts_once_where_the_file_shows_it(read):
     dataset = read(files | {"above_charges.csv": tuva(20, lambda n, line: 100 + n)})
     (balance,) = reconcile(dataset.files).balances
     assert (balance.read, balance.analysed) == (3 * 2190 + 120, 2190 + 120)
-    assert "in paid_amount. It counts once" in dataset.files[0].notes[0]
+    assert "in paid_amount. Each counts once" in dataset.files[0].notes[0]
+
+
+def test_each_setting_has_its_own_style(read):
+    rows = [f"S{n},P,M{n},2023-01-05,{900 + n},111,{code}" for n in range(20) for code in (120, 250)]
+    rows += [f"V{n},P,M{n},2023-02-05,{code},131,{code}" for n in range(8) for code in (300, 450)]
+    dataset = read(mapped(f"{PLAIN},bill_type,revenue_code", *rows))
+    assert paid(dataset, "claims") == sum(range(900, 920)) + 8 * 750
+
+
+def test_totals_need_a_claim_id(read):
+    with pytest.raises(InputError, match='paid_per = "claim" needs claim_id'):
+        read(extracts("cpt,usd", "1,100 2,100", top='paid_per = "claim"'))
 
 
 def test_equal_amounts_that_could_be_either_are_refused(read):

@@ -34,11 +34,12 @@ def read_table(path: Path, text: Sequence[str] = ()) -> pl.DataFrame:
 def _read(table: Table, name: str, text: Sequence[str]) -> pl.DataFrame:
     if isinstance(table, Parquet):
         return table.scan().collect()
-    header = max(
-        table.headers(), key=lambda header: sum(map(bool, header.names)) + (not header.names[0]), default=None
-    )
-    if header is None:
+    rows = list(table.headers())
+    if not rows:
         return pl.DataFrame()
+    # The header is the first row that is as wide as the table and mostly filled, which a title is not.
+    width = max(sum(map(bool, row.names)) for row in rows)
+    header = next(row for row in rows if len(row.names) >= width and 2 * sum(map(bool, row.names)) > width)
     names = [column.strip() for column in header.names]
     if twice := [column for column in names if column and names.count(column) > 1]:
         raise InputError(f"{name} has two columns called {twice[0]}. Remove or rename one of them.")
@@ -52,11 +53,12 @@ def _read(table: Table, name: str, text: Sequence[str]) -> pl.DataFrame:
         blocks.append(block.cells)
     trimmed = pl.col(list(columns)).str.strip_chars()
     cells = pl.concat(blocks).with_columns(pl.when(~trimmed.str.to_uppercase().is_in(_MISSING)).then(trimmed))
-    cells = cells.filter(pl.any_horizontal(pl.col(list(columns)).is_not_null()))
+    cells = cells.filter(pl.any_horizontal(pl.col(list(columns)).str.contains("[^-]").fill_null(False)))
     conventions = Conventions(is_european=header.separator == ";")
-    amounts = [Column(own, AMOUNT, cells[at]) for at, own in columns.items() if own not in text]
-    conventions.observe(amounts, cells[LINE])
-    conventions.check(name)
+    if conventions.is_european:
+        amounts = [Column(own, AMOUNT, cells[at]) for at, own in columns.items() if own not in text]
+        conventions.observe(amounts, cells[LINE])
+        conventions.check(name)
     return pl.DataFrame(
         [
             (cells[at] if own in text else _typed(cells[at], conventions.has("decimal_comma"))).alias(own)
@@ -71,6 +73,6 @@ def _typed(cells: pl.Series, decimal_comma: bool) -> pl.Series:
         lambda: cells.clear() if decimal_comma else cells.cast(pl.Float64, strict=False),
         lambda: read_numbers(cells, decimal_comma),
         lambda: cells.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean),
-        lambda: cells.str.head(10).str.to_date("%Y-%m-%d", strict=False),
+        lambda: cells.str.replace(r"[T ]\d\d:\d\d.*", "").str.to_date("%Y-%m-%d", strict=False),
     )
     return next((values for read in readings if (values := read()).count() == cells.count()), cells)

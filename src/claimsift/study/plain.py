@@ -46,10 +46,13 @@ def read_files(paths: Sequence[Path], text: Sequence[str], cache: Path) -> tuple
     frames: dict[str, pl.DataFrame] = {}
     files = []
     given, others = find_files(paths)
-    for path in (file.path for file in given):
-        if may_be_document(path.name) and path not in map(Path.absolute, paths):
-            others.append(passed_over(path, "a document"))
-            continue
+    tables = [
+        one
+        for one in given
+        if one.is_named or one.path.suffix == ".csv" or not may_be_document(one.path.name)
+    ] or given
+    others += [passed_over(one.path, "a document") for one in given if one not in tables]
+    for path in (file.path for file in tables):
         digest = stored.sha256(path)
         frames[digest] = rows = read_table(path, text)
         files.append(SourceFile(path, "table", rows=len(rows), size=path.stat().st_size, sha256=digest))

@@ -81,7 +81,13 @@ def _name_claims(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _named_parents(rows: pl.DataFrame) -> dict[int, int]:
     """The key of the claim that each one says that it changes."""
-    return dict(rows.drop_nulls("parent").group_by("key").agg(pl.col("parent").min()).iter_rows())
+    links = rows.drop_nulls("parent")
+    # An id that no row has, and that claims for different days name, is a way of writing "none".
+    absent = links.join(rows, left_on="parent", right_on="key", how="anti")
+    links = links.join(
+        absent.filter(pl.col("start_date").n_unique().over("parent") > 1), on="parent", how="anti"
+    )
+    return dict(links.group_by("key").agg(pl.col("parent").min()).iter_rows())
 
 
 def _unnamed_parents(rows: pl.DataFrame, named: dict[int, int], rules: ClaimRules) -> dict[int, int]:
@@ -89,12 +95,13 @@ def _unnamed_parents(rows: pl.DataFrame, named: dict[int, int], rules: ClaimRule
     changes = rows.filter(_IS_CHANGE, pl.col("parent").is_null())
     if changes.is_empty():
         return {}
-    free = rows.join(changes, on=VISIT, how="semi").filter(~_IS_DENIED)
+    free = rows.join(changes, on=VISIT, how="semi")
     free = free.filter(~_KEY.is_in(pl.Series([*named, *named.values()], dtype=pl.UInt64).implode()))
-    is_loose = _IS_CHANGE.all().over("key")
-    free = free.with_columns(visit=pl.struct(VISIT).hash(), is_loose=is_loose).filter(
-        pl.col("is_loose").any().over("visit")
-    )
+    # A reversal under the id of a denied claim is about that claim.
+    was_denied = _IS_DENIED.any().over("key") & (_TAKES_BACK | _IS_DENIED).all().over("key")
+    free = free.filter(~_IS_DENIED, ~was_denied)
+    free = free.with_columns(visit=pl.struct(*VISIT, "setting").hash(), is_loose=_IS_CHANGE.all().over("key"))
+    free = free.filter(pl.col("is_loose").any().over("visit"))
     free = _with_entries(free).with_columns(depth=0)
     keys = {
         entry: (key, is_unnamed)

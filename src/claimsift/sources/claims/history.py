@@ -28,16 +28,19 @@ _UNEXPLAINED = (
 def replay(rows: Sequence[Row]) -> dict[int, Reason]:
     """Why each row of one claim's history is left out, by its number. The other rows are the final claim."""
     history = _History(is_dated=all(row.day is not None or row.status == "denied" for row in rows))
-    if history.is_dated:
-        for _, same_day in groupby(sorted(rows, key=_day), _day):
-            history.apply(list(same_day))
-    else:
+    if not history.is_dated:
         history.apply(rows)
+        return history.finish()
+    # A link outranks a date: a change cannot take effect before the claim that it names was paid.
+    paid = sorted((row.depth, row.day or 0) for row in rows if row.status != "denied")
+    first_paid = dict(reversed(paid))
+
+    def day(row: Row) -> int:
+        return max([row.day or 0, *(first for depth, first in first_paid.items() if depth < row.depth)])
+
+    for _, same_day in groupby(sorted(rows, key=day), day):
+        history.apply(list(same_day))
     return history.finish()
-
-
-def _day(row: Row) -> int:
-    return row.day or 0
 
 
 class _History:
@@ -49,11 +52,13 @@ class _History:
         self._standing = Version([], 0, is_earlier=True)
         self._denied = Version([], 0)
         self._has_original = False
+        self._was_denied = False  # whether a denial came on an earlier date
 
     def apply(self, rows: Iterable[Row]) -> None:
         """Take rows that share a date."""
         reversals: dict[tuple[int, str], list[Row]] = {}
         payments: dict[tuple[int, bool, str], list[Row]] = {}
+        self._was_denied = bool(self._denied.rows)
         for row in rows:
             if row.status == "denied":
                 self._fates[row.number] = "denied"
@@ -97,28 +102,35 @@ class _History:
         replacements = [version for version in beside if version.is_replacement]
         if not self._has_original and len(replacements) == 1 and (self.is_dated or reversal.depth):
             replacements = []  # the reversal is of an original from before these files
-        return [
-            *(version for version in named if version.is_replacement),
-            versions[0],
-            *(version for version in (*named, *beside) if not version.is_replacement),
-            self._denied,
-            *replacements,
-        ]
+        earlier = [*(version for version in named if version.is_replacement), versions[0]]
+        payments = [version for version in (*named, *beside) if not version.is_replacement]
+        # To be processed again, a denial is reversed. That must not take back the payment that follows.
+        if (
+            self._was_denied
+            or not reversal.cents
+            or any(row.depth < reversal.depth for row in self._denied.rows)
+        ):
+            own = [version for version in payments if version.depth < reversal.depth]
+            return [*earlier, *own, self._denied, *payments[len(own) :], *replacements]
+        return [*earlier, *payments, self._denied, *replacements]
 
     def _mirror(self, reversal: Row, versions: Sequence[Version]) -> bool:
         """Take back the payment that a reversal mirrors, and say whether there was one."""
         for version in self._targets(reversal, versions):
-            if mirrored := [row for row in version.rows if reversal.mirrors(row)]:
-                best = max(
-                    mirrored, key=lambda row: (row.service == reversal.service, row.line == reversal.line)
-                )
-                self._take_back(version, [best])
-                self._fates[reversal.number] = "reversal"
+            if self._mirror_in(version, reversal):
                 return True
             # No amount, or this version's total, is a reason to look no further. A denial was never paid.
             if version.rows and version is not self._denied and abs(reversal.cents) in (0, version.cents):
-                break
+                return not version.has_line_of(reversal) and self._mirror_in(self._denied, reversal)
         return False
+
+    def _mirror_in(self, version: Version, reversal: Row) -> bool:
+        mirrored = [row for row in version.rows if reversal.mirrors(row)]
+        if mirrored:
+            best = max(mirrored, key=lambda row: (row.service == reversal.service, row.line == reversal.line))
+            self._take_back(version, [best])
+            self._fates[reversal.number] = "reversal"
+        return bool(mirrored)
 
     def _void(self, rows: Sequence[Row], unmatched: list[Row], versions: Sequence[Version]) -> list[Row]:
         """Apply those rows of one reversal that mirror nothing, and return any that only lower the claim."""
@@ -139,7 +151,8 @@ class _History:
             self._check_order(first, target, targets[1:])
         for row in unmatched:
             named = target.named_by(row)
-            is_whole = is_alone and row.cancels and row.line in (None, "1", target.first_line)
+            is_for_claim = row.status == "void" or (row.cancels and row.code is None)
+            is_whole = is_alone and is_for_claim and row.line in (None, "1", target.first_line)
             if is_whole or (cents and cents == target.cents):
                 self._take_back(target, target.rows)
             elif row.cancels or (
@@ -187,16 +200,17 @@ class _History:
         check_lines_differ(version.rows, by_number_only=True)
         is_bare = not any(one.reversed for one in earlier if not one.is_replacement)
         for other in earlier:
-            if other.is_replacement and other.depth == version.depth:
-                if (other.rows or is_bare) and other.content != version.content:
-                    raise AmbiguousHistoryError(
-                        other.rows[0] if other.rows else version.rows[0], version.rows[-1]
-                    )
-            # Without line numbers, more rows than the original had may be several replacements.
-            elif not version.depth and version.rows[0].line is None and 0 < other.size < len(version.rows):
-                services = {(row.code, row.service) for row in version.rows}
-                if not self.is_dated or len(services) < len(version.rows):
-                    raise AmbiguousHistoryError(version.rows[0], version.rows[1])
+            is_rival = other.is_replacement and other.depth == version.depth and (other.rows or is_bare)
+            if is_rival and other.content != version.content:
+                raise AmbiguousHistoryError((other.rows or version.rows)[0], version.rows[-1])
+        # Without line numbers, more rows than the original had may be several replacements.
+        first, *others = version.rows
+        size = sum(one.size for one in earlier if not one.is_replacement)
+        if first.line is None and not version.depth and len(others) >= max(size, 1):
+            is_repetitive = len({(row.code, row.service) for row in version.rows}) <= len(others)
+            is_unordered = not self.is_dated and (is_bare if size else first.code is None)
+            if is_unordered or (size and is_repetitive):
+                raise AmbiguousHistoryError(first, others[0])
 
     def _take_back(self, version: Version, rows: Sequence[Row]) -> None:
         numbers = {row.number for row in rows}

@@ -57,9 +57,10 @@ def respell(shares: Sequence[Share], rules: ClaimRules, workspace: Workspace) ->
         changed = _changes(clashes, [], is_list)
         changes |= dict.fromkeys(columns, changed.unique("id"))
         for (file,), own in changed.sort("id").partition_by("file", as_dict=True).items():
+            # Reports get passed on, so they name no patient.
+            example = f", such as {own['id'][0]} for {own['usual'][0]}" * (kind != "patient")
             accounts.setdefault(file, Account()).notes.append(
-                f"spells {kind} ids in another way, and is matched to the rest: {len(own):,}, such as "
-                f"{own['id'][0]} for {own['usual'][0]}."
+                f"spells {kind} ids in another way, and is matched to the rest: {len(own):,}{example}."
             )
     for file, account in accounts.items():
         account.stored = _rewritten(shares[file], changes, workspace, str(file))

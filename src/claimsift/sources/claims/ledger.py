@@ -21,19 +21,23 @@ class Ledger:
     noted: Counter[tuple[int, str]] = field(default_factory=Counter)
     #: The file, line and claim id of each row whose history could not be put in order.
     unordered: list[pl.DataFrame] = field(default_factory=list)
+    #: How many claims two files give differently, and of those that differ in like codes, how many and one.
+    split_claims: int = 0
+    recoded_claims: int = 0
+    recoded_example: str = ""
 
     def leave_out(self, rows: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
         """The rows for which `reason` is null. The others are counted under it."""
         reasons = rows.with_columns(reason=reason)["reason"]
         if not reasons.count():
             return rows
-        self.record(rows.select("file", "dollars", reason=reasons).drop_nulls("reason"))
+        self.record(rows.select("file", "source_line", "dollars", reason=reasons).drop_nulls("reason"))
         return rows.filter(reasons.is_null())
 
     def record(self, rows: pl.DataFrame, *, are_kept: bool = False) -> None:
         """Count the `dollars` of these rows under their `reason`, and the rows too unless they are kept."""
         for file, reason, count, dollars in (
-            rows.group_by("file", "reason").agg(pl.len(), pl.sum("dollars")).rows()
+            rows.group_by("file", "reason").agg(pl.count("source_line"), pl.sum("dollars")).rows()
         ):
             self.rows[file, reason] += 0 if are_kept else count
             self.dollars[file, reason] = self.dollars.get((file, reason), 0) + dollars

@@ -13,7 +13,7 @@ from claimsift.core.tables import CLAIMS
 from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import Account, Entry, Share, Workspace
 from claimsift.sources.cache.store import Part, Stored
-from claimsift.sources.claims import identifiers, totals
+from claimsift.sources.claims import identifiers, other_patients, restatements, totals
 from claimsift.sources.claims.assembly import assemble
 from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules, with_blank
 from claimsift.sources.claims.ledger import Ledger
@@ -39,7 +39,8 @@ def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspac
     count = sum(share.stored.rows for share in shares)
     first, *later = store.divide(None, count, _NETTING_ROWS, "patient_id")
     ledger = Ledger([share.file.name for share in shares])
-    read = partial(_rows, shares, frozenset(given), rules, workspace)
+    voids = other_patients.implied_voids(shares, workspace.cache)
+    read = partial(_rows, shares, frozenset(given), voids, rules, workspace)
     netting = _plan(shares, rows := read(first), rules, ledger)
     given |= {"claim_paid"} if netting.repeated else set()
     writers = {
@@ -54,6 +55,7 @@ def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspac
                 given.add("provider_npi")
             writers["claims"].add(claims.select(name for name in CLAIMS if name in claims))
             writers["claim_lines"].add(lines)
+    restatements.refuse_recoding(ledger)
     progress.report("Netting claims", 1 + len(later), 1 + len(later))
     of_lines = {*given, "service_date", "code"} - (set() if {"code", "paid"} <= given else {"paid"})
     stored = [
@@ -69,25 +71,36 @@ def merge_claims(shares: Sequence[Share], rules: ClaimRules, workspace: Workspac
 
 
 def _rows(
-    shares: Sequence[Share], given: frozenset[str], rules: ClaimRules, workspace: Workspace, part: Part
+    shares: Sequence[Share],
+    given: frozenset[str],
+    voids: pl.DataFrame,
+    rules: ClaimRules,
+    workspace: Workspace,
+    part: Part,
 ) -> pl.DataFrame:
     columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
     files = (
         store.scan(workspace.cache, [share.stored], columns, part).with_columns(file=pl.lit(number, pl.Int32))
         for number, share in enumerate(shares)
     )
-    rows = pl.concat(files).collect().rechunk()
+    own = voids.filter(store.share_of(voids["patient_id"]).cast(pl.UInt16) % part.count == part.index)
+    own = own.select(name for name in own.columns if name in (*columns, "file"))
+    rows = pl.concat([*files, own.lazy()], how="diagonal").collect().rechunk()
     return identifiers.respell_claim_ids(rows, rules, [share.file.name for share in shares])
 
 
 def _plan(shares: Sequence[Share], rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> Netting:
     """Decide, from the first share of the patients, what holds for all."""
     has_total = ["claim_paid" in share.stored.columns for share in shares]
-    has_lines = [bool({"code", "line_number"} & {*share.stored.columns}) for share in shares]
+    has_lines = [bool({"code", "revenue_code", "line_number"} & {*share.stored.columns}) for share in shares]
     fullest = sorted(range(len(shares)), key=lambda file: -len(shares[file].stored.columns))
     repeated = []
     if rules.paid_per == "claim":
-        repeated = [(file, is_facility) for file in range(len(shares)) for is_facility in (False, True)]
+        for share in (share for share in shares if "claim_id" not in share.stored.columns):
+            raise InputError(
+                f'paid_per = "claim" needs claim_id, to tell which rows of {share.file.name} are one claim.'
+            )
+        repeated = totals.every_place(len(shares))
     elif rules.paid_per is None and any(has_lines):
         sample = rows.filter(pl.col("patient_id").hash() % (len(rows) // _SAMPLE_ROWS + 1) == 0)
         sample = with_blank(sample, *STAGED)
@@ -106,12 +119,12 @@ def _accounts(shares: Sequence[Share], ledger: Ledger, netting: Netting) -> dict
     accounts = {file: Account(left_out=lost) for file, lost in ledger.left_out().items()}
     for (file, text), count in ledger.noted.items():
         accounts.setdefault(file, Account()).notes.append(text.format(count))
-    for file, is_facility in netting.repeated if not netting.rules.paid_per else ():
-        accounts.setdefault(file, Account()).notes.append(
-            f"shows the total of each {'facility ' * is_facility}claim on all its lines, in "
-            f"{shares[file].member.paid_header}. It counts once."
-        )
+    found = set() if netting.rules.paid_per else {file for file, _ in netting.repeated}
     for file, share in enumerate(shares):
+        if file in found and ledger.dollars.get((file, "repeated_total")):
+            accounts[file].notes.append(
+                f"shows claims' totals on all their lines, in {share.member.paid_header}. Each counts once."
+            )
         if ledger.rows[file, "unplaced"] == share.stored.rows:
             raise InputError(
                 f"No row of {share.file.name} has a provider, a patient and a date. If it holds the lines of "

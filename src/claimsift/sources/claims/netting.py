@@ -25,15 +25,19 @@ class Netting:
     claim_files: Sequence[int]
     line_files: Sequence[int]
     #: What `totals.find_repeated` found.
-    repeated: Sequence[tuple[int, bool]]
+    repeated: Sequence[totals.Place]
 
     def final_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that stand, under their first claim's id. `counted` is what each adds to its claim."""
         rows = _placed(totals.as_totals(rows.with_columns(dollars=totals.dollars(rows)), self.repeated))
         summary = summarise(rows, self.ranks, self.rules)
+        # A change that names its claim applies even if it lacks a provider or a date of its own.
         is_unplaced = pl.any_horizontal(pl.col(VISIT).is_null())
+        is_change = (pl.col("takes_back") | (pl.col("status") == "replacement")) & pl.col("key").is_not_null()
+        is_change &= pl.col("patient_id").is_not_null()
         reason = pl.coalesce(
-            because("replaced", pl.col("status") == "superseded"), because("unplaced", is_unplaced)
+            because("replaced", pl.col("status") == "superseded"),
+            because("unplaced", is_unplaced & ~is_change),
         )
         summary = self.ledger.leave_out(summary, reason)
 
@@ -41,9 +45,8 @@ class Netting:
         claims = summary.filter(pl.col("file").is_in(self.claim_files))["key"].implode()
         is_detail = pl.col("file").is_in(self.line_files) & pl.col("key").is_in(claims).fill_null(False)
         details = summary.filter(is_detail)
-        final = self._counted(
-            self._settled(summary.filter(~is_detail) if len(details) else summary, self.ledger)
-        )
+        final = self._settled(summary.filter(~is_detail) if len(details) else summary, self.ledger)
+        final = self._counted(self.ledger.leave_out(final, because("unplaced", is_unplaced)))
         if len(details):
             self.ledger.record(details.with_columns(reason=pl.lit("repeated_total")), are_kept=True)
             ids = final.select("key", "claim_id").unique("key")

@@ -12,6 +12,10 @@ _FEWEST_SHARED, _LEAST_SHARE = 5, 0.02
 
 _FILE, _TWIN, _KEY = pl.col("file"), pl.col("twin"), pl.col("key")
 _HAS_ID = pl.col("claim_id").is_not_null()
+_COPY_OR_REPAID = (
+    'it was voided, so they may be copies or it may have been paid again. Add feed = "snapshot" at the top '
+    'of the mapping if the files overlap, or feed = "ledger" if they do not.'
+)
 _KEPT_TWICE = (
     "has rows without a claim id that equal rows of another file, though the files do not overlap. "
     "They count as billed twice: {:,}."
@@ -26,11 +30,19 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     copies only across files that are seen to overlap.
     """
     has_several_files = rows["file"].min() != rows["file"].max()
-    if rules.feed == "snapshot" and has_several_files:
+    if rules.feed == "snapshot":
         rows = ledger.leave_out(rows, restatements.restated(rows))
     twins = rows.filter(is_repeated(rows["twin"])).sort("rank", "source_line")
-    sides = rows.select("key", "takes_back").join(twins, on="key", how="semi")
-    both = sides.group_by("key").agg(has_both=pl.col("takes_back").n_unique() > 1).filter("has_both")
+    sides = rows.select("key", "takes_back", "paid_date", "status").join(twins, on="key", how="semi")
+    both = (
+        sides.group_by("key")
+        .agg(
+            has_both=pl.col("takes_back").n_unique() > 1,
+            is_dated=pl.col("paid_date").n_unique() > 1,
+            is_voided=(pl.col("status") == "void").any(),
+        )
+        .filter("has_both")
+    )
     is_plain = _HAS_ID & ~_KEY.is_in(both["key"].implode())
     plain = twins.filter(is_plain)
     # Each row is paired with the same occurrence of its twin in the file before.
@@ -43,15 +55,22 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     overlapping = (
         plain.filter(_FILE.first().over("twin") != _FILE.last().over("twin"))["file"].unique().implode()
     )
-    is_known_copy = pl.col("paid_date").is_not_null() | (
-        _FILE.is_in(overlapping) & pl.col("before").is_in(overlapping)
-    )
+    is_copy = pl.col("is_dated") | (_FILE.is_in(overlapping) & pl.col("before").is_in(overlapping))
+    repeats = others.drop_nulls("before").join(both, on="key").with_columns(is_copy=is_copy)
+    if rules.feed is None and len(
+        doubtful := repeats.filter(~pl.col("is_copy"), "is_voided", ~pl.col("takes_back"))
+    ):
+        later = doubtful.row(0, named=True)
+        earlier = others.filter(twin=pl.lit(later["twin"], pl.UInt64), file=later["before"]).row(
+            0, named=True
+        )
+        raise InputError(ledger.conflict(earlier, later, _COPY_OR_REPAID))
     unnamed = _unnamed_copies(rows, others.filter(~_HAS_ID), rules, ledger)
     if rules.feed is None and has_several_files:
         restatements.refuse_disagreement(rows, pl.concat([unnamed["file"], unnamed["before"]]), ledger)
     copies = [
         plain.filter(~_TWIN.is_first_distinct()),
-        others.drop_nulls("before").filter(_HAS_ID, is_known_copy),
+        repeats.filter("is_copy"),
         unnamed,
     ]
     numbers = pl.concat(found["number"] for found in copies)
@@ -100,7 +119,7 @@ def _unnamed_copies(
             f"{ledger.names[pair['file']]} has many rows without a claim id that "
             f"{ledger.names[pair['before']]} has too, such as line {pair['source_line']}, but their dates "
             'do not show whether the files overlap. Add feed = "snapshot" at the top of the mapping if '
-            'they do, or feed = "ledger" if every row counts.'
+            'they do, or feed = "ledger" if such rows were billed twice.'
         )
     overlapping = pairs.filter("overlaps")
     ledger.note(repeats.join(overlapping, on=["before", "file"], how="anti")["file"], _KEPT_TWICE)

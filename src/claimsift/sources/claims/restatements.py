@@ -10,8 +10,9 @@ _REMEDY = (
     'no status explains the difference. Add feed = "snapshot" at the top of the mapping if the file whose '
     'name sorts later restates the claim, or feed = "ledger" if the rows add up.'
 )
+_MOST = 0.9
 _FILE, _TWIN, _LINE = pl.col("file"), pl.col("twin"), pl.col("line_number")
-_IS_DENIED = pl.col("status") == "denied"
+_IS_DENIED, _IS_REPLACEMENT = (pl.col("status") == status for status in ("denied", "replacement"))
 #: Without a claim id, one service on one visit is the nearest thing to a claim.
 _CLAIM = pl.coalesce("key", pl.struct(*VISIT, "code", "paid_date").hash()).alias("claim")
 
@@ -19,15 +20,20 @@ _CLAIM = pl.coalesce("key", pl.struct(*VISIT, "code", "paid_date").hash()).alias
 def restated(rows: pl.DataFrame) -> pl.Expr:
     """Why each row is left out when only a claim's latest extract counts, by paid date and then by name."""
     shared = _in_several_files(rows.with_columns(_CLAIM))
+    # A file that only takes money back changes the claim, and does not restate it.
+    shared = shared.filter(~pl.col("takes_back").all().over("claim", "file"))
     paid_on = pl.col("paid_date").max().over("claim", "file").fill_null(pl.date(9999, 1, 1))
     is_dated = pl.col("paid_date").is_not_null().any().over("claim", "file").all().over("claim")
     shared = shared.with_columns(day=pl.when(is_dated).then(paid_on))
     shared = shared.with_columns(is_latest=_FILE.sort_by("day", "file").last().over("claim") == _FILE)
     earlier, latest = shared.filter(~pl.col("is_latest")), shared.filter("is_latest")
     is_earlier = pl.col("number").is_in(earlier["number"].implode())
-    return pl.coalesce(
-        because("copy", is_earlier & _TWIN.is_in(latest["twin"].implode())), because("replaced", is_earlier)
-    )
+    # Extracts may also have been joined into one file, where a line is restated with a later paid date.
+    last_paid = pl.col("paid_date").filter(~_IS_DENIED).max().over("key", "file", pl.coalesce(_LINE, "code"))
+    is_restated = (pl.col("paid_date") < last_paid).fill_null(False) & ~_IS_DENIED
+    is_restated &= pl.col("key").is_not_null() & ~pl.col("takes_back").any().over("key")
+    is_copy = is_earlier & _TWIN.is_in(latest["twin"].implode())
+    return pl.coalesce(because("copy", is_copy), because("replaced", is_earlier | is_restated))
 
 
 def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledger) -> None:
@@ -41,10 +47,8 @@ def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledg
     )
     if shared.is_empty():
         return
-    changes = rows.filter(pl.col("takes_back") | (pl.col("status") == "replacement")).with_columns(_CLAIM)
-    shared = shared.filter(
-        ~pl.col("claim").is_in(pl.concat([changes["claim"], changes["parent"].drop_nulls()]).implode())
-    )
+    shared = _unexplained(shared, rows.filter("takes_back").with_columns(_CLAIM), rows["parent"])
+    shared = _in_several_files(shared)
     statements = (
         shared.unique(["claim", "file", "twin"]).group_by("claim", "file").agg((_TWIN // 2**20).sum())
     )
@@ -57,20 +61,59 @@ def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledg
     last_paid = pl.col("paid_date").filter(~_IS_DENIED).max().over("claim")
     may_undo = is_last & (pl.col("paid_date") >= last_paid).fill_null(True)
     differing = differing.with_columns(is_last=is_last).filter(~_IS_DENIED | may_undo)
-    disputed = _lines_in_dispute(differing)
+    disputed = _lines_in_dispute(differing, pl.struct("code", "service"))
     # Where most shared claims are given whole in each file, the files are snapshots and not pieces.
     if disputed.is_empty() and 2 * claims["agrees"].sum() >= len(claims):
-        disputed = _lines_dropped(differing.filter(pl.col("key").is_not_null()))
+        disputed = _lines_dropped(differing.filter(pl.col("key").is_not_null(), ~pl.col("is_adjusted")))
     if not disputed.is_empty():
-        one = disputed.sort("file", "source_line").row(0, named=True)
-        rivals = differing.filter(one["file"] != _FILE, claim=one["claim"])
-        other = rivals.sort(
-            _TWIN.is_in(differing.filter(file=one["file"])["twin"].implode()),
-            _LINE.ne_missing(one["line_number"]),
-            "file",
-            "source_line",
-        )
-        raise InputError(ledger.conflict(one, other.row(0, named=True), _REMEDY))
+        raise InputError(_conflict(disputed, differing, ledger))
+    recoded = _lines_in_dispute(differing, pl.struct(pl.col("code").str.head(4), "service_date"))
+    ledger.split_claims += differing["claim"].n_unique()
+    ledger.recoded_claims += recoded["claim"].n_unique()
+    if not (ledger.recoded_example or recoded.is_empty()):
+        ledger.recoded_example = _conflict(recoded, differing, ledger)
+
+
+def refuse_recoding(ledger: Ledger) -> None:
+    """Raise InputError if nearly all claims in two files differ in like codes, such as 99213 and 99214.
+
+    Files that hold pieces of claims mostly differ in unlike codes, so these are corrections.
+    """
+    if ledger.recoded_claims > _MOST * ledger.split_claims:
+        raise InputError(ledger.recoded_example)
+
+
+def _conflict(disputed: pl.DataFrame, differing: pl.DataFrame, ledger: Ledger) -> str:
+    """The message about the first disputed row and the row of another file that is most like it."""
+    one = disputed.sort("file", "source_line").row(0, named=True)
+    rivals = differing.filter(one["file"] != _FILE, claim=one["claim"])
+    other = rivals.sort(
+        _TWIN.is_in(differing.filter(file=one["file"])["twin"].implode()),
+        _LINE.ne_missing(one["line_number"]),
+        "file",
+        "source_line",
+    )
+    return ledger.conflict(one, other.row(0, named=True), _REMEDY)
+
+
+def _unexplained(shared: pl.DataFrame, reversals: pl.DataFrame, parents: pl.Series) -> pl.DataFrame:
+    """The rows of shared claims that no reversal accounts for, and that are not of two claims with one id."""
+    amount = pl.struct("claim", pl.col("cents").abs()).hash()
+    paid = shared.filter(~pl.col("takes_back"))
+    unmirrored = reversals.filter(
+        ~amount.is_in(paid.select(amount).to_series().implode()) | (pl.col("cents") == 0)
+    )
+    is_reused = ((pl.col("provider_id").n_unique() > 1) & (pl.col("start_date").n_unique() > 1)).over("claim")
+    is_replaced = _IS_REPLACEMENT.any().over("claim")
+    has_versions = is_replaced | pl.col("claim").is_in(parents.drop_nulls().implode())
+    is_adjusted = has_versions | pl.col("claim").is_in(reversals["claim"].implode())
+    return paid.with_columns(has_versions=has_versions, is_adjusted=is_adjusted).filter(
+        ~pl.col("claim").is_in(unmirrored["claim"].implode()),
+        ~amount.is_in(reversals.select(amount).to_series().implode()),
+        ~(pl.col("is_adjusted") & _IS_DENIED),
+        _IS_REPLACEMENT | ~is_replaced,
+        ~is_reused,
+    )
 
 
 def _in_several_files(rows: pl.DataFrame) -> pl.DataFrame:
@@ -79,11 +122,13 @@ def _in_several_files(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(pl.col("claim").is_in(files.filter("is_shared")["claim"].implode()))
 
 
-def _lines_in_dispute(rows: pl.DataFrame) -> pl.DataFrame:
+def _lines_in_dispute(rows: pl.DataFrame, service: pl.Expr) -> pl.DataFrame:
     """The rows of each line of which no one file has every version, less those that all its files have."""
     has_numbers = _LINE.is_not_null().all().over("claim")
     has_codes = pl.col("code").is_not_null().any().over("claim", "file").all().over("claim")
-    line = pl.when(has_numbers).then(_LINE.hash()).when(has_codes).then(pl.struct("code", "service").hash())
+    line: pl.Expr = pl.when(has_numbers).then(_LINE.hash()).when(has_codes).then(service.hash())
+    # Once a claim has been changed, rows with different paid dates are its versions.
+    line = pl.struct(line, version=pl.when("has_versions").then(pl.col("paid_date").hash())).hash()
     rows = rows.with_columns(line=line).with_columns(held=_TWIN.n_unique().over("claim", "line", "file"))
     is_disputed = (pl.col("held").max() < _TWIN.n_unique()).over("claim", "line")
     return rows.filter(is_disputed, _FILE.n_unique().over("twin") < _FILE.n_unique().over("claim", "line"))

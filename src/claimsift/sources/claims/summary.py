@@ -15,7 +15,7 @@ _IDENTITY = (
 )  # fmt: skip
 _OPTIONAL = (
     "line_number", "code", "service_date", "modifiers", "paid_date", "status", "original_claim_id", "units",
-    "claim_paid",
+    "claim_paid", "setting",
 )  # fmt: skip
 _STATUS, _CENTS = pl.col("status"), pl.col("cents")
 
@@ -39,7 +39,7 @@ def summarise(rows: pl.DataFrame, ranks: Sequence[int], rules: ClaimRules) -> pl
         .lazy()
         .select(
             *("file", "source_line", "dollars", "claim_id", "original_claim_id", "status", "units"),
-            *(*VISIT, "code", "service_date", "paid_date"),
+            *(*VISIT, "code", "service_date", "paid_date", "setting"),
             number=pl.int_range(pl.len(), dtype=pl.UInt32),
             rank=pl.lit(pl.Series(ranks, dtype=pl.Int32)).gather("file"),
             written_id="claim_id",

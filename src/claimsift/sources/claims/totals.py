@@ -5,15 +5,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.core.tables import SETTINGS
 from claimsift.sources.cache.entries import Member
 from claimsift.sources.claims.columns import CLAIM, with_blank
 
-#: Facilities are paid by the claim and clinicians by the line, so one file may hold both styles.
-IS_FACILITY = pl.col("setting").is_in(["professional", "equipment"]).not_().fill_null(False)
+#: A file and a setting. Stays are paid by the claim and visits by the line, so one file may hold both styles.
+Place = tuple[int, str]
 
+_SETTING = pl.col("setting").fill_null("")
+_SETTINGS = (*SETTINGS, "")
+_IS_FACILITY = ~_SETTING.is_in(["professional", "equipment", ""])
 #: With fewer claims than this, equal amounts on their lines may be chance. With the second, they are not.
 _FEWEST_TO_DOUBT, _FEWEST_TO_DECIDE = 3, 10
 _MOST = 0.9
+_NONE = {"mixed": 0, "even": 0}
 
 
 def dollars(rows: pl.DataFrame) -> pl.Expr:
@@ -31,29 +36,31 @@ def dollars(rows: pl.DataFrame) -> pl.Expr:
     return (pl.col("claim_paid") * is_first).fill_null(own)
 
 
-def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[tuple[int, bool]]:
-    """The files, and the kind of claim in each, whose `paid` column holds the claim's total on every line.
+def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[Place]:
+    """The files, and the settings in each, whose `paid` column holds the claim's total on every line.
 
     `sample` has all the rows of some patients. Raise InputError where it leaves the answer open.
     """
     rows = sample.filter(pl.col("claim_paid").is_null(), pl.col("claim_id").is_not_null())
     layouts = pl.Series([member.file.layout for member in files])
+    kind = {"layout": pl.lit(layouts).gather("file"), "is_facility": _IS_FACILITY}
     paid, charged = pl.col("paid"), pl.col("charged")
     claims = (
         rows.filter(pl.col("status").ne_missing("denied"), paid.fill_null(0) >= 0)
-        .group_by("file", *CLAIM, "paid_date", "status", is_facility=IS_FACILITY)
+        .group_by("file", *CLAIM, "paid_date", "status", setting=_SETTING)
         .agg(
             pl.col("source_line").min(),
             paid=paid.max(),
             lines=pl.len(),
             is_even=(paid.n_unique() == 1),
-            has_codes=pl.col("code").count() > 0,
+            has_codes=pl.coalesce("code", "revenue_code").count() > 0,
             codes=pl.struct("code", "revenue_code").n_unique(),
             numbers=pl.col("line_number").n_unique(),
             is_above_charges=(paid.max() > charged.min()) & (paid.max() <= charged.sum()),
         )
-        .with_columns(layout=pl.lit(layouts).gather("file"))
+        .with_columns(**kind)
     )
+    places = pl.DataFrame(every_place(len(files)), ["file", "setting"], orient="row").with_columns(**kind)
     # Lines for one code are rightly paid alike, so they show nothing.
     is_mixed = (paid > 0) & ((pl.col("codes") > 1) | (~pl.col("has_codes") & (pl.col("numbers") > 1)))
     is_even = is_mixed & pl.col("is_even")
@@ -66,39 +73,49 @@ def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[tuple[i
         "share": pl.col("lines").filter(is_even).sum() / pl.col("lines").sum(),
         "line": pl.col("source_line").filter(is_even).min(),
     }
-    pooled = (
-        claims.group_by("layout", "is_facility")
-        .agg(**evidence)
-        .rows_by_key(["layout", "is_facility"], named=True, unique=True)
-    )
+    # A few claims are judged with those of the same setting in other files, or else with all of their kind.
+    levels = [("file", "setting"), ("layout", "setting"), ("layout", "is_facility")]
+    tables = [
+        claims.group_by(level).agg(**evidence).rows_by_key(level, named=True, unique=True) for level in levels
+    ]
     found = []
-    for own in claims.group_by("file", "layout", "is_facility").agg(**evidence).sort("file").to_dicts():
-        # A small file is judged with the others of its layout.
-        seen = own if own["mixed"] >= _FEWEST_TO_DECIDE else pooled[own["layout"], own["is_facility"]]
-        even = seen["even"]
-        if even < max(_FEWEST_TO_DOUBT, _MOST * seen["mixed"]):
+    for place in places.to_dicts():
+        own, *wider = (
+            table.get(tuple(place[name] for name in level), _NONE)
+            for level, table in zip(levels, tables, strict=True)
+        )
+        seen = own if own["mixed"] >= _FEWEST_TO_DECIDE else wider[wider[0]["mixed"] < _FEWEST_TO_DOUBT]
+        if (even := seen["even"]) < _FEWEST_TO_DOUBT:
             continue
         # A fee belongs to a code, so an amount that changes with the claim and not with the code is a total.
         varies = seen["amounts"] >= max(_FEWEST_TO_DECIDE, min(even, 200) / 2)
-        if seen["above_charges"] >= _MOST * even or (varies and seen["coded"] >= _MOST * even):
-            found.append((own["file"], own["is_facility"]))
-        elif own["even"] and (varies or seen["share"] > 0.5):
-            member = files[own["file"]]
+        is_proved = seen["above_charges"] >= _MOST * even or (varies and seen["coded"] >= _MOST * even)
+        is_usual = even >= _MOST * seen["mixed"]
+        if is_proved and is_usual:
+            found.append((place["file"], place["setting"]))
+        elif own["even"] and (
+            (is_usual and (varies or seen["share"] > 0.5)) or (is_proved and 4 * even > seen["mixed"])
+        ):
+            member = files[place["file"]]
             raise InputError(
                 f"{member.file.name}, line {own['line']}, column {member.paid_header}: every line of this "
-                "claim shows the same amount, and so it is with nearly all claims. If that is the claim's "
-                'total, put paid_per = "claim" at the top of a mapping. If each line was paid it, put '
+                "claim shows the same amount, and so it is with many claims. If that is the claim's total, "
+                'put paid_per = "claim" at the top of a mapping. If each line was paid it, put '
                 'paid_per = "line".'
             )
     return found
 
 
-def as_totals(rows: pl.DataFrame, repeated: Sequence[tuple[int, bool]]) -> pl.DataFrame:
+def every_place(files: int) -> list[Place]:
+    """Each setting of each file."""
+    return [(file, setting) for file in range(files) for setting in _SETTINGS]
+
+
+def as_totals(rows: pl.DataFrame, repeated: Sequence[Place]) -> pl.DataFrame:
     """The rows with `paid` moved to `claim_paid` where `find_repeated` found it to be the claim's total."""
     if not repeated:
         return rows
-    kind = pl.col("file") * 2 + IS_FACILITY
-    is_total = kind.is_in([file * 2 + is_facility for file, is_facility in repeated])
+    is_total = pl.format("{} {}", "file", _SETTING).is_in([f"{file} {setting}" for file, setting in repeated])
     is_total &= pl.col("claim_paid").is_null() & pl.col("claim_id").is_not_null()
     return with_blank(rows, "claim_paid", "setting").with_columns(
         claim_paid=pl.when(is_total).then("paid").otherwise("claim_paid"),

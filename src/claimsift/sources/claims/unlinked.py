@@ -29,6 +29,7 @@ class Claim:
         self.open: Lines = paid - taken
         self.takes: Lines = taken - paid
         self.is_original = any(not row.takes_back and row.status != "replacement" for row in self.rows)
+        self.is_reversed = bool(taken)
         self.day = min(row.day or 0 for row in self.rows)
 
     def could_change(self, other: "Claim") -> bool:
@@ -38,29 +39,25 @@ class Claim:
         return not (self.day and other.day) or other.day < self.day + other.is_original
 
     def shares_a_code(self, other: "Claim") -> bool:
-        """Whether the two have a code in common, or this one has none to compare."""
-        codes = {row.code for row in self.rows} - {None}
-        return not codes or any(code in codes for code, _ in other.open)
+        """Whether the two have like codes, such as two levels of a visit, or this one has none."""
+        own, others = ({row.code[:4] for row in claim.rows if row.code} for claim in (self, other))
+        return not own or not own.isdisjoint(others)
 
 
 def find_links(visits: Iterable[Sequence[Claim]], feed: str | None) -> dict[int, int]:
-    """The key of the claim that each unlinked one changes. A visit is one provider, patient and day."""
+    """The key of the claim that each unlinked one changes. A visit has one patient, day and setting."""
     links: dict[int, int] = {}
     replacements: list[tuple[Claim, list[Claim]]] = []
     for visit in visits:
         claims = sorted(visit, key=lambda claim: (not claim.is_original, claim.day, claim.rows[0].claim))
         loose = [claim for claim in claims if not claim.is_original]
-        found = {
-            one.key: target.key for one in loose if one.takes and (target := _reversed(one, claims, feed))
-        }
-        links |= found
-        # Where a reversal took back the original, its replacement stands by itself.
-        if not found and feed != "snapshot":
-            replacements += [
-                (one, [other for other in claims if other.is_original and one.could_change(other)])
-                for one in loose
-                if not one.takes
-            ]
+        reversed_by = {one.key: _reversed(one, claims, feed) for one in loose if one.takes}
+        links |= {key: target.key for key, target in reversed_by.items() if target}
+        for one in (claim for claim in loose if not claim.takes and feed != "snapshot"):
+            alike = [claim for claim in claims if claim.is_original and one.shares_a_code(claim)]
+            # Where a reversal took back the original, its replacement stands by itself.
+            if not any(claim.is_reversed for claim in alike or claims):
+                replacements.append((one, [claim for claim in alike if one.could_change(claim)]))
     # An extract that keeps only final versions has replacements too, and few of them beside another claim.
     beside = [(one, originals) for one, originals in replacements if originals]
     if feed == "ledger" or 2 * len(beside) >= len(replacements):
@@ -83,6 +80,10 @@ def _reversed(reversal: Claim, visit: Sequence[Claim], feed: str | None) -> Clai
     ]
     if matches:
         target = matches[0]
+        # A claim that was voided and then billed again looks just the same, unless the void is the later.
+        if first.status == "void" and not is_signed and feed is None and not reversal.day > target.day > 0:
+            raise AmbiguousHistoryError(first, target.rows[0], _OR_LEDGER)
+        target.is_reversed = True
         target.open = Counter() if _cents(target.open) == cents else target.open - reversal.takes
         return target
     alike = [claim for claim in earlier if reversal.shares_a_code(claim)]
@@ -90,15 +91,14 @@ def _reversed(reversal: Claim, visit: Sequence[Claim], feed: str | None) -> Clai
         if feed is None:
             raise AmbiguousHistoryError(first, alike[0].rows[0], _OR_LEDGER)
         target = _only(reversal, [claim for claim in alike if claim.is_original] or alike)
-        target.open = Counter()
+        target.open, target.is_reversed = Counter(), True
         return target
     if reversal.is_unnamed and is_signed:
         return max(alike or earlier, key=lambda claim: _cents(claim.open), default=None)
     return None
 
 
-def _only(change: Claim, candidates: Sequence[Claim]) -> Claim:
-    alike = [claim for claim in candidates if change.shares_a_code(claim)] or candidates
+def _only(change: Claim, alike: Sequence[Claim]) -> Claim:
     if any(claim.open != alike[0].open for claim in alike):
         raise AmbiguousHistoryError(change.rows[0], alike[0].rows[0], _UNLINKED)
     return alike[0]

@@ -102,6 +102,12 @@ class Version:
         by_code = [row for row in self.rows if reversal.code in (None, row.code)]
         return [row for row in by_line if reversal.code in (None, row.code)] or by_code or by_line
 
+    def has_line_of(self, reversal: Row) -> bool:
+        """Whether one of its lines has the reversal's number and code, as far as that gives them."""
+        return any(
+            reversal.line in (None, row.line) and reversal.code in (None, row.code) for row in self.rows
+        )
+
     def has_beside_it(self, row: Row) -> bool:
         """Whether a row that is marked void is just another line of this claim, which was never paid."""
         return row.cents >= 0 and all(

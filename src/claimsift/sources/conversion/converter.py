@@ -1,7 +1,6 @@
 """Convert one input file, deciding for each of its tables whether to read it, pass it over or stop."""
 
 import os
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,40 +13,20 @@ from claimsift.core import stored, workers
 from claimsift.core.errors import InputError
 from claimsift.sources.cache.entries import Entry, Member, Workspace, cached
 from claimsift.sources.conversion import years
-from claimsift.sources.conversion.header import check_header, find_header, how_to_name_verdict, needs_mapping
+from claimsift.sources.conversion.header import check_header, how_to_name_verdict, needs_mapping
 from claimsift.sources.conversion.output import Output
+from claimsift.sources.conversion.recognition import recognise_tables
 from claimsift.sources.conversion.rows import BadRow, RowReader
 from claimsift.sources.discovery import InputFile
 from claimsift.sources.layouts import patients_beside
 from claimsift.sources.layouts.labels import VERDICT, possible_verdicts
 from claimsift.sources.layouts.layout import Layout
 from claimsift.sources.mapping.document import Mapping
-from claimsift.sources.mapping.guesses import looks_like_claims
 from claimsift.sources.readers.files import reporting_damage, tables_in
-from claimsift.sources.readers.names import may_be_document
 from claimsift.sources.readers.table import LINE, Block, Header, Request, Table
-from claimsift.sources.readers.workbooks import Sheet
 from claimsift.sources.records import ReadOptions, SourceFile, passed_over
-from claimsift.sources.values.conventions import Conventions
+from claimsift.sources.values.conventions import Conventions, has_grouping_points
 from claimsift.sources.values.kind import Convention
-
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\w{1,3}[/.-]\d\d")
-#: A claim needs a provider, a patient, a date and an amount.
-_FEWEST_CLAIM_COLUMNS = 4
-
-
-@dataclass(frozen=True)
-class _Found:
-    """A table, and what its top rows show it to be."""
-
-    table: Table
-    header: Header | None
-    layout: Layout | None
-    note: str | None = None
-
-    @property
-    def is_known(self) -> bool:
-        return bool(self.header and self.layout and not self.layout.missing(self.header.names))
 
 
 @dataclass(frozen=True)
@@ -87,25 +66,19 @@ class Converter:
         try:
             with reporting_damage(path):
                 tables, others = tables_in(path)
-                found: list[_Found] = []
-                for table in tables:
-                    one = _Found(table, *find_header(table, mapped, is_cases=given.is_cases))
-                    found.append((found and self._continuation(one, found[-1])) or one)
+                found = recognise_tables(given, tables, mapped, self._reader)
         except InputError as error:
             yield self._refused(SourceFile(path, "unknown"), error)
             return
         yield from (Member(file=passed_over(path, reason, name)) for name, reason in others.items())
-        has_data = any(one.layout for one in found)
         for number, one in enumerate(found):
-            if reason := _why_passed_over(given, one, has_data):
-                yield Member(file=passed_over(path, reason, one.table.member))
+            if one.passed_over:
+                yield Member(file=passed_over(path, one.passed_over, one.table.member))
                 continue
             file = SourceFile(path, "unknown", member=one.table.member, folder=given.folder)
-            file = replace(
-                file,
-                needs_mapping=needs_mapping(one.header, one.layout),
-                notes=(one.note,) if one.note else (),
-            )
+            file = replace(file, needs_mapping=needs_mapping(one.header, one.layout))
+            if one.is_continued:
+                file = replace(file, notes=("has no header, and was read under that of an earlier sheet.",))
             if one.layout and one.layout.table:
                 file = replace(file, kind=one.layout.table, layout=one.layout.title)
             try:
@@ -125,27 +98,8 @@ class Converter:
             raise error
         return Member(file=replace(file, problems=(str(error),)))
 
-    def _continuation(self, sheet: _Found, before: _Found) -> _Found | None:
-        """The sheet under the header of the one before it, if it has none and its rows fit that one."""
-        is_unknown_sheet = isinstance(sheet.table, Sheet) and sheet.header and not sheet.layout
-        if not (is_unknown_sheet and before.is_known and before.header and before.layout):
-            return None
-        first = next(sheet.table.headers())
-        # A sheet ends at its last filled column, so it may be narrower than the header.
-        header = replace(before.header, line=0, below=())
-        layout = replace(before.layout, allows_short_rows=True)
-        reader = RowReader(header, layout, self._conventions(header, layout))
-        if 2 * len(first.names) <= len(header.names) or layout.table in (None, "labels"):
-            return None
-        checked = reader.read(next(sheet.table.blocks(header, reader.request)))
-        # A header of its own would be a bad first row.
-        if len(checked.rows) <= len(checked.bad_rows) or any(
-            bad.line <= first.line for bad in checked.bad_rows
-        ):
-            return None
-        return _Found(
-            sheet.table, header, layout, "has no header, and was read under that of the sheet before it."
-        )
+    def _reader(self, header: Header, layout: Layout) -> RowReader:
+        return RowReader(header, layout, self._conventions(header, layout))
 
     def _check_cases(self, file: SourceFile, table: Table, header: Header, layout: Layout) -> None:
         """Raise InputError unless everyone in a file that was given as --cases can be taken for a case."""
@@ -189,6 +143,7 @@ class Converter:
         with workers.ahead(_blocks(file.path, table, reader.header, reader.request)) as blocks:
             for checked in map(reader.read, blocks):
                 if reader.conventions.in_force != assumed:
+                    reader.conventions.start_again()
                     return None
                 self._check_rows(file, checked.bad_rows)
                 output.add(checked)
@@ -211,29 +166,16 @@ class Converter:
             "day_first": None if layout.is_month_first else day_first,
             "decimal_comma": mapping.decimal_comma,
         }
+        places = layout.positions(header.names)
+        numeric = (name for name in places if layout.fields[name].kind.convention == "decimal_comma")
+        numbers = [
+            [row[at] for row in header.below if at < len(row)] for name in numeric for at in places[name]
+        ]
         return Conventions(
             {convention: value for convention, value in stated.items() if value is not None},
-            is_european=header.separator == ";",
+            is_european=header.separator == ";" or any(map(has_grouping_points, numbers)),
             is_month_first=layout.is_month_first,
         )
-
-
-def _why_passed_over(given: InputFile, found: _Found, has_data: bool) -> str | None:
-    """Why a table can be left unread without losing billing, if it can."""
-    header, layout, member = found.header, found.layout, found.table.member
-    if layout and layout.table is None and found.is_known:
-        return layout.title
-    if header and looks_like_claims(header.names):
-        return None
-    if isinstance(found.table, Sheet) and has_data and not layout:
-        if header is None:
-            return "an empty sheet"
-        is_headless = len(header.names) >= _FEWEST_CLAIM_COLUMNS and any(map(_DATE.match, header.names))
-        return None if is_headless or given.is_cases else "a sheet that is no table that claimsift knows"
-    is_table = found.is_known and layout is not None and layout.table != "labels"
-    if may_be_document(member or given.path.name) and (member or not given.is_named) and not is_table:
-        return "a document"
-    return None
 
 
 def _sha256(path: Path) -> str:

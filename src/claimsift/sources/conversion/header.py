@@ -24,7 +24,11 @@ def find_header(
             return header, None
         seen.append(header)
         layout = recognise(header.names, mapped, is_cases=is_cases)
-        if layout is None or (layout.table == "labels" and (header.follows_table or _is_title(header))):
+        if layout is None:
+            continue
+        # Claims name providers too, and may have a column called status or fraud.
+        is_claims = names_patients(header.names) and not is_cases
+        if layout.table == "labels" and (is_claims or header.follows_table or _is_title(header)):
             continue
         if not layout.missing(header.names):
             return header, layout
@@ -64,7 +68,7 @@ def check_header(
         raise InputError(
             f"{name} is not a file that claimsift knows: its columns are {shown}. If it holds claims, "
             f"{_MAP_IT}. A list of cases needs a column called provider_id or npi, and is given as --cases. "
-            "Otherwise leave the file out."
+            "Otherwise leave it out."
         )
     if missing := layout.missing(names):
         unused = [column for column in names if plain(column) not in layout.headers]
@@ -100,6 +104,7 @@ def no_verdict(name: str, names: Sequence[str] = (), mapped: Sequence[Layout] = 
 def how_to_name_verdict(names: Sequence[str], column: str, mapped: Sequence[Layout]) -> str:
     """The lines of a mapping that make this column the verdict."""
     layout = provider_list(names, mapped, is_cases=True)
-    provider = names[layout.positions(names)["provider_id"][0]].strip() if layout else ""
-    keys = f'provider_id = "{provider}" and is_fraud = "{column}"'
+    found = layout.positions(names) if layout else {}
+    columns = {key: names[places[0]].strip() for key, places in found.items()} | {"is_fraud": column}
+    keys = " and ".join(f'{key} = "{name}"' for key, name in columns.items())
     return f"If {column} is the verdict, add [labels] with {keys} to a mapping."

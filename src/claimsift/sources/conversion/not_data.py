@@ -9,12 +9,14 @@ _FOOTERS = (
     rf"(total |number of )?(row|record)(s| count)( {_DONE})?\s*[:=]\s*[\d,]+",
     r"(completion time|(total )?elapsed( time)?|time( taken)?|total execution time):.*",
     r"\*\*\* (query completed|total elapsed).*|SQL>.*|warning: null value is eliminated.*",
+    r"\(return status = \d+\)|PL/SQL procedure successfully completed\.|COPY \d+",
     r"[*\s-]*(end of (report|file|data)|eof)[*\s-]*",
 )
+TOTAL = r"(?i)^(grand |sub)?totals?:?$"
 #: A footer, or the label of a spreadsheet's sum, as it stands in a row's first cell.
 NO_ONE = rf"(?i)^\s*({'|'.join(_FOOTERS)}|(grand |sub)?totals?:?|```.*|[-=+ ]{{3,}})\s*$"
 
-_PADDING = ' \t,;|~^"\x1a'
+_PADDING = ' \t,;|~^"\x1a\f'
 _NO_DATA = re.compile(rf"{NO_ONE}|^(grand |sub)?totals?:?\s*[{_PADDING[1:]}]|^# |^[-=+:{_PADDING}]*$")
 
 

@@ -46,7 +46,10 @@ class Output:
     def add(self, block: Checked) -> None:
         """Take one block's rows."""
         rows = block.rows
-        self._notes += [block.note] if block.note else []
+        if block.open_line and not any(bad.line == block.open_line for bad in block.bad_rows):
+            self._notes.append(
+                f"ends without a newline. Check that its last row, line {block.open_line}, is whole."
+            )
         if block.bad_rows:
             self._bad_rows += len(block.bad_rows)
             self._bad_paid += block.bad_paid

@@ -56,7 +56,7 @@ class Checked:
     bad_paid: float
     #: The lines on which something was passed over or read as blank, by what it was.
     remarks: dict[str, pl.Series]
-    note: str | None
+    open_line: int | None  # as in Block
 
 
 @dataclass
@@ -143,12 +143,17 @@ class RowReader:
         ):
             for line, day in rows.filter(is_wrong).select(LINE, name).iter_rows():
                 faults.setdefault(line, Fault(f"{day} {problem}", columns[name][0]))
+        if (line := block.open_line) and self._is_cut_before_payment(block.text_of(line)):
+            faults[line] = Fault(CUT_SHORT)
         ignored = [line for line in faults if not self._is_data(block.text_of(line))]
         if who := {"labels": "provider_id", "patients": "patient_id"}.get(self.layout.table or ""):
             # Such a row needs only an identifier, so a header or a total would pass for a person.
             ignored += lines.filter(
                 (fields[who] == columns[who][0].header) | fields[who].str.contains(not_data.NO_ONE)
             ).to_list()
+        elif (label := block.cells[str(self.request.positions[0])]).dtype == pl.String:
+            # A row of sums may have a count or a date under every other header, and so be readable.
+            ignored += lines.filter(label.str.contains(not_data.TOTAL)).to_list()
         rows = rows.filter(~pl.col(LINE).is_in(ignored)) if ignored else rows
         for line in ignored:
             faults.pop(line, None)
@@ -167,7 +172,7 @@ class RowReader:
             sorted({line for line in ignored if not not_data.is_blank(block.text_of(line))}), dtype=pl.Int64
         )
         remarks["that are totals, footers or repeated headers, passed over"] = passed
-        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks, block.note)
+        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks, block.open_line)
 
     def _read_field(
         self,
@@ -227,6 +232,15 @@ class RowReader:
                 remarks[what] = rows[LINE].filter(is_absurd).unique(maintain_order=True)
                 rows = rows.with_columns(rows[is_absurd.name].set(is_absurd, None))
         return rows
+
+    def _is_cut_before_payment(self, text: str) -> bool:
+        """Whether the row stops just where its payment should be, which would pass for an unpaid claim."""
+        payments = [at for name in ("paid", "claim_paid") for at in self.positions.get(name, ())]
+        return (
+            len(self.header.names) - 1 in payments
+            and text.endswith(self.header.separator)
+            and not not_data.is_blank(text)
+        )
 
     def _is_data(self, text: str) -> bool:
         """Whether a row that could not be read was meant as data at all."""

@@ -17,6 +17,7 @@ from claimsift.sources.values.words import (
     OPTIONAL_ID,
     PARTY,
     PROCEDURE,
+    REVENUE_CODE,
     choice,
 )
 
@@ -155,6 +156,7 @@ LAYOUTS = (
             "attending_physician": optional(OPTIONAL_ID, "rendering_npi"),
             "physician": optional(OPTIONAL_ID, "rendering_npi"),
             "code": optional(HCPCS, "hcpcs_code"),
+            "revenue_code": optional(REVENUE_CODE, "revenue_center_code"),
             "units": optional(UNITS, "service_unit_quantity"),
             **numbered("modifiers", CODE, "hcpcs_modifier_{}", 5),
             **numbered("diagnoses", ICD, "diagnosis_code_{}", 25),

@@ -18,6 +18,7 @@ VERDICT = answer(
         "legitimate",
         "unsubstantiated",
         "negative",
+        *("dismissed", "not substantiated", "not confirmed", "unfounded", "exonerated", "no findings"),
     ),
 )
 
@@ -36,7 +37,10 @@ _KNOWN_DATE = optional(
     "known_date date confirmed_date date_confirmed confirmed_on confirmation_date case_date",
     "label_date fraud_date closed_date date_closed closed_on decision_date since as_of",
 )
-_MAY_BE_VERDICT = "fraud status flag outcome result disposition confirmed target class finding substantiated"
+_MAY_BE_VERDICT = (
+    "fraud status flag outcome result disposition decision determination finding confirmed substantiated "
+    "target class"
+)
 _OF_CLAIMS = ("claimid", "claimno", "claimnumber", "clmid", "beneid", "patientid", "memberid", "personid")
 
 

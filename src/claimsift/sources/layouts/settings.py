@@ -12,6 +12,8 @@ _BY_BILL = {
     "dialysis": "72",
     "hospice": "81 82",
 }
+#: The letters mark adjustments that the payer began.
+_BY_FREQUENCY = {"replacement": "7 G H I J K M P Q", "void": "8"}
 _BY_CLAIM_TYPE = {
     "home_health": "10",
     "nursing": "20 30",
@@ -29,8 +31,8 @@ def setting_of_bill(bill_type: pl.Expr) -> pl.Expr:
 
 
 def status_of_bill(bill_type: pl.Expr) -> pl.Expr:
-    """What the third digit says, if it marks a replacement or a void."""
-    return _looked_up(bill_type.str.strip_chars_start("0").str.slice(2), {"replacement": "7", "void": "8"})
+    """What the third character says, if it marks a replacement or a void."""
+    return _looked_up(bill_type.str.strip_chars_start("0").str.slice(2), _BY_FREQUENCY)
 
 
 def setting_of_claim_type(claim_type: pl.Expr) -> pl.Expr:

@@ -63,7 +63,8 @@ def kind_of(key: str, own: Words, *, has_bill_type: bool = False) -> Kind:
     def advice(cells: Sequence[str]) -> str:
         quoted = [json.dumps(cell.strip()[:60], ensure_ascii=False) for cell in cells[:_VALUES_NAMED]]
         others = f"Its unknown values are {', '.join(quoted)}. " * (len(cells) > 1)
-        example = f"{'other' if key == 'setting' else 'reversal'} = [{quoted[0]}]"
+        likely = ("outpatient", "other") if key == "setting" else ("original", "reversal")
+        example = " or ".join(f"{meaning} = [{quoted[0]}]" for meaning in likely)
         return (
             f"{others}Say what each means under [values] in the mapping, with a line such as {example}. "
             f"The meanings are {', '.join(MEANINGS[key])}"

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import IO, cast
 
 import chardet
@@ -26,8 +27,8 @@ _HEAD_SIZE = 2**17
 _PIECE_CHARACTERS = 2**20
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SEPARATORS = ",\t;|~^"
-_FIRST_ROW = re.compile(r'("[^"]*"|.)*')
-_SNIFFED_CHARACTERS = 2000
+_ROW = re.compile(r'(?:"[^"]*"|.)+')
+_SNIFFED_CHARACTERS = 8000
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -54,15 +55,20 @@ class Delimited:
             yield io.TextIOWrapper(stream, self._encoding, errors="replace")
 
     @cached_property
-    def _top(self) -> list[str]:
+    def _head(self) -> str:
         with self._text() as text:
-            return io.StringIO(text.read(_HEAD_SIZE)).readlines()[:TOP_LINES]
+            return text.read(_HEAD_SIZE)
+
+    @cached_property
+    def _top(self) -> list[str]:
+        return list(islice(io.StringIO(self._head), TOP_LINES))
 
     def headers(self) -> Iterator[Header]:
         """Each of the top rows, split by its own separator, since a title need not share the table's."""
         widest = 0
+        is_whole = len(self._top) < TOP_LINES and self._head.endswith("\n")
         for start, first_line in enumerate(self._top):
-            separator = _separator_of("".join(self._top[start:])[:_SNIFFED_CHARACTERS])
+            separator = self._separator_of("".join(self._top[start:])[:_SNIFFED_CHARACTERS])
             reader = csv.reader(self._top[start:], delimiter=separator, skipinitialspace=True)
             rows: list[tuple[int, list[str]]] = []
             with suppress(csv.Error):
@@ -70,22 +76,36 @@ class Delimited:
             if rows and first_line.strip(f'{separator}" \n'):
                 (line, names), *below = rows
                 filled = sum(map(bool, names))
-                whole_rows = [row for _, row in below[:-1] or below]  # the last may be cut short
+                # Unless the whole file has been seen, the last row may be cut short.
+                whole_rows = [row for _, row in (below if is_whole else below[:-1] or below)]
                 yield Header(names, line, separator, whole_rows, follows_table=widest > max(2, filled - 1))
                 widest = max(widest, filled)
+
+    def _separator_of(self, text: str) -> str:
+        """The separator that the text's first two rows share, or else that of its first."""
+        sniffer = csv.Sniffer()
+        sniffer.preferred = []  # so that the commonest wins, rather than the comma
+        rows = [row[0].replace("\n", " ") for row in islice(_ROW.finditer(text), 2)]
+        for sample in (rows, rows[:1]):
+            with suppress(csv.Error):
+                return sniffer.sniff("\n".join(sample), _SEPARATORS).delimiter
+        return ","  # a row of one field has none, and any will do
 
     def blocks(self, header: Header, request: Request) -> Iterator[Block]:
         """The rows below the header."""
         parser = Parser(header.separator, _width(header), request)
-        # Some programs put a space before each opening quote, which would make the quote part of the text.
-        spaced = f'{header.separator} "'
-        is_spaced = any(spaced in line for line in self._top[: header.line + 10])
+        # Some programs put spaces before each opening quote, which would make the quote part of the text.
+        is_spaced = any(parser.spaced_quote.search(line.encode()) for line in self._top)
         line, rest = header.line + 1, b""
         for data, is_last in self._whole_lines(header.line):
-            if is_spaced:
-                data = data.replace(spaced.encode(), f'{header.separator}"'.encode())
             is_open = not data.endswith(b"\n")
-            block, count, rest = parser.parse(rest + data + b"\n" * is_open, line, is_last)
+            whole = rest + (parser.spaced_quote.sub(rb'\1"', data) if is_spaced else data) + b"\n" * is_open
+            block, count, rest = parser.parse(whole, line, is_last)
+            if (
+                block.broken
+                and (mended := parser.mended(whole, [one - line for one in block.broken])) != whole
+            ):
+                block = replace(parser.parse(mended, line, is_last)[0], text_of=block.text_of)
             line += count
             yield check_last_row(block, line - 1, data, header.separator) if is_open else block
 
@@ -110,17 +130,6 @@ class Delimited:
             while block := following:
                 following = read()
                 yield block, not following
-
-
-def _separator_of(text: str) -> str:
-    """The separator of the text's first row. A row of one field has none, and any will do."""
-    sniffer = csv.Sniffer()
-    sniffer.preferred = []  # so that the commonest wins, rather than the comma
-    row = _FIRST_ROW.match(text)
-    try:
-        return sniffer.sniff(row[0].replace("\n", " ") if row else "", _SEPARATORS).delimiter
-    except csv.Error:
-        return ","
 
 
 def _width(header: Header) -> int:

@@ -2,31 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from claimsift.core.errors import InputError
-from claimsift.sources.readers.delimited import Opener
+from claimsift.sources.readers.delimited import Delimited
 from claimsift.sources.readers.table import MAX_COLUMNS, Block, Header, Request
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 
-_HEAD_BYTES = 2**16
 
-
-@dataclass(frozen=True)
-class JsonKeys:
+class JsonKeys(Delimited):
     """A JSON file of any shape."""
 
-    name: str
-    open: Opener
-    member: str | None = None
-
     def headers(self) -> Iterator[Header]:
-        """The keys near the start of the file, and the names in a list called "columns"."""
-        with self.open() as stream:
-            head = stream.read(_HEAD_BYTES).decode(errors="replace")
-        listed = "".join(re.findall(r'"columns"\s*:\s*\[([^\]{]*)', head))
-        keys = re.findall(r'"([^"\\]{1,100})"\s*:', head) + re.findall(r'"([^"]+)"', listed)
+        """The keys near the start of the file, and the names in a first row or a list called "columns"."""
+        listed = "".join(re.findall(r'(?:"columns"\s*:|\A\s*\[)\s*\[([^\]{]*)', self._head))
+        keys = re.findall(r'"([^"\\]{1,100})"\s*:', self._head) + re.findall(r'"([^"]+)"', listed)
         yield Header(list(dict.fromkeys(keys))[:MAX_COLUMNS])
 
     def blocks(self, header: Header, request: Request) -> Iterator[Block]:

@@ -14,7 +14,8 @@ _SUFFIXES = {
 _NAMES = {
     "hidden": r"^\.|^__MACOSX$|^thumbs\.db$",
     "an office program's lock file": r"^~\$",
-    "a document": r"^(readme|licen[cs]e)(\.txt)?$",
+    "a document": r"^(readme|licen[cs]e)(\.(txt|rst|xls|odt))?$",
+    "a marker that Spark writes": r"^_(SUCCESS$|(committed|started)_)",
     "a side table of NPPES": r"^(othername|pl|endpoint)_pfile|_fileheader\.csv$",
 }
 

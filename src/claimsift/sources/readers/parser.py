@@ -1,6 +1,7 @@
 """Parse a block of delimited lines with PyArrow, keeping each row's line number."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
@@ -64,6 +65,20 @@ class Parser:
         if quotes.continued or _has_long_line(data):
             block = block.without_long_fields()
         return block, count, quotes.rest
+
+    def mended(self, data: bytes, lines: Sequence[int]) -> bytes:
+        """The block with those quotes doubled, on these lines of it, that were plainly meant as text."""
+        rows = data.split(b"\n")
+        separator = re.escape(self.separator)
+        inner_quote = re.compile(rf'\\"(?=.*")|(?<=[^{separator}"])"(?=[^{separator}"])'.encode())
+        for line in lines:
+            rows[line] = inner_quote.sub(b'""', self.spaced_quote.sub(rb'\1"', rows[line]))
+        return b"\n".join(rows)
+
+    @cached_property
+    def spaced_quote(self) -> re.Pattern[bytes]:
+        """A pattern for an opening quote with spaces before it, and for what stands before those."""
+        return re.compile(rf'(?m)(^|{re.escape(self.separator)}) +"'.encode())
 
     def _read(self, data: bytes) -> tuple[pl.DataFrame, dict[int, int]]:
         """The cells, and how many fields each row has that is left out for having too many or too few."""

@@ -40,7 +40,7 @@ class Block:
     text_of: Callable[[int], str]  # the row at a line, as it was written
     #: The problem of each line that is not among the cells.
     broken: dict[int, str] = field(default_factory=dict)
-    note: str | None = None  # completes a sentence that starts with the file's name
+    open_line: int | None = None  # the file's last line, if it has no newline and may have been cut
 
     def rejecting(self, lines: Sequence[int], problem: str) -> Self:
         """The same block with these lines marked as broken."""

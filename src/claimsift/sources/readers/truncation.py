@@ -15,7 +15,7 @@ def check_last_row(block: Block, line: int, data: bytes, separator: str) -> Bloc
     """The file's last block, with its last row marked as broken if the file shows that it was cut.
 
     A short row shows it, and so does a last field that no longer looks like those above it. Any other
-    cut inside the last field cannot be seen, so the file gets a note.
+    cut inside the last field cannot be seen, so the line is only marked as open.
     """
     if line in block.broken:
         is_cut = "inside a value" not in block.broken[line]
@@ -25,12 +25,12 @@ def check_last_row(block: Block, line: int, data: bytes, separator: str) -> Bloc
         is_cut = separator in block.text_of(line) and _breaks_pattern(last, above)
     if is_cut:
         return block.rejecting([line], CUT_SHORT)
-    return replace(block, note=f"ends without a newline. Check that its last row, line {line}, is whole.")
+    return replace(block, open_line=line)
 
 
 def _breaks_pattern(last: str, above: list[str]) -> bool:
     """Whether every field above has cents, or is a word or date of one length, and the last is shorter."""
-    if len(above) < _ROWS_THAT_SET_A_PATTERN:
+    if len(above) < _ROWS_THAT_SET_A_PATTERN or last in ("NULL", "\\N"):
         return False
     has_cents = re.compile(r"\.\d\d$").search
     if all(map(has_cents, above)):

@@ -5,10 +5,16 @@ import re
 import zipfile
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.readers.delimited import Delimited
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from fastexcel import CellErrors
 
 MAX_WORKBOOK_BYTES = 10**9
 MAX_SHEET_CELLS = 50 * 10**6
@@ -16,6 +22,9 @@ MAX_SHEET_CELLS = 50 * 10**6
 
 class Sheet(Delimited):
     """One sheet. It may hold notes, or go on from the sheet before it without a header."""
+
+    def _separator_of(self, text: str) -> str:
+        return ","
 
 
 def sheets_in(path: Path, workbook: Path | bytes, member: str | None) -> list[Sheet]:
@@ -27,13 +36,22 @@ def sheets_in(path: Path, workbook: Path | bytes, member: str | None) -> list[Sh
     try:
         reader = fastexcel.read_excel(workbook)
         for name in reader.sheet_names:
-            cells = reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            sheet = reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            cells = _with_errors(*sheet.to_arrow_with_errors())
             text = b"" if cells.is_empty() else cells.write_csv(include_header=False).encode()
             label = f"{member}: {name}" if member else name
             sheets.append(Sheet(f"{path.name} ({label})", partial(io.BytesIO, text), label))
     except fastexcel.FastExcelError as error:
         raise InputError(f"{path.name} is a damaged workbook. Save it again, or as CSV.") from error
     return sheets
+
+
+def _with_errors(rows: "pa.RecordBatch", errors: "CellErrors | None") -> pl.DataFrame:
+    """The cells, with each error such as #DIV/0! as text. As a blank it would pass for an unpaid claim."""
+    cells = pl.DataFrame(rows)
+    for error in errors.errors if errors else ():
+        cells[error.offset_position] = "#N/A" if "NA" in error.detail else "#VALUE!"
+    return cells
 
 
 def _check_size(path: Path, workbook: Path | IO[bytes]) -> None:

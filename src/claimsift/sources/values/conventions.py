@@ -1,5 +1,6 @@
 """Decide from a file's own cells whether it writes the day first, and decimals with a comma."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -46,16 +47,21 @@ class _Evidence(NamedTuple):
 
 @dataclass
 class _Cells:
-    """Some distinct cells of a file, and where the first of them stands."""
+    """Some cells of a file: how many, where the first stands, and a few of their distinct values."""
 
     values: set[object] = field(default_factory=set)
     first: str = ""
+    count: int = 0
 
     def add(self, column: Column, cells: pl.Series, lines: pl.Series) -> None:
-        if len(cells) and not self.first:
-            row = column.cells.is_in(cells.implode()).arg_true()[0]
-            self.first = f"line {lines[row]}, column {column.header}: {str(column.cells[row])!r}"
-        self.values.update(cells.head(1000))
+        if cells.is_empty():
+            return
+        rows = column.cells.is_in(cells.implode()).arg_true()
+        self.first = (
+            self.first or f"line {lines[rows[0]]}, column {column.header}: {str(column.cells[rows[0]])!r}"
+        )
+        self.values.update(cells.head(_ENOUGH_PROOF))
+        self.count += len(rows)
 
 
 @dataclass
@@ -63,7 +69,7 @@ class Conventions:
     """American conventions are assumed until the cells show one way or the other."""
 
     stated: dict[Convention, bool] = field(default_factory=dict)
-    #: Whether the file is separated by semicolons, as files with decimal commas are.
+    #: Whether the file looks as those with decimal commas do, so that a point needs proof too.
     is_european: bool = False
     #: Whether the publisher writes the month first, so that this needs no proof.
     is_month_first: bool = False
@@ -85,6 +91,10 @@ class Conventions:
         """Whether 1.234 may be parsed as it stands, rather than kept as text until its meaning is known."""
         return not self.has("decimal_comma") and (not self.is_european or "decimal_comma" in self.stated)
 
+    def start_again(self) -> None:
+        """Forget the cells that were counted, since the file is about to be read from its top."""
+        self._proof, self._doubts = ({one: _Cells() for one in _DOUBTS} for _ in range(2))
+
     def observe(self, columns: Sequence[Column], lines: pl.Series) -> None:
         """Weigh a block's cells. Most win, so that one typing error is blamed rather than every other row."""
         for convention, weigh in _WEIGHING.items():
@@ -105,14 +115,23 @@ class Conventions:
         """Raise InputError if too few cells in the file show how the ambiguous ones are meant."""
         for convention, doubts in self._doubts.items():
             proof = self._proof[convention]
-            count = len(proof.values)
-            if count < _ENOUGH_PROOF and len(doubts.values) > count * _SETTLED_BY_ONE[convention]:
+            if len(proof.values) >= _ENOUGH_PROOF:
+                continue
+            if doubts.count > proof.count * _SETTLED_BY_ONE[convention]:
                 why = "nothing in the file settles it"
-                if count:
-                    why = f"only {proof.first}{' and a few more' * (count > 1)} would settle it"
-                raise InputError(
-                    f"{name}, {doubts.first} {_DOUBTS[convention]}, and {why}. {_REMEDIES[convention]}."
-                )
+                if proof.count:
+                    why = f"only {proof.first}{' and a few more' * (proof.count > 1)} would settle it"
+                problem = f"{doubts.first} {_DOUBTS[convention]}, and {why}"
+            elif (
+                convention == "decimal_comma"
+                and self.has(convention)
+                and proof.count == 1
+                and not self.is_european
+            ):
+                problem = f"{proof.first} is the only number with a decimal comma"
+            else:
+                continue
+            raise InputError(f"{name}, {problem}. {_REMEDIES[convention]}.")
 
     def _doubtful(self, convention: Convention, either: pl.Series) -> pl.Series:
         """The ambiguous cells whose reading is not the likely one for such a file, and so needs proof."""
@@ -162,3 +181,10 @@ _WEIGHING: dict[Convention, Callable[[Column], _Evidence]] = {
     "day_first": _weigh_dates,
     "decimal_comma": _weigh_numbers,
 }
+
+
+def has_grouping_points(numbers: Sequence[str]) -> bool:
+    """Whether a column's first cells are whole numbers but for some such as 1.200, which may be whole too."""
+    pointed = [cell.strip() for cell in numbers if "." in cell]
+    is_grouped = all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for cell in pointed)
+    return bool(pointed) and is_grouped and any(cell.strip().isdigit() for cell in numbers)

@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-#: How databases, R, pandas, SAS and spreadsheets write a missing value.
-MISSING = frozenset({"", "NA", "N/A", "#N/A", "NULL", "\\N", "NAN", "NAT", "<NA>", "NONE", ".", "-"})
+#: How databases (Teradata writes ?), R, pandas, SAS and spreadsheets write a missing value.
+MISSING = frozenset(
+    {"", "NA", "N/A", "#N/A", "NULL", "\\N", "NAN", "NAT", "<NA>", "NONE", ".", "-", "?", "(NULL)"}
+)
 
 #: A way of writing that differs between countries, and holds for a whole file.
 Convention = Literal["day_first", "decimal_comma"]

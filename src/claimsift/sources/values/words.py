@@ -60,7 +60,7 @@ def _is_filler(ids: pl.Series) -> pl.Series:
 
 
 def _is_filler_or_zeros(ids: pl.Series) -> pl.Series:
-    return ids.str.contains(f"{_FILLER}|^0+$")
+    return ids.str.contains(f"{_FILLER}|^0[0 .-]*$")
 
 
 def _tidy_party(cells: pl.Series) -> pl.Series | None:
