@@ -15,6 +15,7 @@ EVERYONE = "Provider\n" + "".join(f"P{number}\n" for number in range(25))
         ("labels.csv", "npi;Is Fraud;colour\nP0;FALSE;red\nP1;1;red\n", False),
         ("labels.csv", "provider,label\nP0,no\nP0,yes\n", True),
         ("Test-1542969243754.csv", "Provider\nP0\n", None),
+        ("license_revocations.csv", "npi,is_fraud\nP0,1\n", True),
         ("renamed.csv", EVERYONE, None),
     ],
 )
@@ -29,6 +30,7 @@ def test_a_verdict_or_kaggles_roster_needs_no_option(read, name, text, verdict):
         ("provider_id,provider_name\nP0,Elm Clinic\n", "If it is a directory, leave it out"),
         ("provider_id,city,status\nP0,Ames,1\n", 'provider_id = "provider_id" and is_fraud = "status"'),
         ("npi,flag,Scheme Fraud Seen\nP0,Y,N\n", 'is_fraud = "Scheme Fraud Seen"'),
+        ("clm,npi,member_id,dos,amt,fraud\nC,P0,M,2009-01-01,500,0\n", "not a file that claimsift knows"),
         ("provider,claim_id,fraud\nP,C,1\n", "not a file that claimsift knows"),
     ],
 )
@@ -60,6 +62,8 @@ def test_a_list_that_is_given_as_cases(read, write, text, known):
     ("text", "fault"),
     [
         ("provider,outcome\nP0,confirmed\nP1,cleared\n", "line 3 says 'cleared' in column outcome"),
+        ("npi,status\nP0,Confirmed\nP1,Dismissed\n", "line 3 says 'Dismissed' in column status"),
+        ("npi,decision\nP0,not fraud\n", "line 2 says 'not fraud' in column decision"),
         (CLAIMS["claims.csv"], "holds Kaggle claims"),
     ],
 )

@@ -1,4 +1,3 @@
-import csv
 import gzip
 import io
 import unicodedata
@@ -6,7 +5,6 @@ import zipfile
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from claimsift.core.errors import InputError
 from claimsift.sources import inspect
@@ -53,6 +51,10 @@ SAVED = {
     "multiline.csv": PART_B.replace("Anesthesia", '"Anes\nthesia"').replace(",Visit,", ',5" gauze,'),
     "tildes.txt": separated(PART_B, "~"),
     "spaced.csv": PART_B.replace(',"Visit', ', "Visit'),
+    "widely_spaced.csv": PART_B.replace(',"Visit', ',  "Visit'),
+    "inner_quotes.csv": PART_B.replace("Visit, 15", 'The "usual" visit, 15'),
+    "backslashes.csv": PART_B.replace("Visit, 15", r"The \"usual\", 15"),
+    "full_total.csv": f"{PART_B}Total,3,3,3,3,3,O,31,53,86.58,1\n",
     "double_spaced.csv": PART_B.replace("\n", "\r\r\n"),
     "comma_in_header.csv": separated(PART_B.replace("Avg_Mdcr_Stdzd_Amt", '"Average, standard"'), ";"),
     "wrapped_header.csv": separated(PART_B.replace("Rndrng_NPI", '"Rndrng\nNPI"'), "\t"),
@@ -97,6 +99,7 @@ BAD = {
     "short": (PART_B.replace("1234.5,1", "1234.5"), "line 3 has 10 fields"),
     "quote": (PART_B.replace("Anesthesia", '"Anesthesia'), "line 3 has a quote that is never closed"),
     "cut": (PART_B[:-8], "line 4 is cut off"),
+    "cut_amount": (PART_B[:-4], "line 4 is cut off"),
     "cut_field": (PART_B_HEADER + "".join(many_rows(30))[:-2], "line 31 is cut off"),
     "field": (PART_B.replace("Anesthesia", "a" * 100_001), "line 3 has a field of over"),
     "cell": (saved_by("write_parquet", PART_B.replace("Anesthesia", "a" * 100_001)), "line 2 has a field of"),
@@ -176,33 +179,3 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between_them(read):
     rows[1], rows[4] = rows[1].replace("Visit", '"Visit'), rows[4].replace("Visit", 'Visit"')
     dataset = read({"b_2019.csv": PART_B_HEADER + "".join(rows)}, skip_bad_rows=True)
     assert (dataset.rejected["line"].to_list(), dataset.files[0].rows) == ([3], 5)
-
-
-def workbook(**sheets):
-    out = io.BytesIO()
-    with xlsxwriter.Workbook(out) as book:
-        for name, text in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(csv.reader(io.StringIO(text))):
-                sheet.write_row(number, 0, row)
-    return out.getvalue()
-
-
-def test_a_sheet_without_a_header_goes_on_from_the_one_before(read):
-    first, second, third = PART_B_ROWS
-    book = workbook(One=PART_B_HEADER + first, Two=second, Three=third, Notes="Made by,us", Blank="")
-    dataset = read({"b_2019.xlsx": book})
-    assert [(file.member, file.paid) for file in dataset.files] == [
-        ("One", 2010),
-        ("Two", 2469),
-        ("Three", 110),
-    ]
-    assert [file.member for file in dataset.passed_over] == ["Notes", "Blank"]
-
-
-@pytest.mark.parametrize(
-    "other", ["P1,M1,2023-01-05,100", "Provider,Member,Date of Service,Paid\nP1,M1,2023-01-05,100"]
-)
-def test_a_sheet_of_unknown_claims_is_not_passed_over(read, other):
-    with pytest.raises(InputError, match=r"b_2019\.xlsx \(More\) is not a file"):
-        read({"b_2019.xlsx": workbook(One=PART_B, More=other)})

@@ -83,11 +83,17 @@ def test_a_table_is_read_whatever_its_name_suggests(read):
         "2024/readme_claims.txt": kaggle_claims([3]),
         "README_first.txt": "These are, all told, our claims.",
         "about.json": json.dumps({"title": "Claims", "year": 2023}),
+        "_SUCCESS": "",
         ".git/config": "",
     }
     dataset = read(files)
     assert [file.name for file in dataset.files] == list(files)[:3]
-    assert [file.name for file in dataset.passed_over] == ["README_first.txt", "about.json", ".git"]
+    assert {file.name for file in dataset.passed_over} == {
+        "README_first.txt",
+        "about.json",
+        "_SUCCESS",
+        ".git",
+    }
     assert paid(dataset, "claims") == 30
 
 
@@ -98,7 +104,8 @@ ROW = {"Rndrng_NPI": 9000000001, "Rndrng_Prvdr_Type": "Cardiology", "Tot_Mdcr_Py
     "content",
     [[ROW], {"data": [ROW]}, {"columns": list(ROW), "data": []}, [{"provider": 1, "member": 2, "paid": 3}]],
 )
-def test_billing_saved_as_json_is_refused_by_name(read, write, content):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_billing_saved_as_json_is_refused_by_name(read, write, content, encoding):
     with pytest.raises(InputError, match=r"b_2023\.json is"):
-        read({"b_2022.csv": PART_B, "b_2023.json": json.dumps(content)})
+        read({"b_2022.csv": PART_B, "b_2023.json": json.dumps(content).encode(encoding)})
     assert [bool(file.problems) for file in inspect([write({})])] == [False, True]

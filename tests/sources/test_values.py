@@ -57,7 +57,7 @@ PLACEHOLDERS = "1000-01-01 1753-01-01 1899-12-30 1/1/1900 9999-12-31 99991231 00
                 "1E5": "1E5",
                 " a ": "a",
             },
-            ["1.2E+9", "#REF!"],
+            ["1.2E+9", "#REF!", "MU\ufffdOZ"],
         ),
         (ICD, {"038.9": "0389", "250.0": "2500", "4019.0": "4019", "e11.9; i10": "E119|I10"}, []),
         (ZIP_CODE, {"21150001": "02115", "90210-1234": "90210", "501": "00501", "2,115": "02115"}, []),
@@ -114,6 +114,7 @@ def paying(amounts, separator):
         ("1.300 2.300 3.300 7,25", ",", "7,25"),
         ("1.300 2.300 3.300 7.25", ";", "7.25"),
         ("1.25 2.50 3,300 7,25", ",", "7,25"),
+        ("100 200 300 7,25", ",", "7,25"),
     ],
 )
 def test_one_cell_does_not_decide_how_the_others_are_read(read, amounts, separator, odd):
@@ -133,6 +134,14 @@ def test_one_cell_does_not_decide_how_the_others_are_read(read, amounts, separat
 def test_enough_cells_or_the_mapping_decide(read, amounts, separator, mapping, total):
     files = {"a.csv": paying(amounts, separator)} | ({"mapping.toml": mapping} if mapping else {})
     assert read(files).files[0].paid == total
+
+
+@pytest.mark.parametrize(
+    ("amounts", "separator"), [("1,200 " * 50 + "12,50 13,50", ","), ("1.200 2.500 50", "\t")]
+)
+def test_many_rows_or_whole_numbers_leave_the_thousands_in_doubt(read, amounts, separator):
+    with pytest.raises(InputError, match=r"line 2, .*200' could have decimals or thousands"):
+        read({"a.csv": paying(amounts, separator)})
 
 
 def test_one_date_does_not_turn_many_round(read):

@@ -23,6 +23,8 @@ _LEADING_ZEROS = r"^0+(\d+)$"
 
 _unwrapped = pl.first().str.replace(r"""^(?:="(.*)"|'(\d+))$""", "${1}${2}")
 _ungrouped = pl.first().str.replace(r"^(\d{1,2})[.\s](\d{3})$", "${1}${2}")  # 99.213 in a number's format
+#: An id that lost a letter to a wrong encoding would split one provider in two, or join two.
+_intact = pl.when(~pl.first().str.contains("\N{REPLACEMENT CHARACTER}", literal=True)).then(pl.first())
 _upper = pl.first().str.to_uppercase().str.strip_chars_end(".")
 
 
@@ -119,7 +121,9 @@ def answer(yes: Iterable[str] = (), no: Iterable[str] = ()) -> Kind:
 TEXT = Kind("text", by_expression(pl.first()), _EMPTY, tidy="^[!-~]([ -~]*[!-~])?$")
 UPPER_TEXT = Kind("text", by_expression(pl.first().str.to_uppercase()), _EMPTY)
 CATEGORY = Kind("text", _by_digits(pl.first()))
-IDENTIFIER = Kind("an identifier with all its digits", _by_digits(pl.first()), quick=_tidy_identifiers)
+IDENTIFIER = Kind(
+    "an identifier with all its digits and letters", _by_digits(_intact), quick=_tidy_identifiers
+)
 #: The id of a provider, clinician or patient.
 PARTY = replace(IDENTIFIER, quick=_tidy_party, is_placeholder=_is_filler)
 #: An id that is often absent, and is then written as zeros of any length.
