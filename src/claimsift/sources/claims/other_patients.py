@@ -27,7 +27,7 @@ def implied_voids(shares: Sequence[Share], cache: Path) -> pl.DataFrame:
     is_change = pl.col("status").is_in(["replacement", "void", "reversal"])
     named = ["original_claim_id", "provider_id", "start_date"]
     links = rows.filter(is_change).drop_nulls("original_claim_id").collect(engine="streaming")
-    originals = rows.filter(pl.col("claim_id").is_in(links["original_claim_id"].implode()))
+    originals = rows.join(links.lazy().select(claim_id="original_claim_id"), on="claim_id", how="semi")
     owners = originals.select(*VISIT, original_claim_id="claim_id").unique().collect(engine="streaming")
     is_linked = pl.col("is_linked").any().over(named)
     owners = owners.join(

@@ -117,7 +117,7 @@ class Parser:
                 strings_can_be_null=True,
             ),
         )
-        return pl.DataFrame(table), misfits
+        return pl.DataFrame(table.combine_chunks()), misfits
 
     def _misfit(self, fields: int) -> str:
         advice = f"; a {self.separator!r} inside a value needs quotes around it" * (fields > self.width)
