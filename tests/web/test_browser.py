@@ -106,9 +106,13 @@ def test_every_page_fits_a_phone_and_keeps_to_the_policy(page, request, name):
 
 def test_a_note_that_the_app_refused_waits_in_its_tab(page, app):
     page.goto(app.address)
-    page.locator("[data-row]").first.click()
-    address = page.url
+    page.route("**/app.js", lambda _: None)  # the note is typed before the script has loaded
+    with page.expect_request("**/app.js"):
+        page.locator("[data-row]").first.click()
     page.get_by_label("Add a note").fill(NOTE)
+    address = page.url
+    page.unroute("**/app.js")
+    page.wait_for_load_state()
     page.context.clear_cookies()  # as after a restart, which changes the token
     page.get_by_role("button", name="Save").click()
     expect(page.locator("body")).to_contain_text("needs its token")

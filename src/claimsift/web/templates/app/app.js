@@ -63,7 +63,9 @@ for (const box of all("textarea[name=note]")) {
   const draft = sessionStorage.getItem(key) ?? "";
   if (all(".history .note").some((note) => note.textContent.trim() === draft.trim())) sessionStorage.removeItem(key);
   else box.value ||= draft;
-  box.addEventListener("input", () => sessionStorage.setItem(key, box.value));
+  const keep = () => sessionStorage.setItem(key, box.value);
+  box.addEventListener("input", keep);
+  if (box.value) keep(); // It may have been typed before this script had loaded.
 }
 
 async function fillInReasons() {
