@@ -57,14 +57,8 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     )
     is_copy = pl.col("is_dated") | (_FILE.is_in(overlapping) & pl.col("before").is_in(overlapping))
     repeats = others.drop_nulls("before").join(both, on="key").with_columns(is_copy=is_copy)
-    if rules.feed is None and len(
-        doubtful := repeats.filter(~pl.col("is_copy"), "is_voided", ~pl.col("takes_back"))
-    ):
-        later = doubtful.row(0, named=True)
-        earlier = others.filter(twin=pl.lit(later["twin"], pl.UInt64), file=later["before"]).row(
-            0, named=True
-        )
-        raise InputError(ledger.conflict(earlier, later, _COPY_OR_REPAID))
+    if rules.feed is None:
+        _refuse_doubtful_repeats(repeats, others, ledger)
     unnamed = _unnamed_copies(rows, others.filter(~_HAS_ID), rules, ledger)
     if rules.feed is None and has_several_files:
         restatements.refuse_disagreement(rows, pl.concat([unnamed["file"], unnamed["before"]]), ledger)
@@ -75,6 +69,16 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     ]
     numbers = pl.concat(found["number"] for found in copies)
     return ledger.leave_out(rows, because("copy", pl.col("number").is_in(numbers.implode())))
+
+
+def _refuse_doubtful_repeats(repeats: pl.DataFrame, twins: pl.DataFrame, ledger: Ledger) -> None:
+    """Raise InputError for a voided claim's payment that may be a copy, or may have been made again."""
+    doubtful = repeats.filter(~pl.col("is_copy"), "is_voided", ~pl.col("takes_back"))
+    if doubtful.is_empty():
+        return
+    later = doubtful.row(0, named=True)
+    earlier = twins.filter(twin=pl.lit(later["twin"], pl.UInt64), file=later["before"])
+    raise InputError(ledger.conflict(earlier.row(0, named=True), later, _COPY_OR_REPAID))
 
 
 def _unnamed_copies(

@@ -96,7 +96,7 @@ def _may_be_claim(row: Sequence[str]) -> bool:
 
 def _may_continue(rows: Sequence[Sequence[str]], header: Header, layout: Layout) -> bool:
     """A list of people needs only an id on each row, so there a sheet of prose must be told from one."""
-    who = {"labels": "provider_id", "patients": "patient_id"}.get(layout.table or "")
+    who = layout.listed_id
     if who is None:
         return True
     at = layout.positions(header.names)[who][0]

@@ -146,7 +146,7 @@ class RowReader:
         if (line := block.open_line) and self._is_cut_before_payment(block.text_of(line)):
             faults[line] = Fault(CUT_SHORT)
         ignored = [line for line in faults if not self._is_data(block.text_of(line))]
-        if who := {"labels": "provider_id", "patients": "patient_id"}.get(self.layout.table or ""):
+        if who := self.layout.listed_id:
             # Such a row needs only an identifier, so a header or a total would pass for a person.
             ignored += lines.filter(
                 (fields[who] == columns[who][0].header) | fields[who].str.contains(not_data.NO_ONE)

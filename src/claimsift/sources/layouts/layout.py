@@ -59,6 +59,11 @@ class Layout:
         """Every header that it reads, in plain form."""
         return frozenset(plain(header) for field in self.fields.values() for header in field.headers)
 
+    @property
+    def listed_id(self) -> str | None:
+        """The id field, if this is a list of people in which a row needs nothing else."""
+        return {"labels": "provider_id", "patients": "patient_id"}.get(self.table or "")
+
     def positions(self, names: Sequence[str]) -> dict[str, list[int]]:
         """Where each field that is present stands in a header."""
         places = {plain(name): place for place, name in reversed(list(enumerate(names)))}

@@ -64,6 +64,10 @@ class _Cells:
         self.count += len(rows)
 
 
+def _no_cells() -> dict[Convention, _Cells]:
+    return {convention: _Cells() for convention in _DOUBTS}
+
+
 @dataclass
 class Conventions:
     """American conventions are assumed until the cells show one way or the other."""
@@ -74,8 +78,8 @@ class Conventions:
     #: Whether the publisher writes the month first, so that this needs no proof.
     is_month_first: bool = False
     _found: dict[Convention, bool] = field(default_factory=dict)
-    _proof: dict[Convention, _Cells] = field(default_factory=lambda: {one: _Cells() for one in _DOUBTS})
-    _doubts: dict[Convention, _Cells] = field(default_factory=lambda: {one: _Cells() for one in _DOUBTS})
+    _proof: dict[Convention, _Cells] = field(default_factory=_no_cells)
+    _doubts: dict[Convention, _Cells] = field(default_factory=_no_cells)
 
     def has(self, convention: Convention | None) -> bool:
         """Whether cells are now read with this convention."""
@@ -93,7 +97,7 @@ class Conventions:
 
     def start_again(self) -> None:
         """Forget the cells that were counted, since the file is about to be read from its top."""
-        self._proof, self._doubts = ({one: _Cells() for one in _DOUBTS} for _ in range(2))
+        self._proof, self._doubts = _no_cells(), _no_cells()
 
     def observe(self, columns: Sequence[Column], lines: pl.Series) -> None:
         """Weigh a block's cells. Most win, so that one typing error is blamed rather than every other row."""

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+#: The two ways of telling a spreadsheet that digits are text: ="012" and '012.
+WRAPPED = r"""^(?:="(.*)"|'(\d+))$"""
 _GROUPED = r"^[1-9]\d{0,2}((,\d{3})+|([. ]\d{3}){2,})$"
 _EXPONENT = r"^(\d(?:\.\d+)?)[eE]\+?(\d\d?)$"
 _ERROR = r"^#[A-Z/0]+[!?]$"  # #REF! or #VALUE!
@@ -11,7 +13,7 @@ def as_digits(text: pl.Series) -> pl.Series:
     """`12.0`, `1,200`, `1.23E+2` and `="012"` as plain digits; null if some were lost. Other text stays."""
     if not text.str.contains(r"[.,' =#+]").any():
         return text
-    text = text.str.replace(r"""^(?:="(.*)"|'(\d+))$""", "${1}${2}")
+    text = text.str.replace(WRAPPED, "${1}${2}")
     text = text.str.replace(r"^(-?\d+)(?:\.0+|,00?)$|^([\d,]+)\.0+$", "${1}${2}")
     cell = pl.first()
     parts = pl.when(cell.str.contains("[.+]")).then(cell).str.extract_groups(_EXPONENT)  # 1E5 may be a code

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from claimsift.sources.values.digits import as_digits
+from claimsift.sources.values.digits import WRAPPED, as_digits
 from claimsift.sources.values.kind import MISSING, Kind, by_expression
 
 #: Joins the codes of a list until it is stored as one.
@@ -21,7 +21,7 @@ _TIDY_PARTY = r"^[09]*([1-8]|90|09|([1-8A-Za-z]|90|09)[0-9A-Za-z_-]*[0-9])$"
 _BETWEEN_WORDS = r"\b[\s_-]+\b|_"
 _LEADING_ZEROS = r"^0+(\d+)$"
 
-_unwrapped = pl.first().str.replace(r"""^(?:="(.*)"|'(\d+))$""", "${1}${2}")
+_unwrapped = pl.first().str.replace(WRAPPED, "${1}${2}")
 _ungrouped = pl.first().str.replace(r"^(\d{1,2})[.\s](\d{3})$", "${1}${2}")  # 99.213 in a number's format
 #: An id that lost a letter to a wrong encoding would split one provider in two, or join two.
 _intact = pl.when(~pl.first().str.contains("\N{REPLACEMENT CHARACTER}", literal=True)).then(pl.first())
