@@ -33,11 +33,13 @@ from claimsift.core.settings import Settings
 from claimsift.evaluate.ranking import assess
 from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Topic
-from claimsift.jobs.reading import read_billing, read_labels
+from claimsift.jobs.inputs import read_billing, read_labels
 from claimsift.labels import Labels
-from claimsift.leads import blend, inputs, listing, training
+from claimsift.leads import lead_list
 from claimsift.leads.backtest.catches import LENGTHS
-from claimsift.leads.evidence import Evidence, gather
+from claimsift.leads.model import blend, inputs
+from claimsift.leads.providers import Evidence, gather
+from claimsift.leads.training import ranker
 from claimsift.sources import Dataset
 
 SAMPLES = {"Part B sample": ("partb_providers", "leie"), "Kaggle claims": ("kaggle/train",)}
@@ -52,8 +54,8 @@ class Sample:
 
     def rank(self, seed: int = 0, taught: Labels | None = None) -> pl.DataFrame:
         """The scores of a model that learned from `taught`, beside the true labels."""
-        model = training.train(self.evidence, taught or self.labels, {}, seed)
-        return listing.score_table(model, self.evidence, self.labels, None)
+        model = ranker.train(self.evidence, taught or self.labels, {}, seed)
+        return lead_list.score_table(model, self.evidence, self.labels, None)
 
     def knowing(self, reviewed: pl.DataFrame | None = None) -> Labels:
         """The labels of someone who has no label files, only these reviewed cases."""
@@ -125,7 +127,7 @@ def ablation(options: argparse.Namespace) -> None:
     settings: dict[str, Callable[[], AbstractContextManager[Any]]] = {
         "The network": lambda: patch.object(blend, "SHARE_OF_TREES", 1),
         "The trees": lambda: patch.object(blend, "SHARE_OF_TREES", 0),
-        "Bagging over repeats": lambda: patch.object(training, "REPEATS", 1),
+        "Bagging over repeats": lambda: patch.object(ranker, "REPEATS", 1),
         "Monotone constraints": lambda: patch.object(inputs.Vocabulary, "monotone", unconstrained),
     }
     measures: dict[str, Callable[[Sample], Sample]] = {
@@ -136,7 +138,7 @@ def ablation(options: argparse.Namespace) -> None:
         ),
     }
     for title, names in SAMPLES.items():
-        with opened(options.samples, *names) as sample, patch.object(training, "REPEATS", 2):
+        with opened(options.samples, *names) as sample, patch.object(ranker, "REPEATS", 2):
             whole, rows = [sample.rank(seed) for seed in range(3)], []
             for part in (*settings, *measures):
                 with settings.get(part, nullcontext)():

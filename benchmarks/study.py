@@ -19,12 +19,13 @@ import polars as pl
 from benchmarks.learn_data import POSITIVES, simulate
 from benchmarks.measure import at_most, measure, print_table, print_targets, run_sections
 from claimsift import learn
-from claimsift.study import read_study, tables
-from claimsift.study.cells import Cell
-from claimsift.study.fitting import TABLES
-from claimsift.study.samples import BY_ROW
-from claimsift.study.scheduling import Scheduler
-from claimsift.study.trials import carry_out, rows_of, trials_of
+from claimsift.study import read_study
+from claimsift.study.data import tables
+from claimsift.study.data.samples import BY_ROW
+from claimsift.study.execution.fit import TABLES
+from claimsift.study.execution.scheduler import Scheduler
+from claimsift.study.execution.trials import carry_out, rows_of, trials_of
+from claimsift.study.spec.cells import Cell
 
 NEURAL_ROWS, RARITY_ROWS = 4_692_370, 3_692_555
 NEURAL_CELL, DEEP_CELL = "ROS-RUS-2/2 layers", "ROS-RUS-2/4 layers"

@@ -16,5 +16,5 @@ def outside():
 def two_repeats():
     """Cross-fit twice, once with each kind of tree, which trains three times as fast as the default."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("claimsift.leads.training.REPEATS", 2)
+        patch.setattr("claimsift.leads.training.ranker.REPEATS", 2)
         yield

@@ -7,10 +7,10 @@ import polars as pl
 
 from claimsift import labels as labelling
 from claimsift.core.norms import Norms
-from claimsift.leads import listing
-from claimsift.leads.evidence import gather
-from claimsift.leads.fairness import as_they_were_chosen
-from claimsift.leads.training import train
+from claimsift.leads import lead_list
+from claimsift.leads.providers import gather
+from claimsift.leads.training.ranker import train
+from claimsift.leads.training.selection_bias import as_they_were_chosen
 from tests.frames import dataset_of
 
 
@@ -70,11 +70,11 @@ class Ranking:
         self.evidence, self.findings = gather(self.dataset, self.labels, Norms(), folder / "evidence")
         self.labels = as_they_were_chosen(self.labels, self.evidence)
         self.model = train(self.evidence, self.labels, {}, seed)
-        self.scores = listing.score_table(self.model, self.evidence, self.labels, None)
+        self.scores = lead_list.score_table(self.model, self.evidence, self.labels, None)
 
     def leads(self):
         known = self.labels.already_known
-        return listing.list_leads(self.model, self.evidence, self.scores, self.findings.table, known, None)
+        return lead_list.list_leads(self.model, self.evidence, self.scores, self.findings.table, known, None)
 
     def row(self, provider):
         return self.scores.filter(provider_id=provider).row(0, named=True)

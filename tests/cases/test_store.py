@@ -10,7 +10,7 @@ import pytest
 
 from claimsift import InputError
 from claimsift.cases import Case, Change, ConflictError, Store, reviewed
-from claimsift.web.pseudonyms import Pseudonyms
+from claimsift.web.security.pseudonyms import Pseudonyms
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import csv
 
 import polars as pl
 
-from claimsift.core.sheets import write_csv
+from claimsift.core.spreadsheets import write_csv
 
 
 def test_text_that_a_spreadsheet_would_run_is_defused(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from claimsift.core.norms import Norms
-from claimsift.features.claims import claims_table
+from claimsift.features.claims.table import claims_features
 from claimsift.features.embedding import DIMENSIONS, learn_vectors
 from claimsift.sources import dataset as datasets
 from tests import made_up
@@ -13,7 +13,7 @@ from tests.frames import dataset_of
 
 
 def by_provider(dataset):
-    return {row["provider_id"]: row for row in claims_table(dataset, Norms()).iter_rows(named=True)}
+    return {row["provider_id"]: row for row in claims_features(dataset, Norms()).iter_rows(named=True)}
 
 
 def test_counts_and_links_match_a_worked_example(tmp_path):
@@ -63,7 +63,7 @@ def test_a_mistyped_year_moves_no_other_providers_spike(tmp_path):
     claims = made_up.claims()
     typo = claims.head(1).with_columns(claim_id=pl.lit("typo"), start_date=date(2202, 1, 1))
     clean, spoilt = (
-        claims_table(dataset_of(tmp_path, claims=rows), Norms()).filter(pl.col("provider_id") != "P0")
+        claims_features(dataset_of(tmp_path, claims=rows), Norms()).filter(pl.col("provider_id") != "P0")
         for rows in (claims, pl.concat([claims, typo]))
     )
     spikes = ["provider_id", "billing_busiest_month"]
@@ -75,12 +75,12 @@ def test_order_and_number_of_parts_change_nothing(tmp_path, monkeypatch):
         attending_physician=pl.col("patient_id").str.tail(2),
         diagnoses=pl.concat_list(pl.col("claim_id").str.tail(1)),
     )
-    whole = claims_table(dataset_of(tmp_path, claims=claims), Norms())
+    whole = claims_features(dataset_of(tmp_path, claims=claims), Norms())
     monkeypatch.setattr(datasets, "PART_CLAIMS", 1000)
     shuffled = dataset_of(tmp_path, claims=claims.sample(fraction=1, shuffle=True, seed=1))
     assert len(shuffled.parts(None)) > 3
     assert_frame_equal(
-        claims_table(shuffled, Norms()), whole, check_row_order=False, rel_tol=1e-9, abs_tol=1e-9
+        claims_features(shuffled, Norms()), whole, check_row_order=False, rel_tol=1e-9, abs_tol=1e-9
     )
 
 

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import claimsift
 from claimsift import InputError
-from claimsift.leads.backtest.clock import month_end
+from claimsift.leads.backtest.list_dates import month_end
 from tests.made_up import claims, part_b
 
 pytestmark = pytest.mark.usefixtures("two_repeats")

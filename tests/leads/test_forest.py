@@ -2,8 +2,8 @@ import lightgbm
 import numpy as np
 import pytest
 
-from claimsift.leads.blend import TREES
-from claimsift.leads.forest import Forest
+from claimsift.leads.model.blend import TREES
+from claimsift.leads.model.forest import Forest
 
 
 @pytest.mark.parametrize(("rows", "randomised"), [(3000, False), (3000, True), (40, False), (10, False)])

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
-from claimsift.leads import listing
-from claimsift.leads.summary import describe_method
+from claimsift.leads import lead_list
+from claimsift.leads.metrics import describe_method
 from tests import made_up
 from tests.made_up import Ranking, label_file, part_b
 
@@ -159,4 +159,4 @@ def test_providers_unlike_those_with_labels_are_ranked_against_peers_and_marked(
     ("providers", "top", "expected"), [(10, None, 50), (20_000, None, 200), (10**6, None, 1000), (10, 7, 7)]
 )
 def test_capacity(providers, top, expected):
-    assert listing.capacity(providers, top) == expected
+    assert lead_list.capacity(providers, top) == expected

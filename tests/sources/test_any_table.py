@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from claimsift.sources.any_table import read_table
+from claimsift.sources.user_table import read_table
 
 
 @pytest.mark.parametrize(

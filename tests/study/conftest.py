@@ -1,7 +1,7 @@
 import pytest
 
 from claimsift import study
-from claimsift.study import scheduling
+from claimsift.study.execution import scheduler
 from tests.study import made
 
 
@@ -16,17 +16,17 @@ def small(tmp_path_factory):
 @pytest.fixture
 def performed(monkeypatch):
     """Every fit that is really done, in a list that grows."""
-    fits, perform = [], scheduling.perform
+    fits, perform = [], scheduler.perform
 
     def counted(folder, fit):
         fits.append(fit)
         return perform(folder, fit)
 
-    monkeypatch.setattr(scheduling, "perform", counted)
+    monkeypatch.setattr(scheduler, "perform", counted)
     return fits
 
 
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than these tests' fits."""
-    monkeypatch.setattr("claimsift.study.running.write_report", lambda *_: None)
+    monkeypatch.setattr("claimsift.study.job.write_report", lambda *_: None)

@@ -12,10 +12,11 @@ from sklearn.preprocessing import StandardScaler
 
 from claimsift import learn
 from claimsift.evaluate.metrics import Ranked
-from claimsift.study import measures, samples, tables
+from claimsift.study.data import samples, tables
+from claimsift.study.data.components import Components
+from claimsift.study.data.samples import BY_PROVIDER, BY_ROW, Sample
+from claimsift.study.execution import outcomes
 from claimsift.study.results import COLUMNS
-from claimsift.study.samples import BY_PROVIDER, BY_ROW, Sample
-from claimsift.study.selection import Components
 from claimsift.study.summary import summarise
 from tests.study import made
 
@@ -73,7 +74,7 @@ def test_measures_agree_with_scikit_learn_within_each_year():
     periods = random.integers(3, size=3000)
     labels = (random.random(3000) < 0.05 * periods).astype(np.uint8)  # the first year has no positive
     scores = (labels + periods + random.normal(size=3000)).round(1)
-    found = measures.of_ranking(Ranked(labels, scores), labels, scores, periods)
+    found = outcomes.of_ranking(Ranked(labels, scores), labels, scores, periods)
 
     def yearly(measure):
         years = [periods == 1, periods == 2]
@@ -89,7 +90,7 @@ def test_measures_agree_with_scikit_learn_within_each_year():
 def test_top_recall_counts_the_cases_in_the_top_hundredth():
     labels, scores = np.zeros(500, np.uint8), np.arange(500.0)
     labels[[499, 496, 494, 3]] = 1
-    found = measures.of_ranking(Ranked(labels, scores), labels, scores, np.zeros(500))
+    found = outcomes.of_ranking(Ranked(labels, scores), labels, scores, np.zeros(500))
     assert found["recall_top_1_percent"] == 0.5
 
 

@@ -10,8 +10,8 @@ from claimsift import InputError, study
 from claimsift.core.norms import Norms
 from claimsift.core.settings import Settings
 from claimsift.features.paper import claims_table
-from claimsift.jobs.reading import read_billing
-from claimsift.leads import training
+from claimsift.jobs.inputs import read_billing
+from claimsift.leads.training import ranker
 from tests.browser import PHONE, browser, overflow, page  # noqa: F401
 from tests.study import made
 
@@ -19,7 +19,7 @@ from tests.study import made
 @pytest.fixture(scope="module", autouse=True)
 def one_cross_fitting():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "REPEATS", 1)
+        patch.setattr(ranker, "REPEATS", 1)
         yield
 
 

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from claimsift import InputError
 from claimsift.cli import app
-from claimsift.study import learners, read_study
+from claimsift.study import read_study
+from claimsift.study.spec import learners
 
 
 def study_of(tmp_path, text, **options):

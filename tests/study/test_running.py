@@ -13,7 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from claimsift import InputError, learn, study
 from claimsift.core import progress
-from claimsift.study import ledger, samples, scheduling
+from claimsift.study.data import samples
+from claimsift.study.execution import fit_log, scheduler
 from tests.study import made
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -66,13 +67,13 @@ def test_a_killed_study_resumes_to_the_same_results(small, tmp_path, performed):
     file, table = made.write(tmp_path, made.providers())
     command = "study", file, table, "--out", tmp_path / "out", "--target", "fraud", "--group", "npi"
     with subprocess.Popen([sys.executable, "-m", "claimsift", *command]) as process:
-        while len(ledger.read(tmp_path / "out")) < 5:
+        while len(fit_log.read(tmp_path / "out")) < 5:
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
     with next((tmp_path / "out" / "fits").glob("*.jsonl")).open("a") as cut_short:
         cut_short.write('\n["abc", {"auc": 0.')
-    finished = ledger.read(tmp_path / "out").keys()
+    finished = fit_log.read(tmp_path / "out").keys()
     assert_same(study.run(file, table, tmp_path / "out", **COLUMNS), small)
     assert performed
     assert not finished & {fit.key for fit in performed}
@@ -88,7 +89,7 @@ def test_ctrl_c_leaves_in_the_middle_of_an_endless_fit(tmp_path):
     code = "import signal, claimsift.cli; signal.signal(2, signal.default_int_handler); claimsift.cli.main()"
     with subprocess.Popen([sys.executable, "-c", code, *command], stdout=subprocess.PIPE) as process:
         try:
-            while len(ledger.read(tmp_path / "out")) < 2:
+            while len(fit_log.read(tmp_path / "out")) < 2:
                 assert process.poll() is None
                 time.sleep(0.05)
             time.sleep(0.3)
@@ -128,7 +129,7 @@ def test_only_unchanged_fits_are_reused(tmp_path, performed):
 
 def test_progress_says_how_long_is_left(tmp_path, monkeypatch):
     clock, stages = iter(range(0, 10**6, 600)), []
-    monkeypatch.setattr(scheduling, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(scheduler, "monotonic", lambda: next(clock))
     with progress.listening(lambda stage, done, total: stages.append((stage, done, total))):
         run(tmp_path, made.providers())
     assert ("Fitting, about 50 min left", 3, 8) in stages

@@ -8,7 +8,7 @@ import pytest
 
 import claimsift
 from claimsift import InputError
-from claimsift.web import uploads
+from claimsift.web.state import uploads
 
 PATHS = ["/", "/provider?id=1", "/export", "/model", "/score", "/report", "/profile", "/docs", "/nowhere"]
 PATHS += ["/openapi.json", "/api/providers", "/static/app.css"]

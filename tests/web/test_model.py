@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from claimsift.web.capacity import Capacity, Outcome
+from claimsift.web.views.capacity import Capacity, Outcome
 
 
 def matrix(html):

@@ -9,9 +9,9 @@ import pytest
 import claimsift
 from claimsift.features.catalog import MEASURES
 from claimsift.features.peers import Comparison
-from claimsift.web import figures
-from claimsift.web.dossier import Dossier
-from claimsift.web.run import Run
+from claimsift.web.state.run import Run
+from claimsift.web.views import figures
+from claimsift.web.views.provider import Dossier
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import polars as pl
 import pytest
 
-from claimsift.web import exports
+from claimsift.web.views import exports
 
 
 def exported(app, **view):

@@ -3,7 +3,7 @@ import pytest
 
 import claimsift
 from claimsift import InputError
-from claimsift.web.uploads import plain_name
+from claimsift.web.state.uploads import plain_name
 
 MAPPING = """
 [claims]

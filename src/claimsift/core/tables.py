@@ -6,10 +6,9 @@ A null means unknown or suppressed, never zero. Identifiers and codes are text. 
 import polars as pl
 from polars._typing import PolarsDataType
 
-Columns = dict[str, PolarsDataType]
+from claimsift.core.programs import PROGRAMS
 
-#: The public programs and their names in prose.
-PROGRAMS = {"part_b": "Part B", "part_d": "Part D", "dmepos": "DMEPOS"}
+Columns = dict[str, PolarsDataType]
 
 #: Where care was given. `ancillary` is services during a stay that are billed apart from it.
 SETTINGS = (
@@ -145,8 +144,8 @@ CODE_PAIRS: Columns = {
 }
 
 TABLES: dict[str, Columns] = {
-    **{f"{program}_lines": LINES for program in PROGRAMS},
-    **{f"{program}_totals": TOTALS for program in PROGRAMS},
+    **{program.lines: LINES for program in PROGRAMS.values()},
+    **{program.totals: TOTALS for program in PROGRAMS.values()},
     "claims": CLAIMS,
     "claim_lines": CLAIM_LINES,
     "patients": PATIENTS,
@@ -155,4 +154,13 @@ TABLES: dict[str, Columns] = {
     "revocations": REVOCATIONS,
     "registry": REGISTRY,
     "code_pairs": CODE_PAIRS,
+}
+
+#: How a message names a table that the input lacks.
+TABLE_TITLES = {
+    **{program.lines: f"the {program.title} line file" for program in PROGRAMS.values()},
+    **{program.totals: f"the {program.title} by-provider file" for program in PROGRAMS.values()},
+    "claims": "claims",
+    "claim_lines": "claim lines",
+    "patients": "the beneficiary (patient) file",
 }

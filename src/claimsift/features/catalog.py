@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from claimsift.features import claim_measures, public_measures
+from claimsift.features.claims.measures import SETTING_FAMILIES, WHOLE_BILLER
 from claimsift.features.measure import Family, Measure
+from claimsift.features.public.measures import PROGRAM_FAMILIES, WHOLE_PROVIDER
 
 #: The families that hold dollars: a provider bills in one or more of them.
-BILLING_FAMILIES = (*public_measures.PROGRAM_FAMILIES, *claim_measures.SETTING_FAMILIES)
+BILLING_FAMILIES = (*PROGRAM_FAMILIES.values(), *SETTING_FAMILIES)
 
 FAMILIES: dict[str, Family] = {
-    family.name: family
-    for family in (*BILLING_FAMILIES, public_measures.WHOLE_PROVIDER, claim_measures.WHOLE_PROVIDER)
+    family.name: family for family in (*BILLING_FAMILIES, WHOLE_PROVIDER, WHOLE_BILLER)
 }
 MEASURES: dict[str, Measure] = {each.name: each for family in FAMILIES.values() for each in family.measures}
 

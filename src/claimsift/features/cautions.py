@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from claimsift.core.norms import Norms
-from claimsift.core.tables import PROGRAMS
-from claimsift.features.months import length_against_norms
-from claimsift.features.public import WITHOUT_DRUGS
+from claimsift.features.claims.months import length_against_norms
+from claimsift.features.public.table import WITHOUT_DRUGS
 from claimsift.sources import Dataset
 
 #: Totals compare well enough when claims cover from half to twice as long as the norms' did.
@@ -17,20 +16,19 @@ def cautions(dataset: Dataset, norms: Norms) -> Iterator[str]:
     latest = dataset.periods[-1]
     if mismatch := other_length(dataset, norms):
         yield f"{mismatch}. Unless these providers billed only then, their scores and peer figures mislead."
-    for program, title in PROGRAMS.items():
-        tables = f"{program}_totals", f"{program}_lines"
-        years = [year for year in dataset.periods if any(dataset.has(table, year) for table in tables)]
-        if years and years[-1] != latest:
+    for program in dataset.programs():
+        title, last = program.title, max(y or 0 for y in dataset.periods if program in dataset.programs(y))
+        if last != latest:
             yield (
-                f"The leads are for {latest}, but the {title} files end in {years[-1]}, so no {title} "
-                f"billing is behind them. For leads that use it, leave out the files after {years[-1]}."
+                f"The leads are for {latest}, but the {title} files end in {last}, so no {title} billing is "
+                f"behind them. For leads that use it, leave out the files after {last}."
             )
-    given = dataset.columns("part_b_totals", latest)
-    if "services" in given and not given >= WITHOUT_DRUGS:
-        yield (
-            "This Part B file does not tell units of a drug from other services, as CMS's full file does. "
-            "Before acting on a high count of services, check whether the provider gives drugs."
-        )
+        given = dataset.columns(program.totals, latest)
+        if program.is_own_services and "services" in given and not given >= WITHOUT_DRUGS:
+            yield (
+                f"This {title} file does not tell units of a drug from other services, as CMS's full file "
+                "does. Before acting on a high count of services, check whether the provider gives drugs."
+            )
 
 
 def other_length(dataset: Dataset, norms: Norms) -> str | None:

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.norms import Norms
-from claimsift.features import claim_tallies, public
 from claimsift.features.catalog import BILLING_FAMILIES, MEASURES, measures_among
-from claimsift.features.claims import claims_table
+from claimsift.features.claims import tallies
+from claimsift.features.claims.table import claims_features
 from claimsift.features.peers import Peers
+from claimsift.features.public import table as public
 from claimsift.sources import Dataset
 
 WHO = ("provider_id", "period", "name", "specialty", "state", "city", "peer_group")
@@ -26,9 +27,9 @@ def feature_tables(
     `excess` is the dollars above what peers are paid for as many patients. Nothing comes from a later period.
     """
     tables = (
-        [(None, claims_table(dataset, norms))]
+        [(None, claims_features(dataset, norms))]
         if dataset.is_claims
-        else public.public_tables(dataset, norms, excluded_addresses)
+        else public.public_features(dataset, norms, excluded_addresses)
     )
     for period, table in tables:
         table = table.with_columns(pl.col("paid").round(2), period=pl.lit(period, pl.Int16))
@@ -56,11 +57,10 @@ def with_gaps(table: pl.DataFrame, peers: Peers) -> pl.DataFrame:
 
 def columns_read(dataset: Dataset) -> dict[str, list[str]]:
     """For each table of the latest period, the columns from which measures are made."""
-    reads = claim_tallies.READS if dataset.is_claims else public.READS
     period = dataset.periods[-1]
     return {
         table: sorted(dataset.columns(table, period) & set(columns))
-        for table, columns in reads.items()
+        for table, columns in (tallies.READS | public.READS).items()
         if dataset.has(table, period)
     }
 

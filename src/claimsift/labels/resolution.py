@@ -6,7 +6,6 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.labels import exclusions
-from claimsift.labels.labels import Kind, Labels
 from claimsift.labels.rules import (
     EVERY_YEAR,
     GROUNDS,
@@ -16,6 +15,7 @@ from claimsift.labels.rules import (
     last_positive_year,
     positive_in_extract,
 )
+from claimsift.labels.table import Kind, Labels
 from claimsift.labels.verdicts import settle
 from claimsift.sources import Dataset
 
@@ -50,6 +50,7 @@ def resolve(
     by_name = exclusions.spans_by_name(dataset, entries, known_by)
     revoked = exclusions.revocations_for_cause(dataset, known_by) if revocations else published.clear()
     has_list = revocations or dataset.has("exclusions")
+    # Only claims have ids of their own, which `npis` links to the lists.
     npis, last_day = _claim_npis(dataset, has_list) if dataset.is_claims else (None, None)
     official = pl.concat([published, revoked], how="diagonal").with_columns(by_name=False)
     events = _keyed(pl.concat([official, by_name.with_columns(by_name=True)], how="diagonal"), npis)
@@ -64,10 +65,11 @@ def resolve(
     verdicts = pl.concat(rows.with_columns(reason=pl.lit(source)) for source, rows in sources.items())
     confirmed = verdicts.filter("is_fraud")
     list_applies = has_list and (npis is None or npis.height > 0)
-    kind = _kind(filed, cases, list_applies=list_applies, is_claims=dataset.is_claims)
+    # A payer's label file says who was examined, which a list of exclusions cannot improve on.
+    kind: Kind = "exclusions" if list_applies and (npis is None or filed.is_empty()) else _kind(filed, cases)
 
     last_positive = last_positive_year(rules)
-    if dataset.is_claims:
+    if npis is not None:
         last_positive = pl.when(positive_in_extract(rules, last_day)).then(EVERY_YEAR)
     # Each table says a provider's last positive year, or that its other years are negative, or are not.
     evidence = [
@@ -119,10 +121,7 @@ def _keyed(spans: pl.DataFrame, npis: pl.DataFrame | None) -> pl.DataFrame:
     return spans.with_columns(provider_id="npi") if npis is None else spans.join(npis, on="npi")
 
 
-def _kind(filed: pl.DataFrame, cases: pl.DataFrame, *, list_applies: bool, is_claims: bool) -> Kind:
-    # A payer's label file says who was examined, which a list of exclusions cannot improve on.
-    if list_applies and not (is_claims and filed.height):
-        return "exclusions"
+def _kind(filed: pl.DataFrame, cases: pl.DataFrame) -> Kind:
     if not filed["is_fraud"].all():
         return "sample"
     return "cases" if filed.height or cases.height else "none"

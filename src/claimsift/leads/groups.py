@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from claimsift.leads.evidence import Evidence
+from claimsift.leads.providers import Evidence
 
 GROUPS = ("specialty", "state", "rurality", "size", "patient sickness")
 

@@ -20,7 +20,7 @@ Rows = list[list[str | Bar]]
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """Formatted cells. The first `text_columns` are words and the rest are numbers."""
 
     head: Sequence[str]
@@ -33,7 +33,7 @@ class Panel:
     """A titled chart or table. Charts and `narrow` tables take a third of the page, `wide` ones all."""
 
     title: str
-    body: Markup | Table
+    body: Markup | PageTable
     note: str = ""
     narrow: bool = False
     wide: bool = False

@@ -3,7 +3,7 @@
 Each helper takes a table with the columns `x`, `y` and, to compare several things, `series`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -47,6 +47,8 @@ THEME: dict[str, Any] = {
 
 Tones = Mapping[str, int]
 Axis = Mapping[str, Any]
+#: A Vega-Lite mark, and its encoding.
+Layer = tuple[Any, dict[str, Any]]
 
 
 def svg(chart: "alt.TopLevelMixin", description: str) -> Markup:
@@ -68,30 +70,31 @@ def lines(
     table: pl.DataFrame, x: Axis, y: Axis, tones: Tones, *, chance: bool = False, height: int = HEIGHT
 ) -> Markup:
     """A line for each series in `tones`. `chance` adds the diagonal of a random ranking."""
-    chart = _chart(table, tones).mark_line().encode(x=_on("x", x, table), y=_on("y", y, table))
-    if not chance:
-        return _finish(chart, x, y, tones, height)
-    diagonal = _chart(table.select(x=pl.col("x").unique().sort()))
-    diagonal = diagonal.mark_line(color=COLOURS[BASELINE], strokeWidth=1, strokeDash=[2, 3])
-    return _finish(diagonal.encode(x=_on("x", x, table), y=_on("x", y, table)) + chart, x, y, tones, height)
+    along = channel("x", x, table)
+    layers = [layer("line", x=along, y=channel("y", y, table))]
+    if chance:
+        dotted = {"type": "line", "strokeWidth": 1, "strokeDash": [2, 3]}
+        layers.insert(0, layer(dotted, x=along, y=channel("x", y, table), color={"value": COLOURS[BASELINE]}))
+    return draw(table, layers, tones, (y, x), height)
 
 
 def columns(table: pl.DataFrame, x: Axis, y: Axis, tones: Tones, *, height: int = HEIGHT) -> Markup:
     """Upright bars over categories in the table's order, with the series side by side."""
     categories = {"sort": table["x"].unique(maintain_order=True).to_list(), "type": "ordinal"}
     labels = {"axis": x["axis"] | {"labelAngle": 0, "labelOverlap": True}}
-    encoding: dict[str, Any] = {
-        "x": _on("x", x, table) | categories | labels,
-        "y": _on("y", y, table),
-        "xOffset": {"field": "series", "type": "nominal", "sort": list(tones)},
-    }
-    return _finish(_chart(table, tones).mark_bar().encode(**encoding), x, y, tones, height)
+    bars = layer(
+        "bar",
+        x=channel("x", x, table) | categories | labels,
+        y=channel("y", y, table),
+        xOffset={"field": "series", "type": "nominal", "sort": list(tones)},
+    )
+    return draw(table, [bars], tones, (y, x), height)
 
 
 def points(table: pl.DataFrame, x: Axis, y: Axis, tones: Tones) -> Markup:
     """A scatter plot. Later rows are drawn over earlier ones."""
-    chart = _chart(table, tones).mark_circle(size=20, opacity=0.65)
-    return _finish(chart.encode(x=_on("x", x, table), y=_on("y", y, table)), x, y, tones, TALL)
+    mark = {"type": "circle", "size": 20, "opacity": 0.65}
+    return draw(table, [layer(mark, x=channel("x", x, table), y=channel("y", y, table))], tones, (y, x), TALL)
 
 
 def heatmap(table: pl.DataFrame, description: str) -> Markup:
@@ -99,7 +102,7 @@ def heatmap(table: pl.DataFrame, description: str) -> Markup:
     import altair as alt
 
     order = table["x"].unique(maintain_order=True).to_list()
-    grid = _chart(table).encode(
+    grid = alt.Chart(_data(table)).encode(
         x=alt.X("x:N", sort=order, title=None, axis=alt.Axis(labelAngle=-50, labelFontSize=10)),
         y=alt.Y("y:N", sort=order, title=None, axis=alt.Axis(labelFontSize=10)),
     )
@@ -110,28 +113,36 @@ def heatmap(table: pl.DataFrame, description: str) -> Markup:
     return svg((cells + numbers).properties(width=WIDTH, height=TALL, autosize="fit"), description)
 
 
-def _chart(table: pl.DataFrame, tones: Tones | None = None) -> "alt.Chart":
-    import altair as alt
-
-    # As one JSON text, the rows skip Altair's slow walk over every value.
-    chart = alt.Chart(alt.InlineData(values=table.write_json(), format={"type": "json"}))
-    if not tones:
-        return chart
-    scale = alt.Scale(domain=list(tones), range=[COLOURS[tone] for tone in tones.values()])
-    return chart.encode(color=alt.Color("series:N", scale=scale, legend=None))
-
-
-def _on(column: str, along: Axis, table: pl.DataFrame) -> Any:
+def channel(column: str, along: Axis, table: pl.DataFrame) -> dict[str, Any]:
+    """The encoding that places a column of numbers or dates along an axis."""
     if table[column].dtype.is_temporal():
         return {"field": column, "type": "temporal", **along, "scale": {"type": "utc"}}
     return {"field": column, "type": "quantitative", **along}
 
 
-def _finish(
-    chart: "alt.Chart | alt.LayerChart | alt.FacetChart", x: Axis, y: Axis, tones: Tones, height: int
+def layer(mark: Any, **encoding: Any) -> Layer:
+    """One kind of mark in a chart. Unless it is given a colour, it takes that of each series."""
+    return mark, encoding
+
+
+def draw(
+    table: pl.DataFrame, layers: Sequence[Layer], tones: Tones, axes: Sequence[Axis], height: int
 ) -> Markup:
-    """Size and draw a chart. Its legend is HTML, which wraps on a narrow screen."""
-    description = " by ".join(filter(None, (along["axis"]["title"] for along in (y, x))))
+    """Draw layers over one table, described by the titles of `axes`. The legend is HTML, so it can wrap."""
+    import altair as alt
+
+    scale = {"domain": list(tones), "range": [COLOURS[tone] for tone in tones.values()]}
+    colour = {"color": {"field": "series", "type": "nominal", "scale": scale, "legend": None}}
+    marks = [alt.Chart(mark=mark).encode(**colour | encoding) for mark, encoding in layers]
+    chart = alt.LayerChart(data=_data(table), layer=marks)
+    description = " by ".join(filter(None, (along["axis"]["title"] for along in axes)))
     drawing = svg(chart.properties(width=WIDTH, height=height, autosize="fit"), description)
     keys = [Markup('<li class="tone-{}">{}</li>').format(tone, name) for name, tone in tones.items()]
     return Markup('<ul class="legend">{}</ul>{}').format(Markup().join(keys), drawing)
+
+
+def _data(table: pl.DataFrame) -> "alt.InlineData":
+    import altair as alt
+
+    # As one JSON text, the rows skip Altair's slow walk over every value.
+    return alt.InlineData(values=table.write_json(), format={"type": "json"})

@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from claimsift.core.errors import InputError
+from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.store import By, Part, Stored
@@ -75,6 +76,14 @@ class Dataset:
     def has(self, table: str, period: int | None = None) -> bool:
         """Whether the table has rows in `period`, or in any period if none is given."""
         return any(found.rows for found in self._find(table, period))
+
+    def programs(self, period: int | None = None) -> list[Program]:
+        """The public programs that have a summary or lines in `period`, or in any period."""
+        return [
+            program
+            for program in PROGRAMS.values()
+            if self.has(program.totals, period) or self.has(program.lines, period)
+        ]
 
     def columns(self, table: str, period: int | None = None) -> frozenset[str]:
         """The canonical columns that the files gave, less those that a window hides."""

@@ -1,27 +1,14 @@
 """Grids of experiments: the three published studies, or your own.
 
     from claimsift import study
+
     results = study.run("neural", "data", out="neural", quick=True)
     print(results.fits)
 
-Each name is imported when first used.
+Start at `job.py`. A study file is read in `spec`, its tables are built in `data`, its fits are run in
+`execution`, and its page is drawn in `report`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from claimsift.study.reading import read_study
-    from claimsift.study.results import StudyResults
-    from claimsift.study.running import run
-    from claimsift.study.scoring import score
-
-__all__ = ["StudyResults", "read_study", "run", "score"]
-
-_HOMES = {"StudyResults": "results", "read_study": "reading", "run": "running", "score": "scoring"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,23 +14,24 @@ from claimsift.core.errors import InputError
 from claimsift.core.norms import Norms
 from claimsift.core.settings import Settings
 from claimsift.evaluate.ranking import assess
+from claimsift.features import user_table
 from claimsift.features.paper import public_tables
 from claimsift.features.paper.table import KEYS
-from claimsift.jobs import publishing
+from claimsift.jobs import outputs
 from claimsift.jobs.folder import Draft
-from claimsift.jobs.publishing import describe_job
-from claimsift.jobs.reading import read_billing, read_labels
+from claimsift.jobs.inputs import read_billing, read_labels
+from claimsift.jobs.outputs import describe_job
 from claimsift.jobs.results import DETAILS
-from claimsift.leads import listing, storage
-from claimsift.leads.evidence import Evidence, gather
-from claimsift.leads.model import Model
-from claimsift.leads.requirements import check_columns, check_families
-from claimsift.report.blocks import Table
+from claimsift.leads import lead_list
+from claimsift.leads.model import storage
+from claimsift.leads.model.ranker import Model
+from claimsift.leads.model.requirements import check_columns, check_families
+from claimsift.leads.providers import Evidence, gather
+from claimsift.report.blocks import PageTable
 from claimsift.report.formats import decimal, percent
 from claimsift.report.page import write_page
 from claimsift.sources import Dataset
-from claimsift.study import plain
-from claimsift.study.inputs import paper_tables
+from claimsift.study.data.inputs import paper_tables
 from claimsift.study.model import NORMS, RANKER, CellModel
 from claimsift.study.reasons import reasons
 
@@ -62,11 +63,11 @@ def score_billing(model: CellModel, paths: Sequence[Path], draft: Draft, setting
     evidence, findings = gather(dataset, labels, norms, draft.path / DETAILS)
     check_families(ranker.card, evidence)
     both = _Overruled(ranker.card, ranker.members, best.select(*KEYS, "score"))
-    scores = listing.score_table(both, evidence, labels, settings.top)
+    scores = lead_list.score_table(both, evidence, labels, settings.top)
 
     progress.report("Explaining the leads")
-    known = publishing.off_the_list(draft, labels, evidence, findings)
-    leads = listing.list_leads(ranker, evidence, scores, findings.table, known, settings.top)[0]
+    known = outputs.off_the_list(draft, labels, evidence, findings)
+    leads = lead_list.list_leads(ranker, evidence, scores, findings.table, known, settings.top)[0]
     own = best.join(leads.filter(pl.col("note").is_null()), on=KEYS, how="semi", nulls_equal=True)
     why = pl.Series("why", reasons(model, own["provider_id"], inputs[own["row"]]), _REASONS)
     leads = leads.join(own.select("provider_id", why), on="provider_id", how="left", maintain_order="left")
@@ -75,18 +76,20 @@ def score_billing(model: CellModel, paths: Sequence[Path], draft: Draft, setting
         note=pl.coalesce("note", pl.when(pl.col("why").is_null()).then(pl.lit(_NOT_IN_THE_TABLE))),
     ).drop("why")
 
-    metrics = publishing.describe_ranking(ranker, dataset, labels, evidence, findings, scores)
+    metrics = outputs.describe_ranking(ranker, dataset, labels, evidence, findings, scores)
     manifest = _write(model, draft, describe_job("score", settings, dataset), scores, leads, metrics)
-    publishing.write_evidence(draft, dataset, findings, leads, metrics, manifest)
+    outputs.write_evidence(draft, dataset, findings, leads, metrics, manifest)
 
 
 def score_table(model: CellModel, paths: Sequence[Path], draft: Draft, settings: Settings) -> None:
     """A table with the columns that the study's had. It needs no label."""
     roles = model.card.roles
     assert roles
-    plain.refuse_options(settings)
-    rows, dataset = plain.read_files(paths, [*filter(None, [roles.group]), *roles.categories], draft.cache)
-    keys, inputs = plain.keys_of(rows, roles), plain.inputs_of(rows, roles)
+    user_table.refuse_options(settings)
+    rows, dataset = user_table.read_files(
+        paths, [*filter(None, [roles.group]), *roles.categories], draft.cache
+    )
+    keys, inputs = user_table.keys_of(rows, roles), user_table.inputs_of(rows, roles)
     about = {"name": pl.String, "specialty": pl.String, "state": pl.String, "paid": pl.Float64}
     absent = pl.repeat(None, len(rows), eager=True)
     keys = keys.hstack(
@@ -97,12 +100,12 @@ def score_table(model: CellModel, paths: Sequence[Path], draft: Draft, settings:
     )
     scores = pl.concat(
         period.with_columns(
-            flagged=listing.is_flagged(len(period), settings.top), percentile=listing.PERCENTILE
+            flagged=lead_list.is_flagged(len(period), settings.top), percentile=lead_list.PERCENTILE
         )
         for period in best.partition_by("period")
     )
     latest = scores.filter(pl.col("period").eq_missing(pl.max("period")))
-    leads = latest.filter(pl.col("label").ne_missing(1)).head(listing.capacity(len(latest), settings.top))
+    leads = latest.filter(pl.col("label").ne_missing(1)).head(lead_list.capacity(len(latest), settings.top))
     leads = leads.with_row_index("rank", offset=1).with_columns(
         reasons=pl.Series(reasons(model, leads["provider_id"], inputs[leads["row"]]), dtype=_REASONS),
         exposure=pl.lit(None, pl.Float64),
@@ -112,10 +115,10 @@ def score_table(model: CellModel, paths: Sequence[Path], draft: Draft, settings:
     manifest = describe_job("score", settings, dataset)
     (draft.path / DETAILS).mkdir()
     metrics = {"providers": len(latest), "rows": len(scores), "notes": _quality(model, scores)}
-    _write(model, draft, manifest, scores, leads.select(listing.LEAD_COLUMNS), metrics)
-    (draft.path / "findings.csv").write_text(",".join(publishing.FINDING_COLUMNS) + "\n", encoding="utf-8")
+    _write(model, draft, manifest, scores, leads.select(lead_list.LEAD_COLUMNS), metrics)
+    (draft.path / "findings.csv").write_text(",".join(outputs.FINDING_COLUMNS) + "\n", encoding="utf-8")
     shown = leads.select("rank", "provider_id", pl.col("reasons").list.join(". "), "score").rows()
-    table = Table(
+    table = PageTable(
         ["#", "Provider", "Why it stands out", "Score"],
         [(str(r), p, w, decimal(s)) for r, p, w, s in shown],
         3,
@@ -177,5 +180,5 @@ def _write(
         "cases. No provider was scored by a model that saw its own label."
     )
     manifest = manifest | {"cell": card.cell}
-    publishing.write_lists(draft, scores, leads, metrics, manifest)
+    outputs.write_lists(draft, scores, leads, metrics, manifest)
     return manifest

@@ -11,13 +11,13 @@ import polars as pl
 from pydantic import BaseModel
 
 from claimsift import learn
-from claimsift.core import stored
+from claimsift.core import integrity
 from claimsift.core.errors import InputError
 from claimsift.core.hashing import stable_hash
-from claimsift.leads.model import fold_of
-from claimsift.leads.storage import INDEX
+from claimsift.features.user_table import Roles
+from claimsift.leads.model.ranker import fold_of
+from claimsift.leads.model.storage import INDEX
 from claimsift.learn.table import Array
-from claimsift.study.plain import Roles
 
 #: Raise this, and migrate older models, whenever the same files would score differently.
 FORMAT_VERSION = 1
@@ -53,7 +53,7 @@ def member_path(folder: Path, repeat: int, fold: int) -> Path:
 
 def seal(card: Card, folder: Path) -> None:
     """Write model.json, once all the other files are in place."""
-    files = stored.digests(folder)
+    files = integrity.digests(folder)
     (folder / INDEX).write_text(card.model_copy(update={"files": files}).model_dump_json(indent=1), "utf-8")
 
 
@@ -78,9 +78,9 @@ class CellModel:
         """Read a saved model, refusing one that is damaged or newer than this release."""
         try:
             index = json.loads((folder / INDEX).read_bytes())
-            stored.refuse_newer(f"The model in {folder}", index["format_version"], FORMAT_VERSION)
+            integrity.refuse_newer(f"The model in {folder}", index["format_version"], FORMAT_VERSION)
             card = Card.model_validate(index)
-            stored.check_digests(folder, card.files)
+            integrity.check_digests(folder, card.files)
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError) as error:

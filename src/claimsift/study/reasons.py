@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import logit
 
-from claimsift.leads.listing import NO_REASON
+from claimsift.leads.lead_list import NO_REASON
 from claimsift.report.formats import count, words
 from claimsift.study.model import CellModel
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from claimsift.core import stored
+from claimsift.core import integrity
 from claimsift.core.errors import InputError
 from claimsift.jobs.folder import STUDY, settle
-from claimsift.study.measures import OUTCOME
+from claimsift.study.execution.outcomes import OUTCOME
 
 #: Raise this, and migrate older results, whenever a column or key changes its meaning.
 FORMAT_VERSION = 1
@@ -42,7 +42,7 @@ class StudyResults:
             version = results.index["format_version"]
         except (OSError, ValueError, KeyError) as error:
             raise InputError(f"{folder} holds no finished study ({error}). Run the study again.") from None
-        stored.refuse_newer(f"The study in {folder}", version, FORMAT_VERSION)
+        integrity.refuse_newer(f"The study in {folder}", version, FORMAT_VERSION)
         return results
 
     @cached_property

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Unpack
 
 from claimsift.core.settings import Options, Settings
-from claimsift.jobs import running
+from claimsift.jobs import run
 from claimsift.jobs.folder import refuse_study, replacing
-from claimsift.jobs.reading import AnyPath, Paths, as_paths
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths
 from claimsift.jobs.results import Results
 from claimsift.study.model import CellModel, is_from_a_study
 
@@ -15,7 +15,7 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     """Rank the providers in these files with a model that `run` or `study` saved, refitting nothing."""
     refuse_study(Path(out))
     if not is_from_a_study(Path(model)):
-        return running.score(paths, model, out, **options)
+        return run.score(paths, model, out, **options)
 
     from claimsift.study.applying import score_billing, score_table
 

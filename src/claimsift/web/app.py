@@ -14,11 +14,12 @@ from starlette.exceptions import HTTPException
 
 from claimsift.cases import Store
 from claimsift.core.errors import InputError
-from claimsift.web import pages, uploads
-from claimsift.web.guard import Guard
-from claimsift.web.routes import api, documents, model, provider, queue, scoring
-from claimsift.web.routes.desk import Workbench
-from claimsift.web.watcher import Watcher
+from claimsift.web.routes import api, documents, model, provider, queue, uploads
+from claimsift.web.routes.context import Workbench
+from claimsift.web.security.guard import Guard
+from claimsift.web.state.uploads import MOST_BYTES, Uploads
+from claimsift.web.state.watcher import Watcher
+from claimsift.web.views import pages
 
 _MOST_FORM_BYTES = 500_000
 _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.exceptions.ComputeError)
@@ -32,7 +33,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
         raise error if isinstance(error, InputError) else InputError(_damaged(error)) from None
     store = Store(folder)
     store.cases()  # refuses a damaged or newer store before anyone writes a note for it
-    workbench = Workbench(watcher, store, uploads.Uploads(folder))
+    workbench = Workbench(watcher, store, Uploads(folder))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -55,7 +56,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
     for router in (queue.router, provider.router):
         for prefix in ("", "/score/{upload}/results"):
             app.include_router(router, prefix=prefix, include_in_schema=False)
-    for router in (provider.case_router, model.router, scoring.router, documents.router):
+    for router in (provider.case_router, model.router, uploads.router, documents.router):
         app.include_router(router, include_in_schema=False)
     for kind in _SHOWN_ERRORS:
         app.add_exception_handler(kind, _show)
@@ -64,7 +65,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
 
 
 def _limit(path: str) -> int:
-    return uploads.MOST_BYTES if path in ("/score", "/api/uploads") else _MOST_FORM_BYTES
+    return MOST_BYTES if path in ("/score", "/api/uploads") else _MOST_FORM_BYTES
 
 
 def _show(request: Request, error: Exception) -> Response:

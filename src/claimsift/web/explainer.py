@@ -6,12 +6,12 @@ import polars as pl
 
 from claimsift.features.peers import Peers
 from claimsift.jobs.results import STAND_IN
-from claimsift.leads import storage
-from claimsift.leads.explanation import explain
-from claimsift.leads.reasons import Driver, drivers_of_each
+from claimsift.leads.model import storage
+from claimsift.leads.reasons.drivers import Driver, drivers_of_each
+from claimsift.leads.reasons.shapley import explain
 
 if TYPE_CHECKING:
-    from claimsift.web.run import Run
+    from claimsift.web.state.run import Run
 
 
 class Explainer:

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Settings
-from claimsift.jobs.reading import read_labels
+from claimsift.jobs.inputs import read_labels
 from claimsift.report.explore import write_profile
 
 if TYPE_CHECKING:
-    from claimsift.web.run import Run
+    from claimsift.web.state.run import Run
 
 
 def draw_profile(run: "Run") -> bytes:

@@ -7,12 +7,13 @@ import polars as pl
 
 from claimsift.core import workers
 from claimsift.core.errors import InputError
-from claimsift.core.tables import PROGRAMS
-from claimsift.features.paper.programs import Recipe, recipe_for
+from claimsift.features.paper.recipes import Recipe, recipe_for
 from claimsift.features.paper.table import KEYS, PaperTable
 from claimsift.sources import Dataset, Part
 
 COMBINED = "combined"
+#: The papers define that table on these programs, whatever others there are.
+_COMBINES = ("part_b", "part_d", "dmepos")
 
 
 def public_tables(dataset: Dataset, *, summaries: bool = False) -> dict[str, PaperTable]:
@@ -20,28 +21,31 @@ def public_tables(dataset: Dataset, *, summaries: bool = False) -> dict[str, Pap
 
     A program without line files gives its by-provider summary instead, as all do with `summaries`.
     """
-    recipes = [made for program in PROGRAMS if (made := recipe_for(dataset, program, summaries=summaries))]
-    if not recipes:
+    possible = (recipe_for(dataset, program, summaries=summaries) for program in dataset.programs())
+    if not (recipes := [recipe for recipe in possible if recipe]):
         files = "by-provider summaries" if summaries else "files"
-        raise InputError(f"These tables need Part B, Part D or DMEPOS {files}. Add some to the input.")
+        raise InputError(f"These tables need public Medicare {files}. Add some to the input.")
     tables = {
-        recipe.program: PaperTable(
-            recipe.program,
+        recipe.program.name: PaperTable(
+            recipe.program.name,
             recipe.numbers,
             recipe.categories,
             recipe.notes,
-            _in_parts(dataset, partial(recipe.rows, dataset), recipe.periods, PROGRAMS[recipe.program]),
+            _in_parts(dataset, partial(recipe.rows, dataset), recipe.periods, recipe.program.title),
+            recipe.from_lines,
         )
         for recipe in recipes
     }
+    recipes = [recipe for recipe in recipes if recipe.program.name in _COMBINES]
     shared = [year for year in dataset.periods if all(year in recipe.periods for recipe in recipes)]
-    if len(recipes) == len(PROGRAMS) and shared:
+    if len(recipes) == len(_COMBINES) and shared:
         tables[COMBINED] = PaperTable(
             COMBINED,
-            tuple(f"{recipe.program}_{name}" for recipe in recipes for name in recipe.numbers),
+            tuple(f"{recipe.program.name}_{name}" for recipe in recipes for name in recipe.numbers),
             recipes[0].categories,
             tuple(note for recipe in recipes for note in recipe.notes),
             _in_parts(dataset, partial(_combined, dataset, recipes), shared, "Combined"),
+            recipes[0].from_lines,
         )
     return tables
 
@@ -59,7 +63,7 @@ def _combined(dataset: Dataset, recipes: list[Recipe], part: Part) -> pl.DataFra
         recipe.rows(dataset, part).select(
             *KEYS,
             *(recipe.categories if recipe is recipes[0] else ()),
-            pl.col(recipe.numbers).name.prefix(f"{recipe.program}_"),
+            pl.col(recipe.numbers).name.prefix(f"{recipe.program.name}_"),
         )
         for recipe in recipes
     )

@@ -22,6 +22,8 @@ class PaperTable:
     notes: tuple[str, ...]
     #: Yields the rows in parts of bounded size.
     parts: Callable[[], Iterator[pl.DataFrame]]
+    #: Whether it is made from detailed rows, as the paper's was, and not from summaries.
+    is_as_published: bool = True
 
     def collect(self) -> pl.DataFrame:
         """The whole table, by period and provider."""

@@ -14,7 +14,7 @@ import polars as pl
 
 from claimsift.core.norms import Norms
 from claimsift.core.workers import each
-from claimsift.features.months import length_against_norms
+from claimsift.features.claims.months import length_against_norms
 from claimsift.findings import exclusion
 from claimsift.findings.claims import averages, code_pairs, counting, days, phantom, repeats, sharing
 from claimsift.findings.claims.batch import Batch, lacking

@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.norms import Norms
-from claimsift.core.tables import PROGRAMS
+from claimsift.core.programs import PROGRAMS
 from claimsift.findings.verdicts import LISTED, Row, verdicts, whole_program
 from claimsift.findings.visits import IS_VISIT, LEVELS
 
@@ -97,7 +97,7 @@ def judge(rows: pl.DataFrame, norms: Norms, program: str, year: int) -> pl.DataF
 def _describe(program: str, row: Row) -> str:
     what = "drugs" if program == "part_d" else "codes"
     return (
-        f"${row['rare']:,.0f} ({min(row['rare'] / row['paid'], 1):.0%} of {PROGRAMS[program]} dollars) "
+        f"${row['rare']:,.0f} ({min(row['rare'] / row['paid'], 1):.0%} of {PROGRAMS[program].title} dollars) "
         f"on {what} that almost no peer bills, led by {row['code']} (${row['code_paid']:,.0f}), billed by "
         f"{row['billers']:,} of {row['peers']:,} in {row['group']}."
     )

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.norms import Norms
-from claimsift.core.tables import PROGRAMS
+from claimsift.core.programs import PROGRAMS
 from claimsift.core.workers import each
 from claimsift.findings import exclusion
 from claimsift.findings.public import hours, rare_codes, visit_mix
@@ -106,7 +106,9 @@ def _billed_after_exclusion(dataset: Dataset, exclusions: pl.DataFrame, year: in
             pl.col("start", "end", "rule").first(),
             items="item",
             amounts="paid",
-            programs=pl.col("item").replace_strict(PROGRAMS, return_dtype=pl.String).str.join(", "),
+            programs=pl.col("item")
+            .replace_strict({k: v.title for k, v in PROGRAMS.items()}, return_dtype=pl.String)
+            .str.join(", "),
         )
         .with_columns(strength=STRONGEST)
     )

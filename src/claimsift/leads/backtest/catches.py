@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from claimsift.core.hashing import stable_hash
 from claimsift.evaluate.flags import wilson
-from claimsift.leads.backtest import published
+from claimsift.leads.backtest import paper_methods
 from claimsift.leads.backtest.replay import Replay
 
 #: Each ranking's column and title.
-RANKINGS = {"score": "claimsift", "paid": "Dollars paid", **published.TITLES}
+RANKINGS = {"score": "claimsift", "paid": "Dollars paid", **paper_methods.TITLES}
 LENGTHS = {"top_100": "Top 100", "top_1000": "Top 1,000", "top_1_percent": "Top 1%"}
 
 _RESAMPLES = 500

@@ -9,12 +9,12 @@ import polars as pl
 
 from claimsift.core.norms import Norms
 from claimsift.labels import Labels
-from claimsift.leads.backtest.clock import Moment
-from claimsift.leads.backtest.published import published_scores, published_table
-from claimsift.leads.evidence import Evidence, gather
-from claimsift.leads.fairness import as_they_were_chosen
-from claimsift.leads.model import Card
-from claimsift.leads.training import train
+from claimsift.leads.backtest.list_dates import Moment
+from claimsift.leads.backtest.paper_methods import published_scores, published_table
+from claimsift.leads.model.ranker import Card
+from claimsift.leads.providers import Evidence, gather
+from claimsift.leads.training.ranker import train
+from claimsift.leads.training.selection_bias import as_they_were_chosen
 from claimsift.sources import Dataset
 
 #: The labels of a dataset as they stood on a day, or as they stand now.

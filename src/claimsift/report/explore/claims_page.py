@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, Panel, Section, Table, Tile
+from claimsift.report.blocks import Bar, PageTable, Panel, Section, Tile
 from claimsift.report.explore import panels, patients_page
 from claimsift.report.explore.claims import PHYSICIANS, ClaimsProfile
 from claimsift.report.explore.tallies import Tallies, amount_band, quantiles
@@ -57,7 +57,7 @@ def _labels(profile: ClaimsProfile) -> Section:
     found = [
         Panel(
             "Label balance",
-            Table(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows),
+            PageTable(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows),
         )
     ]
     text = ["A label belongs to a provider, and so to all of its claims, honest or not."]
@@ -96,7 +96,7 @@ def _amounts(tallies: Tallies) -> list[Panel]:
                 ]
                 rows.append([f"\N{EM SPACE}{label}" if label else title, *map(money, figures)])
     summary = Panel(
-        "Amounts on a claim", Table(["Amount", "Mean", "Median", "99th percentile", "Largest"], rows)
+        "Amounts on a claim", PageTable(["Amount", "Mean", "Median", "99th percentile", "Largest"], rows)
     )
     if tallies["setting"]["key"].n_unique() == 1:
         return [*found, summary]
@@ -197,7 +197,7 @@ def _top_providers(title: str, tally: pl.DataFrame, by: str) -> list[Panel]:
     return [
         Panel(
             title,
-            Table(["Provider", "Claims", "Share", "Paid", "Share"], rows),
+            PageTable(["Provider", "Claims", "Share", "Paid", "Share"], rows),
             f"Of {plural(tally.height, 'provider')}.",
         )
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, Panel, Rows, Section, Table
+from claimsift.report.blocks import Bar, PageTable, Panel, Rows, Section
 from claimsift.report.explore.maps import ProviderMap
 from claimsift.report.explore.tallies import AMOUNT_BANDS
 from claimsift.report.formats import count, decimal, percent, plural, short_money, words
@@ -73,7 +73,7 @@ def shares(
         [name(key), write(totals[key]), *bars] for key, bars in zip(keys, _bars(columns), strict=True)
     ]
     note = f"The top {len(keys)} of {count(len(totals))}." if len(keys) < len(totals) else ""
-    return [Panel(title, Table([*head, "Share", *series], rows), note)]
+    return [Panel(title, PageTable([*head, "Share", *series], rows), note)]
 
 
 def rates(
@@ -100,7 +100,7 @@ def rates(
     cells: Rows = [
         [name(key), count(found[key]), *bars] for key, bars in zip(keys, _bars(columns), strict=True)
     ]
-    return [Panel(title, Table([*head, "Share", *series], cells), note)]
+    return [Panel(title, PageTable([*head, "Share", *series], cells), note)]
 
 
 def missing(title: str, tally: pl.DataFrame, given: frozenset[str]) -> list[Panel]:
@@ -114,7 +114,7 @@ def missing(title: str, tally: pl.DataFrame, given: frozenset[str]) -> list[Pane
     if absent:
         note += f" Not in the files: {', '.join(absent)}."
     table = rates(title, ("Column", "Blank"), tally.filter(pl.col("key").is_in(gappy)), note=note)
-    return table or [Panel(title, Table([], []), f"No value is missing. {note}")]
+    return table or [Panel(title, PageTable([], []), f"No value is missing. {note}")]
 
 
 def distribution(
@@ -199,7 +199,7 @@ def provider_maps(placed: ProviderMap | None, whose: str = "") -> Section:
             ),
             Panel(
                 "What the components weigh",
-                Table(["Measure", "First", "Second"], weights),
+                PageTable(["Measure", "First", "Second"], weights),
                 "The largest PCA loadings, on standardised logarithms.",
                 narrow=True,
             ),

@@ -6,7 +6,7 @@ import polars as pl
 
 from claimsift.core.tables import CONDITIONS
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table
+from claimsift.report.blocks import PageTable, Panel, Section
 from claimsift.report.explore import panels
 from claimsift.report.explore.claims import ClaimsProfile
 from claimsift.report.explore.patients import AGE_BANDS, LINKED
@@ -141,7 +141,7 @@ def _spending(tally: pl.DataFrame) -> list[Panel]:
     ]
     note = "Mean inpatient and outpatient dollars a patient."
     return (
-        [Panel("Yearly spending", Table(["Condition", "With it", "Without"], rows), note, narrow=True)]
+        [Panel("Yearly spending", PageTable(["Condition", "With it", "Without"], rows), note, narrow=True)]
         if rows
         else []
     )

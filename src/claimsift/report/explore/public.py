@@ -1,13 +1,13 @@
 """The numbers behind the profile of the public files, one program, year and share of providers at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
 from claimsift.core import workers
-from claimsift.core.tables import IDENTITY, LINES, PROGRAMS, TOTALS
+from claimsift.core.programs import Program
+from claimsift.core.tables import IDENTITY, LINES, TOTALS
 from claimsift.labels import Labels
 from claimsift.report.explore import maps
 from claimsift.report.explore.tallies import (
@@ -42,7 +42,7 @@ _MAPPED = {
 
 
 @dataclass(frozen=True)
-class Program:
+class ProgramProfile:
     """One program's tallies count provider-years, except those of its codes, which count lines."""
 
     title: str
@@ -55,7 +55,7 @@ class Program:
 class PublicProfile:
     """The maps are of the first program."""
 
-    programs: list[Program]
+    programs: list[ProgramProfile]
     providers: int
     map: maps.ProviderMap | None
     notes: list[str]
@@ -72,16 +72,17 @@ class _Counted:
 def profile(dataset: Dataset, labels: Labels, seed: int = 0) -> PublicProfile:
     """Count everything that the page shows."""
     programs, samples, rosters = [], [], []
-    for program, title in PROGRAMS.items():
-        if parts := list(_parts(dataset, program)):
-            counted = list(
-                workers.each(partial(_count, dataset, labels, program, seed), parts, f"Counting {title}")
-            )
-            given = {kind: dataset.columns(f"{program}_{kind}") for kind in ("totals", "lines")}
-            best_paid = _best_paid(pl.concat(part.best_paid for part in counted))
-            programs.append(Program(title, add_up(part.tallies for part in counted), best_paid, given))
-            samples.append(pl.concat(part.sample for part in counted))
-            rosters += [part.roster for part in counted]
+    for program in dataset.programs():
+        years = [period for period in dataset.periods if program in dataset.programs(period)]
+        parts = [part for year in years for part in dataset.parts(year)]
+        count = partial(_count, dataset, labels, program, seed)
+        counted = list(workers.each(count, parts, f"Counting {program.title}"))
+        tallies = add_up(part.tallies for part in counted)
+        best_paid = _best_paid(pl.concat(part.best_paid for part in counted))
+        given = {"totals": dataset.columns(program.totals), "lines": dataset.columns(program.lines)}
+        programs.append(ProgramProfile(program.title, tallies, best_paid, given))
+        samples.append(pl.concat(part.sample for part in counted))
+        rosters += [part.roster for part in counted]
     roster = pl.concat(rosters).unique()
     # One point for each provider: its latest year as a known case, or else its latest year.
     latest = samples[0].sort("is_case", "period").unique("provider_id", keep="last").drop("period")
@@ -93,14 +94,8 @@ def profile(dataset: Dataset, labels: Labels, seed: int = 0) -> PublicProfile:
     )
 
 
-def _parts(dataset: Dataset, program: str) -> Iterator[Part]:
-    for period in dataset.periods:
-        if dataset.has(f"{program}_totals", period) or dataset.has(f"{program}_lines", period):
-            yield from dataset.parts(period)
-
-
-def _count(dataset: Dataset, labels: Labels, program: str, seed: int, part: Part) -> _Counted:
-    lines, totals = (dataset.scan(f"{program}_{kind}", part) for kind in ("lines", "totals"))
+def _count(dataset: Dataset, labels: Labels, program: Program, seed: int, part: Part) -> _Counted:
+    lines, totals = dataset.scan(program.lines, part), dataset.scan(program.totals, part)
     summaries = totals.with_columns(summarised=True).collect()
     unsummarised = _add_lines(
         lines.join(summaries.lazy().select("provider_id"), on="provider_id", how="anti")

@@ -6,9 +6,9 @@ from textwrap import shorten
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table, Tile
+from claimsift.report.blocks import PageTable, Panel, Section, Tile
 from claimsift.report.explore import panels
-from claimsift.report.explore.public import Program, PublicProfile
+from claimsift.report.explore.public import ProgramProfile, PublicProfile
 from claimsift.report.formats import ABSENT, count, percent, plural, round_money, short_money, words
 
 _KEY = pl.col("key")
@@ -39,7 +39,7 @@ def draw(profile: PublicProfile) -> tuple[list[Tile], list[Section]]:
     ]
 
 
-def _program(program: Program) -> Section:
+def _program(program: ProgramProfile) -> Section:
     tallies = program.tallies
     text = ["Each provider counts once for each year."]
     if panels.split(tallies["year"]):
@@ -97,7 +97,7 @@ def _years(tally: pl.DataFrame) -> Panel:
         rows.append([str(year["key"][0]), count(total), short_money(year["paid"].sum()), *balance])
     head = ["Year", "Providers", "Paid", *(["Known cases", "Share", "Unlabelled"] if labelled else [])]
     note = "Recent years have fewer known cases, since cases take years to come to light." if labelled else ""
-    return Panel("Years and labels" if labelled else "Years", Table(head, rows), note)
+    return Panel("Years and labels" if labelled else "Years", PageTable(head, rows), note)
 
 
 def _best_paid(providers: pl.DataFrame) -> Panel:
@@ -111,7 +111,9 @@ def _best_paid(providers: pl.DataFrame) -> Panel:
         ]
         for provider, year, specialty, state, paid, is_case in providers.iter_rows()
     ]
-    return Panel("Best-paid providers", Table(["Provider", "Specialty", "State", "Year", "Paid"], rows, 3))
+    return Panel(
+        "Best-paid providers", PageTable(["Provider", "Specialty", "State", "Year", "Paid"], rows, 3)
+    )
 
 
 def _codes(tally: pl.DataFrame) -> list[Panel]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.core.tables import PROGRAMS
+from claimsift.core.programs import PROGRAMS
 from claimsift.simulate import exclusions, layouts
 from claimsift.simulate.output import Output, blocks, check_request, writing
 from claimsift.simulate.programs import billing, population, publishing, schemes

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from claimsift.core import stored, workers
+from claimsift.core import integrity, workers
 from claimsift.core.errors import InputError
 from claimsift.sources.cache.entries import Entry, Member, Workspace, cached
 from claimsift.sources.conversion import years
@@ -23,7 +23,7 @@ from claimsift.sources.layouts.labels import VERDICT, possible_verdicts
 from claimsift.sources.layouts.layout import Layout
 from claimsift.sources.mapping.document import Mapping
 from claimsift.sources.readers.files import reporting_damage, tables_in
-from claimsift.sources.readers.table import LINE, Block, Header, Request, Table
+from claimsift.sources.readers.table import LINE, Block, Header, Request, TableReader
 from claimsift.sources.records import ReadOptions, SourceFile, passed_over
 from claimsift.sources.values.conventions import Conventions, has_grouping_points
 from claimsift.sources.values.kind import Convention
@@ -101,7 +101,7 @@ class Converter:
     def _reader(self, header: Header, layout: Layout) -> RowReader:
         return RowReader(header, layout, self._conventions(header, layout))
 
-    def _check_cases(self, file: SourceFile, table: Table, header: Header, layout: Layout) -> None:
+    def _check_cases(self, file: SourceFile, table: TableReader, header: Header, layout: Layout) -> None:
         """Raise InputError unless everyone in a file that was given as --cases can be taken for a case."""
         if layout.table != "labels":
             raise InputError(
@@ -120,7 +120,13 @@ class Converter:
                     )
 
     def _read(
-        self, file: SourceFile, table: Table, header: Header, layout: Layout, workspace: Workspace, label: str
+        self,
+        file: SourceFile,
+        table: TableReader,
+        header: Header,
+        layout: Layout,
+        workspace: Workspace,
+        label: str,
     ) -> Member:
         year = named_year = years.year_of(file.path, file.member)
         needs_year = "period" in layout.fields and "period" not in layout.positions(header.names)
@@ -137,7 +143,9 @@ class Converter:
         member.named_year, member.takes_stated_year = named_year, needs_year and bool(self.options.year)
         return member
 
-    def _read_rows(self, file: SourceFile, table: Table, reader: RowReader, output: Output) -> Member | None:
+    def _read_rows(
+        self, file: SourceFile, table: TableReader, reader: RowReader, output: Output
+    ) -> Member | None:
         """The converted table, or None if its dates or numbers turn out not to be written as was assumed."""
         assumed = reader.conventions.in_force
         with workers.ahead(_blocks(file.path, table, reader.header, reader.request)) as blocks:
@@ -180,11 +188,11 @@ class Converter:
 
 def _sha256(path: Path) -> str:
     try:
-        return stored.sha256(path)
+        return integrity.sha256(path)
     except OSError:  # reading the same file fails too, and says why
         return ""
 
 
-def _blocks(path: Path, table: Table, header: Header, request: Request) -> Iterator[Block]:
+def _blocks(path: Path, table: TableReader, header: Header, request: Request) -> Iterator[Block]:
     with reporting_damage(path):
         yield from table.blocks(header, request)

@@ -9,13 +9,13 @@ from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.labels import possible_verdicts, provider_list
 from claimsift.sources.layouts.layout import Layout, plain
 from claimsift.sources.mapping.guesses import looks_like_claims, names_patients
-from claimsift.sources.readers.table import MAX_COLUMNS, Header, Table
+from claimsift.sources.readers.table import MAX_COLUMNS, Header, TableReader
 
 _MAP_IT = "draft a mapping with `claimsift inspect FILE --draft mapping.toml` and give it as --mapping"
 
 
 def find_header(
-    table: Table, mapped: Sequence[Layout], *, is_cases: bool = False
+    table: TableReader, mapped: Sequence[Layout], *, is_cases: bool = False
 ) -> tuple[Header | None, Layout | None]:
     """The header and its layout, below any title rows. Without a layout, the likeliest header."""
     incomplete, seen = None, []
@@ -27,8 +27,8 @@ def find_header(
         if layout is None:
             continue
         # Claims name providers too, and may have a column called status or fraud.
-        is_claims = names_patients(header.names) and not is_cases
-        if layout.table == "labels" and (is_claims or header.follows_table or _is_title(header)):
+        names_claims = names_patients(header.names) and not is_cases
+        if layout.table == "labels" and (names_claims or header.follows_table or _is_title(header)):
             continue
         if not layout.missing(header.names):
             return header, layout

@@ -10,7 +10,7 @@ from claimsift.sources.discovery import InputFile
 from claimsift.sources.layouts.layout import Layout
 from claimsift.sources.mapping.guesses import looks_like_claims
 from claimsift.sources.readers.names import may_be_document
-from claimsift.sources.readers.table import Header, Table
+from claimsift.sources.readers.table import Header, TableReader
 from claimsift.sources.readers.workbooks import Sheet
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]?[A-Za-z]{3}[/.-]?\d\d|\d\d?/\d\d?/\d\d|20\d\d[01]\d[0-3]\d$")
@@ -23,7 +23,7 @@ _FEWEST_CLAIM_COLUMNS = 4
 class Found:
     """A table, and what its top rows show it to be."""
 
-    table: Table
+    table: TableReader
     header: Header | None
     layout: Layout | None
     is_continued: bool = False  # whether the header is that of an earlier sheet
@@ -37,7 +37,7 @@ class Found:
 
 def recognise_tables(
     given: InputFile,
-    tables: Sequence[Table],
+    tables: Sequence[TableReader],
     mapped: Sequence[Layout],
     reader: Callable[[Header, Layout], RowReader],
 ) -> list[Found]:

@@ -11,27 +11,14 @@ from typing import Any
 from urllib.parse import urljoin
 
 from claimsift.core.errors import InputError
-from claimsift.core.tables import PROGRAMS
+from claimsift.core.programs import PROGRAMS, CatalogEntry
 
-
-@dataclass(frozen=True)
-class Family:
-    title: str
-    identifier: str
-
-
-_PART_B = "Medicare Physician & Other Practitioners - by Provider"
-_PART_D = "Medicare Part D Prescribers - by Provider"
-_DMEPOS = "Medicare Durable Medical Equipment, Devices & Supplies - by Referring Provider"
 FAMILIES = {
-    ("part_b", "summary"): Family(_PART_B, "8889d81e-2ee7-448f-8713-f071038289b5"),
-    ("part_b", "lines"): Family(f"{_PART_B} and Service", "92396110-2aed-4d63-a6a2-5d6207d46a29"),
-    ("part_d", "summary"): Family(_PART_D, "14d8e8a9-7e9b-4370-a044-bf97c46b4b44"),
-    ("part_d", "lines"): Family(f"{_PART_D} and Drug", "9552739e-3d05-4c1b-8eff-ecabf391e2e5"),
-    ("dmepos", "summary"): Family(_DMEPOS, "f8603e5b-9c47-4c52-9b47-a4ef92dfada4"),
-    ("dmepos", "lines"): Family(f"{_DMEPOS} and Service", "86b4807a-d63a-44be-bfdf-ffd398d5e623"),
+    (program.name, grain): entry
+    for program in PROGRAMS.values()
+    for grain, entry in (("summary", program.summary_in_catalog), ("lines", program.lines_in_catalog))
 }
-REVOCATIONS = Family("Revoked Medicare Providers and Suppliers", "a6496a7d-4e19-479a-a9ad-d4c0a49e07c3")
+REVOCATIONS = CatalogEntry("Revoked Medicare Providers and Suppliers", "a6496a7d-4e19-479a-a9ad-d4c0a49e07c3")
 
 
 @dataclass(frozen=True)
@@ -77,7 +64,7 @@ class Catalog:
                 }
                 if missing := [year for year in years if year not in newest]:
                     gaps.append(
-                        f"{PROGRAMS[program]} {grain} for {_spans(missing)} (it has {_spans(newest)})"
+                        f"{PROGRAMS[program].title} {grain} for {_spans(missing)} (it has {_spans(newest)})"
                     )
                     continue
                 wanted += [
@@ -93,7 +80,7 @@ class Catalog:
             raise InputError("The CMS catalog has no list of revoked providers. Fetch without revocations.")
         return Wanted("revocations/revoked.csv", releases[-1].url, releases[-1].modified, forgets=True)
 
-    def _find(self, entries: list[dict[str, Any]], family: Family) -> Iterator[_Release]:
+    def _find(self, entries: list[dict[str, Any]], family: CatalogEntry) -> Iterator[_Release]:
         for entry in entries:
             # The whole title must match, as "by Provider" is the start of "by Provider and Service".
             has_title = str(entry.get("title")).partition(" : ")[0].strip() == family.title

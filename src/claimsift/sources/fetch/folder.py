@@ -11,8 +11,8 @@ from rich.filesize import decimal
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
-from claimsift.core.stored import sha256
-from claimsift.core.tables import PROGRAMS
+from claimsift.core.integrity import sha256
+from claimsift.core.programs import PROGRAMS
 from claimsift.sources.fetch import oig
 from claimsift.sources.fetch.catalog import Catalog, Wanted
 from claimsift.sources.fetch.ledger import Ledger, Receipt, Version

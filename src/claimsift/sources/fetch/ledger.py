@@ -7,7 +7,8 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from claimsift.core.errors import InputError
-from claimsift.core.stored import sha256
+from claimsift.core.files import atomic_write
+from claimsift.core.integrity import sha256
 
 LEDGER_NAME = ".fetched.json"
 
@@ -53,6 +54,5 @@ class Ledger(BaseModel):
             raise InputError(f"{path} is damaged. Restore it, or fetch into a new folder.") from error
 
     def save(self, folder: Path) -> None:
-        draft = folder / f"{LEDGER_NAME}.part"
-        draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")
-        draft.replace(folder / LEDGER_NAME)
+        with atomic_write(folder / LEDGER_NAME) as draft:
+            draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")

@@ -14,7 +14,7 @@ from claimsift.sources.mapping import vocabulary
 from claimsift.sources.mapping.guesses import guess_sections
 from claimsift.sources.mapping.keys import KEYS, REQUIRED
 from claimsift.sources.readers.files import reporting_damage, tables_in
-from claimsift.sources.readers.table import Header, Request, Table
+from claimsift.sources.readers.table import Header, Request, TableReader
 
 _VALUES_LISTED = 40
 
@@ -58,7 +58,7 @@ def write_draft(draft: str, path: Path) -> None:
         raise InputError(f"{path} already exists. Give another name for the draft.") from None
 
 
-def _count_values(table: Table, header: Header, seen: Seen) -> None:
+def _count_values(table: TableReader, header: Header, seen: Seen) -> None:
     names = [name.strip() for name in header.names]
     sections = guess_sections(names).values()
     columns = {

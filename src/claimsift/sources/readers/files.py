@@ -18,7 +18,7 @@ from claimsift.sources.readers import json_keys
 from claimsift.sources.readers.delimited import Delimited, Opener
 from claimsift.sources.readers.names import why_passed_over
 from claimsift.sources.readers.parquet import Parquet
-from claimsift.sources.readers.table import Table
+from claimsift.sources.readers.table import TableReader
 from claimsift.sources.readers.workbooks import sheets_in
 
 #: CMS's files unpack to about ten times their size.
@@ -39,7 +39,7 @@ _OTHER_FORMATS = {
 class Contents(NamedTuple):
     """The tables in a file, and what each of an archive's other members is."""
 
-    tables: list[Table]
+    tables: list[TableReader]
     passed_over: dict[str, str]
 
 
@@ -78,7 +78,7 @@ def tables_in(path: Path) -> Contents:
     return Contents([_text_table(path, None, lambda: path.open("rb"), path.stat().st_size)], {})
 
 
-def _text_table(path: Path, member: str | None, opener: Opener, size: int | None) -> Table:
+def _text_table(path: Path, member: str | None, opener: Opener, size: int | None) -> TableReader:
     name = f"{path.name} ({member})" if member else path.name
     if (member or path.name).lower().removesuffix(".gz").endswith(json_keys.SUFFIXES):
         return json_keys.JsonKeys(name, opener, member)

@@ -54,7 +54,7 @@ class Block:
         return self.rejecting(lines, f"has a field of over {MAX_FIELD_CHARACTERS:,} characters")
 
 
-class Table(Protocol):
+class TableReader(Protocol):
     """A delimited file, a sheet, a Parquet file or a JSON file."""
 
     @property

@@ -7,11 +7,11 @@ from claimsift.learn.spark_defaults import SUBSTITUTIONS
 from claimsift.report.blocks import Section
 from claimsift.report.formats import plural, words
 from claimsift.report.page import write_page
-from claimsift.study.learners import BEST_COLUMN
-from claimsift.study.report import claims, neural, overview, rarity, testing, tuning
+from claimsift.study.data.samples import BY_ROW
+from claimsift.study.report import claims, neural, overview, rarity, significance, tuning
 from claimsift.study.report.view import View
 from claimsift.study.results import StudyResults
-from claimsift.study.samples import BY_ROW
+from claimsift.study.spec.learners import BEST_COLUMN
 
 
 def write_report(results: StudyResults, stored: Path | None = None) -> None:
@@ -30,7 +30,7 @@ def write_report(results: StudyResults, stored: Path | None = None) -> None:
         cell_tables=overview.cell_tables(view),
         sections=[
             *_figures(view, stored),
-            *testing.significance(view),
+            *significance.significance(view),
             *tuning.tuning(view),
             *tuning.features(view),
         ],

@@ -7,12 +7,12 @@ import polars as pl
 
 from claimsift.learn.scaling import fit_scaling, scale
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table
+from claimsift.report.blocks import PageTable, Panel, Section
 from claimsift.report.formats import count, decimal
-from claimsift.study import tables
-from claimsift.study.measures import ROC_GRID
+from claimsift.study.data import tables
+from claimsift.study.data.components import Components
+from claimsift.study.execution.outcomes import ROC_GRID
 from claimsift.study.report.view import View
-from claimsift.study.selection import Components
 
 _SIDES = {"train_": "Training", "": "Held out"}
 _RATES = {"auc": "AUC", "f1": "F1", "fpr": "FPR", "fnr": "FNR"}
@@ -28,7 +28,7 @@ def sections(view: View, stored: Path | None) -> list[Section]:
     firsts = view.fits.filter(split=split, repeat=0, fold=0, run=0).drop_nulls("train_auc").to_dicts()
     if not cells:
         return []
-    rates = Table(
+    rates = PageTable(
         ["Cell", *(f"{side} {rate}" for rate in _RATES.values() for side in _SIDES.values()), "Published F1"],
         [
             [
@@ -39,7 +39,7 @@ def sections(view: View, stored: Path | None) -> list[Section]:
             for cell in cells
         ],
     )
-    matrices = Table(
+    matrices = PageTable(
         ["Cell", *(f"{side}: {name}" for side in _SIDES.values() for name in _COUNTS.values())],
         [[fit["cell"], *(count(fit[side + name]) for side in _SIDES for name in _COUNTS)] for fit in firsts],
     )

@@ -7,12 +7,12 @@ import polars as pl
 from scipy import stats
 
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table
+from claimsift.report.blocks import PageTable, Panel, Section
 from claimsift.report.formats import decimal
-from claimsift.study.report import drawing
-from claimsift.study.report.testing import letters
+from claimsift.study.data.samples import BY_ROW
+from claimsift.study.report import plots
+from claimsift.study.report.significance import letters
 from claimsift.study.report.view import View
-from claimsift.study.samples import BY_ROW
 
 _FAMILY = pl.col("by_method").str.extract(r"^(.*?)(?:-\d+| .*)?$")
 _FAMILIES = (
@@ -38,7 +38,7 @@ def sections(view: View) -> list[Section]:
         *_majority_size(view, fits),
         *_threshold_line(runs, tones),
         *_intervals(runs.filter(by_depth=depths[0]), {depths[0]: charts.ACCENT}),
-        Panel("G-mean by method", drawing.dots(g_means, charts.axis("G-mean", zero=False), tones)),
+        Panel("G-mean by method", plots.dots(g_means, charts.axis("G-mean", zero=False), tones)),
         Panel("The best of each family", _families(view, cells, fits), _FAMILIES, wide=True),
         Panel(
             "At the threshold", _thresholds(view, cells), "The paper's figures are in brackets.", wide=True
@@ -65,7 +65,7 @@ def _majority_size(view: View, fits: pl.DataFrame) -> list[Panel]:
         charts.axis("Negative rows in training", "~s", type="log", nice=False),
         charts.axis("AUC", zero=False),
     )
-    chart = [drawing.curves(table, x, y, tones)] if len(table) else []
+    chart = [plots.curves(table, x, y, tones)] if len(table) else []
     return [Panel("Undersampling and the majority's size", each) for each in chart]
 
 
@@ -86,7 +86,7 @@ def _threshold_line(runs: pl.DataFrame, tones: charts.Tones) -> list[Panel]:
         fits.append(f"{decimal(line.rvalue**2)} for {depth}")
     if not parts:
         return []
-    chart = drawing.fitted(
+    chart = plots.fitted(
         pl.concat(parts),
         charts.axis("Positives' share in training", "%"),
         charts.axis("Best threshold"),
@@ -110,12 +110,14 @@ def _intervals(runs: pl.DataFrame, tones: charts.Tones) -> list[Panel]:
     )
     if table.is_empty():
         return [
-            Panel(title, Table([], []), "No method passed a G-mean of 0.7 on validation rows.", narrow=True)
+            Panel(
+                title, PageTable([], []), "No method passed a G-mean of 0.7 on validation rows.", narrow=True
+            )
         ]
-    return [Panel(title, drawing.dots(table, charts.axis("Threshold", "~g", type="log"), tones), note)]
+    return [Panel(title, plots.dots(table, charts.axis("Threshold", "~g", type="log"), tones), note)]
 
 
-def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> Table:
+def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> PageTable:
     ranked = cells.filter(split=BY_ROW).sort("auc", descending=True)
     best = ranked.filter(_FAMILY.is_first_distinct())["cell"]
     fits = fits.filter(pl.col("cell").is_in(best.implode()))
@@ -128,10 +130,10 @@ def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> Table:
         seconds = decimal(epoch), decimal(view.published(cell, "epoch_seconds"), 1)
         rows.append([cell, decimal(view.published(cell)), *ours, *seconds])
     by_split = (text for title in view.splits.values() for text in (title, "Group"))
-    return Table(["Cell", "Published AUC", *by_split, "Seconds an epoch", "Published seconds"], rows)
+    return PageTable(["Cell", "Published AUC", *by_split, "Seconds an epoch", "Published seconds"], rows)
 
 
-def _thresholds(view: View, cells: pl.DataFrame) -> Table:
+def _thresholds(view: View, cells: pl.DataFrame) -> PageTable:
     rows = []
     for by_row, *others in (each.to_dicts() for each in cells.partition_by("cell")):
         row = [by_row["cell"]]
@@ -139,6 +141,6 @@ def _thresholds(view: View, cells: pl.DataFrame) -> Table:
             digits, theirs = 4 if name == "threshold" else 3, view.published(by_row["cell"], name)
             row.append(decimal(by_row[name], digits) + (f" ({decimal(theirs, digits)})" if theirs else ""))
         rows.append(row + [decimal(apart["g_mean"]) for apart in others])
-    return Table(
+    return PageTable(
         ["Cell", *_AT_THRESHOLD.values(), *["G-mean, providers apart"] * (len(view.splits) - 1)], rows
     )

@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table, Tile
+from claimsift.report.blocks import PageTable, Panel, Section, Tile
 from claimsift.report.formats import count, decimal, percent, plural
-from claimsift.study.report import drawing
+from claimsift.study.data.samples import BY_PROVIDER, BY_ROW
+from claimsift.study.report import plots
 from claimsift.study.report.view import View, title_of, with_margin
-from claimsift.study.samples import BY_PROVIDER, BY_ROW
 
 #: CMS has revised its files since the papers, so their very counts cannot be had again.
 _CLOSE_ENOUGH = 0.02
@@ -68,13 +68,13 @@ def leakage(view: View) -> list[Section]:
     by_row, apart, yearly = own.select(**figures).row(0)
     means = own.group_by(y=name, maintain_order=True).agg(**figures).head(_MOST_ROWS_IN_A_CHART)
     tones = dict(zip(steps, (charts.CASES, charts.ACCENT, charts.BASELINE), strict=True))
-    chart = drawing.dots(
+    chart = plots.dots(
         means.unpivot(index="y", variable_name="series", value_name="x"),
         charts.axis("AUC", zero=False),
         tones,
     )
     leaks = means.select("y", x=pl.nth(1) - pl.nth(2), series=pl.lit(_LEAK))
-    leak = drawing.dots(leaks, charts.axis("AUC added", zero=True), {_LEAK: charts.CASES})
+    leak = plots.dots(leaks, charts.axis("AUC added", zero=True), {_LEAK: charts.CASES})
     text = (
         "Splitting by row puts one provider's rows on both sides, so a model can score by recognising the "
         f"provider. Over the cells with all positives, mean AUC is {decimal(by_row)} by row and "
@@ -100,7 +100,7 @@ def cell_tables(view: View) -> list[Panel]:
         last = 3 if has_years else 2
         note = f"The last {last} columns hold providers apart." if len(view.splits) > 1 else ""
         title = f"{title_of(name)}, {plural(positives, 'positive')}"
-        panels.append(Panel(title, Table(head, rows, text_columns=2), note, wide=True))
+        panels.append(Panel(title, PageTable(head, rows, text_columns=2), note, wide=True))
     return panels
 
 
@@ -118,7 +118,7 @@ def _row(view: View, by_split: list[dict[str, Any]], has_paper: bool, has_years:
     ]
 
 
-def class_counts(view: View) -> Table:
+def class_counts(view: View) -> PageTable:
     """Each table's size at each count of positives, beside the paper's."""
     paper = view.published_tables
     rows = []
@@ -131,5 +131,5 @@ def class_counts(view: View) -> Table:
         published = theirs and (theirs.positives if positives == table.positives else positives)
         row += [count(published), count(theirs and theirs.rows - theirs.positives)] * bool(paper)
         rows.append(row)
-    head = ["Table", "Providers", "Columns", "Positive rows", "Negative rows", "Positive share"]
-    return Table(head + ["Paper's positives", "Paper's negatives"] * bool(paper), rows)
+    head = ["PageTable", "Providers", "Columns", "Positive rows", "Negative rows", "Positive share"]
+    return PageTable(head + ["Paper's positives", "Paper's negatives"] * bool(paper), rows)

@@ -6,12 +6,12 @@ from statistics import fmean
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Panel, Section, Table
+from claimsift.report.blocks import PageTable, Panel, Section
 from claimsift.report.formats import ABSENT, count, decimal
-from claimsift.study.report import drawing
-from claimsift.study.report.testing import letters, variance_table
+from claimsift.study.data.samples import BY_ROW
+from claimsift.study.report import plots
+from claimsift.study.report.significance import letters, variance_table
 from claimsift.study.report.view import View, title_of
-from claimsift.study.samples import BY_ROW
 
 _NONE = "None"
 _TONES = {_NONE: charts.BASELINE, "RUS": charts.ACCENT, "ROS": charts.CASES}
@@ -30,7 +30,7 @@ def sections(view: View) -> list[Section]:
     boxes = []
     for (table, model), own in fits.filter(split=BY_ROW).group_by("table", "by_model", maintain_order=True):
         points = own.select(x=pl.col("positives").cast(pl.String), y="auc", series="by_method")
-        chart = drawing.notched_boxes(points, "Positive rows", charts.axis("AUC", zero=False), _TONES)
+        chart = plots.notched_boxes(points, "Positive rows", charts.axis("AUC", zero=False), _TONES)
         boxes.append(Panel(f"{title_of(table)}, {model}", chart))
     tests = [
         Panel("One-factor ANOVA of the sampling method", variance_table(view, fits, ["method"])),
@@ -48,7 +48,7 @@ def sections(view: View) -> list[Section]:
     ]
 
 
-def _methods(view: View, fits: pl.DataFrame) -> Table:
+def _methods(view: View, fits: pl.DataFrame) -> PageTable:
     groups = [letters(fits.filter(split=split), "by_method") for split in view.splits]
     rows = []
     for method in groups[0]:
@@ -58,7 +58,7 @@ def _methods(view: View, fits: pl.DataFrame) -> Table:
         ours = (text for group in groups for text in (decimal(group[method][0]), group[method][1]))
         rows.append([method, decimal(fmean(theirs) if theirs else None), *ours])
     by_split = (text for title in view.splits.values() for text in (title, "Group"))
-    return Table(["Method", "Published, same cells", *by_split], rows)
+    return PageTable(["Method", "Published, same cells", *by_split], rows)
 
 
 def _ratios(fits: pl.DataFrame, protocol: str) -> list[Panel]:
@@ -77,7 +77,7 @@ def _ratios(fits: pl.DataFrame, protocol: str) -> list[Panel]:
     chart = charts.columns(
         counts, charts.axis("Negatives to positives"), charts.axis("Times in group a"), methods
     )
-    table_ = Table(["Table", "Method", "Positives", *ratios], rows, text_columns=2)
+    table_ = PageTable(["PageTable", "Method", "Positives", *ratios], rows, text_columns=2)
     return [
         Panel(f"Ratios in group a, {protocol}", chart, "Over all tables and counts of positives."),
         Panel(f"Mean AUC and Tukey group by ratio, {protocol}", table_, wide=True),

@@ -5,14 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.core.programs import PROGRAMS
 from claimsift.report.formats import ABSENT, decimal
-from claimsift.study.cells import Counts, Study
+from claimsift.study.data.samples import BY_PROVIDER, BY_ROW
+from claimsift.study.data.tables import StudyTable
 from claimsift.study.results import StudyResults
-from claimsift.study.samples import BY_PROVIDER, BY_ROW
-from claimsift.study.tables import StudyTable
+from claimsift.study.spec.cells import Counts, Study
 
 SPLITS = {BY_ROW: "Split by row", BY_PROVIDER: "Providers apart"}
-_TITLES = {"dmepos": "DMEPOS", "part_b": "Part B", "part_d": "Part D", "table": "The table"}
+_TITLES = {name: program.title for name, program in PROGRAMS.items()} | {"table": "The table"}
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from claimsift.cases import Status
-from claimsift.web import uploads
-from claimsift.web.dossier import Dossier
-from claimsift.web.queue import Filters, describe, select
-from claimsift.web.routes.desk import AtDesk, OneRunRoute
-from claimsift.web.routes.scoring import Received
+from claimsift.web.routes.context import AtDesk, OneRunRoute
+from claimsift.web.routes.uploads import Received
+from claimsift.web.state import uploads
+from claimsift.web.views.provider import Dossier
+from claimsift.web.views.queue import Filters, describe, select
 
 
 class Problem(BaseModel):

@@ -4,9 +4,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
 from claimsift.jobs.folder import MANIFEST
-from claimsift.web import pages
-from claimsift.web.guard import DOCUMENT_POLICY
-from claimsift.web.routes.desk import AtDesk, OneRunRoute
+from claimsift.web.routes.context import AtDesk, OneRunRoute
+from claimsift.web.security.guard import DOCUMENT_POLICY
+from claimsift.web.views import pages
 
 router = APIRouter(route_class=OneRunRoute)
 

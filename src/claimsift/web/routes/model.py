@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from claimsift.core.errors import InputError
 from claimsift.report import quality, verdict
-from claimsift.web.routes.desk import AtDesk, OneRunRoute
+from claimsift.web.routes.context import AtDesk, OneRunRoute
 
 router = APIRouter(route_class=OneRunRoute)
 

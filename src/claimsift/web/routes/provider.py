@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from claimsift.cases import Case, Change, ConflictError, Status
 from claimsift.cases.known import Known
 from claimsift.core.errors import InputError
-from claimsift.web import exports
-from claimsift.web.dossier import Dossier
-from claimsift.web.pseudonyms import nameless, titles_by_sentence
-from claimsift.web.routes.desk import AtDesk, Desk, OneRunRoute
-from claimsift.web.run import among
+from claimsift.web.routes.context import AtDesk, Desk, OneRunRoute
+from claimsift.web.security.pseudonyms import nameless, titles_by_sentence
+from claimsift.web.state.run import among
+from claimsift.web.views import exports
+from claimsift.web.views.provider import Dossier
 
 router = APIRouter(route_class=OneRunRoute)
 case_router = APIRouter()

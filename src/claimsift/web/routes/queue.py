@@ -7,11 +7,11 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
 from claimsift.findings.rules import RULES
-from claimsift.web import exports
-from claimsift.web.pseudonyms import is_pseudonym
-from claimsift.web.queue import PAGE, Filters, describe, select
-from claimsift.web.routes.desk import AtDesk, OneRunRoute
-from claimsift.web.run import among, choices_in
+from claimsift.web.routes.context import AtDesk, OneRunRoute
+from claimsift.web.security.pseudonyms import is_pseudonym
+from claimsift.web.state.run import among, choices_in
+from claimsift.web.views import exports
+from claimsift.web.views.queue import PAGE, Filters, describe, select
 
 router = APIRouter(route_class=OneRunRoute)
 
@@ -49,7 +49,7 @@ def queue(desk: AtDesk, filters: Annotated[Filters, Query()]) -> Response:
 @router.get("/reasons")
 def reasons_of_others(desk: AtDesk, run: str, id: Annotated[list[str], Query(max_length=PAGE)]) -> Response:
     """The reasons of providers who are not leads. They need the model, so the queue asks for them after."""
-    from claimsift.leads.reasons import reasons
+    from claimsift.leads.reasons.drivers import reasons
 
     if run != desk.run.version:
         raise HTTPException(409, "A new run has arrived. Reload the queue.")

@@ -1,0 +1,13 @@
+from . import simulate as simulate
+from . import study as study
+from .core.errors import InputError as InputError
+from .jobs.backtest import backtest as backtest
+from .jobs.inputs import inspect as inspect
+from .jobs.prepare import explore as explore
+from .jobs.prepare import prepare as prepare
+from .jobs.results import Results as Results
+from .jobs.run import demo as demo
+from .jobs.run import run as run
+from .sources.fetch import fetch as fetch
+from .study.scoring import score as score
+from .web import serve as serve

@@ -1,0 +1,20 @@
+"""Write a file or folder so that it appears whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from claimsift.core.privacy import make_private, scratch_folder
+
+
+@contextmanager
+def atomic_write(target: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, and rename it to `target` once the block has succeeded.
+
+    The path lies in a scratch folder beside `target`, so the rename stays on one disk. The block may keep
+    other temporary files in that folder. With `private`, only its owner can read the result.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(target.parent) as scratch:
+        yield (draft := scratch / target.name)
+        (make_private(draft) if private else draft).replace(target)

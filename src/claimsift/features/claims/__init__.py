@@ -1,0 +1,1 @@
+"""The measures of a payer's claims, one row for each provider."""

@@ -1,0 +1,119 @@
+"""Rows of evidence as the numbers that the ranker reads."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from claimsift.features.catalog import BILLING_FAMILIES, FAMILIES, MEASURES, measures_among
+from claimsift.features.measure import Measure
+from claimsift.features.peers import Peers
+from claimsift.findings import RULES
+from claimsift.leads.providers import strength_column
+
+Floats = NDArray[np.float32]
+CATEGORIES = ("specialty", "state")
+
+#: How much the dollars count beside the gaps, when ranking against peers.
+_WEIGHT_OF_DOLLARS = 0.1
+#: The strengths at which a finding starts to lift a provider, and lifts it fully.
+_LIFTS_FROM, _LIFTS_FULLY = 3.0, 10.0
+#: A statistical pattern has more innocent explanations than a fact about single claims.
+_LIFT_OF_A_PATTERN = 0.6
+
+
+class Vocabulary(BaseModel):
+    """What a model reads, fixed when it is trained."""
+
+    measures: list[str] = []
+    #: The measures that most of the positives had.
+    relies_on: list[str] = []
+    families: list[str] = []
+    findings: list[str]
+    categories: dict[str, list[str]] = {name: [] for name in CATEGORIES}
+
+    @property
+    def monotone(self) -> list[int]:
+        """For each row of `Inputs.numbers`, 1 if more of it may never lower the trees' score."""
+        measures = [int(MEASURES[name].monotone) for name in self.measures]
+        return [*measures, *measures, *[0] * len(self.families), *[1] * len(self.findings)]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The last axis of each array runs over providers."""
+
+    #: Each measure's level, then each one's gap, then the families billed, then the findings' strengths.
+    numbers: Floats
+    #: The place of each of `CATEGORIES` in the vocabulary, counted from 1. 0 is unseen or unknown.
+    categories: NDArray[np.int32]
+    #: How far, how surely and for how many dollars the provider stands apart from its peers.
+    standing: Floats
+    #: From 0 to 1: how much of the way to the top of the list its findings carry it.
+    lift: Floats
+
+    def take(self, rows: NDArray[np.int64]) -> "Inputs":
+        """These providers only."""
+        return Inputs(*(array.take(rows, axis=-1) for array in vars(self).values()))
+
+    @classmethod
+    def join(cls, pieces: Iterable["Inputs"]) -> "Inputs":
+        """One after another."""
+        arrays = zip(*(vars(piece).values() for piece in pieces), strict=True)
+        return cls(*(np.concatenate(each, axis=-1) for each in arrays))
+
+
+def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
+    """Measures that the vocabulary lacks still count toward `standing`."""
+    known = [MEASURES[name] for name in vocabulary.measures]
+    others = [each for each in measures_among(table.columns) if each not in known and (each.high or each.low)]
+    count = len(known)
+    numbers = np.empty((len(vocabulary.monotone), len(table)), dtype=np.float32)
+    levels, gaps, rest = numbers[:count], numbers[count : 2 * count], numbers[2 * count :]
+    peers.standardise(table, known, levels, gaps)
+    other_levels, other_gaps = np.empty((2, len(others), len(table)), dtype=np.float32)
+    peers.standardise(table, others, other_levels, other_gaps)
+
+    for row, family in zip(rest, vocabulary.families, strict=False):
+        volume = FAMILIES[family].volume_column
+        row[:] = table[volume].is_not_null().to_numpy() if volume in table.columns else 0
+    strengths = table.select(strength_column(kind) for kind in vocabulary.findings).to_numpy().T
+    rest[len(vocabulary.families) :] = np.log1p(strengths)
+
+    categories = table.select(
+        pl.col(name).cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32).fill_null(-1) + 1
+        for name, values in vocabulary.categories.items()
+    )
+    dollars = table.select(paid_in(table, [family.name for family in BILLING_FAMILIES])).to_series()
+    return Inputs(
+        numbers,
+        np.ascontiguousarray(categories.to_numpy().T),
+        _standing([*known, *others], [*gaps, *other_gaps], dollars.to_numpy()),
+        _lift(vocabulary.findings, strengths),
+    )
+
+
+def paid_in(table: pl.DataFrame, families: Sequence[str]) -> pl.Expr:
+    """The dollars paid in these families."""
+    columns = [f"{family}_paid" for family in families if f"{family}_paid" in table.columns]
+    return pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.Float32), pl.col(columns).clip(lower_bound=0))
+
+
+def _standing(measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats) -> Floats:
+    distance = np.ones(len(dollars), dtype=np.float32)
+    for measure, gap in zip(measures, gaps, strict=True):
+        if measure.high:
+            distance += measure.high * np.maximum(gap, 0) ** 2
+        if measure.low:
+            distance += measure.low * np.minimum(gap, 0) ** 2
+    return np.asarray(np.log(distance) + _WEIGHT_OF_DOLLARS * np.log1p(dollars), dtype=np.float32)
+
+
+def _lift(kinds: Sequence[str], strengths: Floats) -> Floats:
+    most = np.array([1 if RULES[kind].is_fact else _LIFT_OF_A_PATTERN for kind in kinds], dtype=np.float32)
+    each = most[:, None] * np.clip((strengths - _LIFTS_FROM) / (_LIFTS_FULLY - _LIFTS_FROM), 0, 1)
+    lift: Floats = 1 - np.prod(1 - each, axis=0)
+    return lift

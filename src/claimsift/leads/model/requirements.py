@@ -1,0 +1,51 @@
+"""Refuse files that lack what a saved model relies on, since it would score them wrongly without a sign."""
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.core.norms import Norms
+from claimsift.core.programs import PROGRAMS
+from claimsift.core.tables import TABLE_TITLES
+from claimsift.features.cautions import other_length
+from claimsift.features.claims.tallies import UNSTATED
+from claimsift.leads.model.ranker import Card
+from claimsift.leads.providers import Evidence
+from claimsift.sources import Dataset
+
+_REMEDY = "Add what is missing, or train a model on files like these with `claimsift run`."
+#: Fewer providers than this are no peer group, and their dates do not show how long the extract is.
+_FEWEST_PROVIDERS = 30
+
+
+def unsuited_because(norms: Norms, dataset: Dataset) -> str | None:
+    """Why a model with these norms would rank these claims worse than their own peers do, if it would."""
+    if not (mismatch := other_length(dataset, norms)):
+        return None
+    providers = dataset.scan("claims").select(pl.col("provider_id").n_unique()).collect(engine="streaming")
+    return mismatch if providers.item() >= _FEWEST_PROVIDERS else None
+
+
+def check_columns(card: Card, dataset: Dataset) -> None:
+    """The latest period must have every table and column that the model's measures were made from."""
+    period, missing = dataset.periods[-1], []
+    for table, columns in card.reads.items():
+        if not dataset.has(table, period):
+            missing.append(TABLE_TITLES[table])
+        elif absent := sorted(set(columns) - dataset.window().columns(table, period)):
+            headers = {column: dataset.source_name(table, column, period) for column in absent}
+            names = (f"{header} ({column})" if header else column for column, header in headers.items())
+            missing.append(f"{', '.join(names)} in {TABLE_TITLES[table]}")
+    if missing:
+        lacking = f"these files lack for {period}, their latest year" if period else "these files lack"
+        raise InputError(f"The model relies on what {lacking}: {'; '.join(missing)}. {_REMEDY}")
+
+
+def check_families(card: Card, evidence: Evidence) -> None:
+    """Claims must cover every setting that the model was trained on."""
+    present = evidence.families(evidence.periods[-1])
+    missing = [name for name in card.vocabulary.families if name not in (*present, *PROGRAMS)]
+    if missing:
+        names = (
+            f"{name} claims" if name != UNSTATED else "claims with no stated setting" for name in missing
+        )
+        raise InputError(f"The model relies on what these files lack: {'; '.join(names)}. {_REMEDY}")

@@ -1,0 +1,1 @@
+"""Train the default ranker on whatever labels there are. Start at `ranker.py`."""

@@ -1,0 +1,121 @@
+"""Train the ranker on whatever labels there are, holding providers apart."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from claimsift.core import progress
+from claimsift.core.hashing import remix, stable_hash
+from claimsift.features.catalog import BILLING_FAMILIES, measures_among
+from claimsift.labels import Labels
+from claimsift.leads.model import inputs
+from claimsift.leads.model.member import Member
+from claimsift.leads.model.ranker import Card, Method, Model, fold_of
+from claimsift.leads.providers import SCORED_FINDINGS, Evidence
+from claimsift.leads.training.examples import Examples
+
+FOLDS, REPEATS = 5, 6
+#: With fewer providers than this in either class, providers are ranked against their peers.
+FEWEST_TO_LEARN_FROM = 10
+#: Negatives beyond about this many a period add time and memory but nothing to learn.
+_POOL = 40_000
+
+
+def train(
+    evidence: Evidence,
+    labels: Labels,
+    reads: dict[str, list[str]],
+    seed: int,
+    stands_in_because: str | None = None,
+) -> Model:
+    """The model for these labels. With none, too few, or to stand in for another, it ranks against peers."""
+    targets = {period: _targets(evidence, labels, period) for period in evidence.periods}
+    classes = pl.concat(targets.values()).group_by("label").agg(pl.col("provider_id").n_unique())
+    positives, negatives = (dict(classes.iter_rows()).get(label, 0) for label in (1, 0))
+    method: Method = "confirmed_cases" if labels.kind == "cases" else "labels"
+    if stands_in_because or min(positives, negatives) < FEWEST_TO_LEARN_FROM:
+        method = "peers"
+        latest = evidence.periods[-1]
+        targets = {latest: targets[latest].with_columns(label=pl.lit(0, pl.Int8), cleared=False)}
+
+    pools = {period: _pool(evidence, period, labelled, seed) for period, labelled in targets.items()}
+    vocabulary = _vocabulary(pl.concat(pools.values(), how="diagonal"))
+    read = (inputs.read(pool, evidence.peers(period), vocabulary) for period, pool in pools.items())
+    rows = pl.concat(
+        pool.select("provider", "period", "label", "stands_for", "cleared") for pool in pools.values()
+    )
+    examples = Examples(inputs.Inputs.join(read), rows.with_row_index("row"), method == "confirmed_cases")
+
+    card = Card(
+        method=method,
+        positives=positives,
+        seed=seed,
+        vocabulary=vocabulary,
+        reads=reads,
+        stands_in_because=stands_in_because,
+    )
+    if method == "peers":
+        return Model(card, [[Member.without_labels(examples.inputs, rows["stands_for"].to_numpy())]])
+    return Model(card, _cross_fit(examples, vocabulary, seed))
+
+
+def _targets(evidence: Evidence, labels: Labels, period: int | None) -> pl.DataFrame:
+    rows = labels.attach(evidence.scan(period).select("provider_id", "period").collect())
+    if labels.kind != "cases":
+        return rows.with_columns(cleared=False)
+    # Confirmed cases are no fair sample, so they are learned against everyone else as background.
+    return rows.with_columns(pl.col("label").fill_null(0), cleared=pl.col("label").eq_missing(0))
+
+
+def _pool(evidence: Evidence, period: int | None, targets: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The period's positives, its cleared cases and a sample of its negatives, with their evidence."""
+    share = min(1.0, _POOL / max(targets["label"].count(), 1))
+    hashes = stable_hash(targets["provider_id"])
+    sampled = pl.Series(remix(hashes, seed + (period or 1)) / 2.0**64 <= share)
+    is_known = (pl.col("label") == 1) | pl.col("cleared")
+    chosen = (
+        targets.drop("period")
+        .with_columns(provider=hashes, stands_for=pl.when(is_known).then(1.0).otherwise(1 / share))
+        .filter(is_known | ((pl.col("label") == 0) & sampled))
+    )
+    return evidence.scan(period).join(chosen.lazy(), on="provider_id").sort("provider_id").collect()
+
+
+def _vocabulary(pool: pl.DataFrame) -> inputs.Vocabulary:
+    """The families, measures and categories that enough labelled rows have."""
+    positives = pool.filter(label=1)
+    if len(positives):  # a year without positives is never drawn from
+        pool = pool.join(positives, on="period", how="semi", nulls_equal=True)
+    enough = min(FEWEST_TO_LEARN_FROM, len(pool))
+    common = {column.name for column in pool.iter_columns() if column.count() >= enough}
+    usual = {column.name for column in positives.iter_columns() if column.count() > len(positives) / 2}
+    return inputs.Vocabulary(
+        measures=[measure.name for measure in measures_among(common)],
+        relies_on=[measure.name for measure in measures_among(common & usual)],
+        families=[family.name for family in BILLING_FAMILIES if family.volume_column in common],
+        findings=list(SCORED_FINDINGS),
+        categories={name: pool[name].drop_nulls().unique().sort().to_list() for name in inputs.CATEGORIES},
+    )
+
+
+def _cross_fit(examples: Examples, vocabulary: inputs.Vocabulary, seed: int) -> list[list[Member]]:
+    hashes = examples.rows["provider"].to_numpy()
+
+    def fit(place: tuple[int, int]) -> Member:
+        repeat, fold = place
+        others = examples.where(fold_of(hashes, seed, repeat, FOLDS) != fold)
+        own_seed = int(np.random.default_rng([seed, repeat, fold]).integers(2**30))
+        # Random split points suit weak, smooth signals and searched ones suit sharp ones, so use both.
+        return Member.fit(others, vocabulary, own_seed, randomised=repeat % 2 == 0)
+
+    members: list[Member] = []
+    # One core a member: the result is then the same on any number of cores.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        progress.report("Training", 0, REPEATS * FOLDS)
+        for member in threads.map(fit, product(range(REPEATS), range(FOLDS))):
+            members.append(member)
+            progress.report("Training", len(members), REPEATS * FOLDS)
+    return [members[start : start + FOLDS] for start in range(0, len(members), FOLDS)]

@@ -1,0 +1,164 @@
+"""From a user's files to the tables that a study's cells name."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.core.norms import Norms
+from claimsift.core.settings import Settings
+from claimsift.features import user_table
+from claimsift.features.paper import PaperTable, claims_table, public_tables
+from claimsift.features.paper.public import COMBINED
+from claimsift.features.paper.table import KEYS
+from claimsift.features.table import columns_read
+from claimsift.jobs.folder import Draft
+from claimsift.jobs.inputs import read_billing, read_labels
+from claimsift.labels import Labels
+from claimsift.leads import lead_list
+from claimsift.leads.model import storage
+from claimsift.leads.providers import gather
+from claimsift.leads.training.ranker import train
+from claimsift.sources import Dataset
+from claimsift.study.data.tables import StudyTable, store
+from claimsift.study.execution.fit import TABLES, digest_of
+from claimsift.study.spec.cells import Study
+from claimsift.study.spec.learners import PAID, RANKER
+
+#: The name of a table that was given as it is.
+GIVEN = "table"
+#: With fewer providers than this in either class, a table is left out.
+FEWEST = 10
+
+_PAID_COLUMN = "paid"
+_COLUMNS_NAMED = 60
+
+
+@dataclass
+class Inputs:
+    """The stored tables, the first being the main one, and what a saved model needs besides."""
+
+    dataset: Dataset
+    tables: dict[str, StudyTable] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: Why each table that is absent is so.
+    absent: dict[str, str] = field(default_factory=dict)
+    #: For a table that was given as it is.
+    roles: user_table.Roles | None = None
+    #: For billing files: the default ranker's saved model, and the means that the claims table used.
+    ranker: Path | None = None
+    norms: Norms = field(default_factory=Norms)
+
+
+def from_table(study: Study, paths: Sequence[Path], draft: Draft, settings: Settings) -> Inputs:
+    """The one table in these files."""
+    assert study.target
+    user_table.refuse_options(settings)
+    rows, dataset = user_table.read_files(paths, [study.group or "provider_id"], draft.cache)
+    roles, notes = user_table.assign_roles(rows, study.target, study.group, study.ignore)
+    keys = user_table.keys_of(rows, roles)
+    if _PAID_COLUMN in roles.numbers:
+        keys = keys.with_columns(rows[_PAID_COLUMN].alias(PAID))
+    inputs = Inputs(dataset, notes=notes, roles=roles)
+    if unlabelled := keys["label"].null_count():
+        notes.append(f"Rows left out because they have no label: {unlabelled:,}.")
+    names = [*roles.numbers, *roles.categories]
+    notes.append(
+        f"Learned from: {', '.join(names[:_COLUMNS_NAMED])}{', ...' * (len(names) > _COLUMNS_NAMED)}."
+    )
+    notes.append("The default ranker is not shown: it reads billing files, not a finished table.")
+    _add(inputs, draft, GIVEN, keys, user_table.inputs_of(rows, roles), is_grouped=bool(roles.group))
+    return inputs
+
+
+def from_billing(study: Study, paths: Sequence[Path], draft: Draft, settings: Settings) -> Inputs:
+    """The papers' tables that the study names and these files allow, with the default ranker's scores."""
+    try:
+        dataset = read_billing(paths, draft.cache, settings)
+    except InputError as error:
+        if len(paths) != 1 or not paths[0].is_file():
+            raise
+        raise InputError(f"{error} If it is a table of your own, name its label with --target.") from None
+    labels = read_labels(dataset, settings)
+    if labels.kind == "none":
+        raise InputError("A study needs labels. Add the OIG exclusion list or a label file to the input.")
+    inputs = Inputs(dataset, notes=list(dataset.notes))
+    possible = paper_tables(dataset, inputs.norms)
+    main = COMBINED if COMBINED in possible else next(iter(possible))
+    wanted = dict.fromkeys(
+        cell.table or main for cell in sorted(study.cells, key=lambda cell: bool(cell.table))
+    )
+    inputs.absent = {name: "the input has no files for it" for name in wanted if name not in possible}
+    if len(inputs.absent) == len(wanted):
+        raise InputError(
+            f"This study runs on {', '.join(wanted)}, and these files make only {', '.join(possible)}. Add "
+            "the files, or `prepare` a table and study that with --target label."
+        )
+    inputs.ranker, scores = _ranker(dataset, labels, settings, draft.folder / TABLES)
+    for table in (possible[name] for name in wanted if name in possible):
+        rows = table.collect()
+        keys = labels.attach(rows.select(KEYS))
+        if not inputs.tables:
+            inputs.notes += labels.describe(keys.drop("label"))
+        if labels.kind == "cases":
+            keys = keys.with_columns(pl.col("label").fill_null(0))
+        keys = keys.join(scores, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
+        facts = {"notes": list(table.notes), "is_as_published": _is_from_lines(dataset, table.name)}
+        _add(inputs, draft, table.name, keys, rows.select(*table.numbers, *table.categories), **facts)
+    return inputs
+
+
+def paper_tables(dataset: Dataset, norms: Norms) -> dict[str, PaperTable]:
+    """Every table of the papers that the files allow."""
+    if dataset.is_claims:
+        return {"claims": claims_table(dataset, norms=norms)}
+    return public_tables(dataset)
+
+
+def _is_from_lines(dataset: Dataset, table: str) -> bool:
+    """Whether the table is made from detailed rows, as the papers' were, and not from summaries."""
+    return dataset.is_claims or dataset.has(f"{'part_b' if table == COMBINED else table}_lines")
+
+
+def _add(
+    inputs: Inputs, draft: Draft, name: str, keys: pl.DataFrame, columns: pl.DataFrame, **facts: object
+) -> None:
+    if keys["label"].has_nulls():
+        keys, columns = keys.drop_nulls("label"), columns.filter(keys["label"].is_not_null())
+    worst = keys.group_by("provider_id").agg(pl.max("label"))["label"]
+    positive, negative = (worst == 1).sum(), (worst == 0).sum()
+    if min(positive, negative) < FEWEST:
+        inputs.absent[name] = (
+            f"it has {positive:,} positive and {negative:,} negative providers, and needs {FEWEST} of each"
+        )
+    else:
+        inputs.tables[name] = store(draft.folder / TABLES, name, keys, columns, **facts)
+
+
+def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) -> tuple[Path, pl.DataFrame]:
+    """What `run` would train on these files and labels, and its held-out scores. It too is done only once."""
+    files = sorted((file.sha256, str(file.member), str(file.year)) for file in dataset.files)
+    mapping = settings.mapping and settings.mapping.read_bytes()
+    folder = kept / f"ranker-{digest_of(files, settings.model_dump(), mapping, storage.FORMAT_VERSION)}"
+    if not folder.is_dir():
+        with TemporaryDirectory(dir=kept) as scratch:
+            evidence = gather(dataset, labels, Norms(), Path(scratch, "evidence"))[0]
+            model = train(evidence, labels, columns_read(dataset), settings.seed)
+            storage.save(model, evidence.norms, Path(scratch, "ready", "model"))
+            scores = lead_list.score_table(model, evidence, labels, None)
+            scores.select(*KEYS, "paid", "score").write_parquet(Path(scratch, "ready", "scores.parquet"))
+            Path(scratch, "ready").rename(folder)
+    scores = pl.read_parquet(folder / "scores.parquet", glob=False)
+    return folder / "model", scores.rename({"paid": PAID, "score": RANKER})
+
+
+def prune(inputs: Inputs, kept: Path) -> None:
+    """Remove the tables of other data or settings, which are large and can be made again."""
+    used = {table.digest for table in inputs.tables.values()} | {inputs.ranker and inputs.ranker.parent.name}
+    for path in kept.iterdir():
+        if path.stem not in used:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

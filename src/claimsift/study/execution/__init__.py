@@ -1,0 +1,1 @@
+"""Plan a study's fits, run each one once, and train the model that it keeps."""

@@ -1,0 +1,101 @@
+"""Get the outcomes of many fits: from the ledger if they were done, or else on all cores or a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache, partial
+from itertools import groupby
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import polars as pl
+from threadpoolctl import ThreadpoolController
+
+from claimsift.core import progress, workers
+from claimsift.core.errors import InputError
+from claimsift.study.execution import fit_log
+from claimsift.study.execution.fit import FITS, Fit, Outcome, perform
+
+#: A cluster's task holds this many fits of one sample and learner, which then share their bins.
+_FITS_IN_A_TASK = 12
+#: A network shares no bins, and on a table of more rows than this it is a task by itself.
+_MANY_ROWS = 100_000
+
+
+class Scheduler:
+    """Does each distinct fit once, however many cells ask for it and however often the study is begun."""
+
+    def __init__(self, folder: Path, rows: int, *, is_on_cluster: bool) -> None:
+        self.folder, self._rows, self._is_on_cluster = folder.resolve(), rows, is_on_cluster
+        (folder / FITS).mkdir(exist_ok=True)
+        self._done = fit_log.read(folder)
+
+    def outcomes(self, fits: Sequence[Fit], stage: str) -> list[Outcome]:
+        """The outcome of each fit, in order."""
+        waiting = {fit.key: fit for fit in fits if not self._has(fit)}
+        if waiting:
+            ordered = sorted(waiting.values(), key=lambda fit: (fit.sample, fit.learner))
+            with self._cores(), _time_left():
+                for finished in workers.each(partial(_perform, self.folder), self._tasks(ordered), stage):
+                    self._done |= finished
+        return [self._done[fit.key] for fit in fits]
+
+    def _has(self, fit: Fit) -> bool:
+        return fit.key in self._done and (not fit.is_kept or fit.learner_path(self.folder).is_file())
+
+    def _tasks(self, fits: list[Fit]) -> list[list[Fit]]:
+        tasks = []
+        for (_, learner), group in groupby(fits, lambda fit: (fit.sample, fit.learner)):
+            is_long = learner == "network" and self._rows > _MANY_ROWS
+            alike, size = list(group), _FITS_IN_A_TASK if self._is_on_cluster and not is_long else 1
+            tasks += [alike[start : start + size] for start in range(0, len(alike), size)]
+        return tasks
+
+    @contextmanager
+    def _cores(self) -> Iterator[None]:
+        """A fit to each core. Unlike an executor, this pool lets Ctrl-C leave in the middle of a long fit."""
+        with ExitStack() as stack:
+            if not self._is_on_cluster:
+                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+                pool = stack.enter_context(ThreadPool(pl.thread_pool_size()))
+                stack.enter_context(workers.using(partial(_in_threads, pool)))
+            yield
+
+
+def _in_threads(pool: ThreadPool, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    for pending in [pool.apply_async(function, (item,)) for item in items]:
+        # Under Polars' signal handler, and on Windows, Ctrl-C does not end a wait that has no limit.
+        while not pending.ready():
+            pending.wait(0.2)
+        yield pending.get()
+
+
+def _perform(folder: Path, fits: list[Fit]) -> dict[str, Outcome]:
+    finished = {}
+    with _libraries().limit(limits=1, user_api="blas"):
+        for fit in fits:
+            try:
+                finished[fit.key] = perform(folder, fit)
+            except InputError as error:
+                raise InputError(f"{fit.learner} with {fit.settings} could not be fitted. {error}") from None
+            fit_log.record(folder, fit.key, finished[fit.key])
+    return finished
+
+
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def _time_left() -> Iterator[None]:
+    """Add an estimate to the stage's name. A bar's own looks only at the last seconds, and a log has none."""
+    outer, start = copy_context(), monotonic()
+
+    def relay(stage: str, done: float, total: float | None) -> None:
+        if total and done and (minutes := round((monotonic() - start) * (total - done) / done / 60)):
+            stage += f", about {minutes} min left" if minutes < 120 else f", about {minutes / 60:.1f} h left"
+        outer.run(progress.report, stage, done, total)
+
+    with progress.listening(relay):
+        yield

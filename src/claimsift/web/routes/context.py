@@ -1,0 +1,109 @@
+"""What a request works on: one run, its cases, and the address under which its pages lie."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
+
+from claimsift.cases import Store
+from claimsift.web.security.pseudonyms import Pseudonyms
+from claimsift.web.state.run import Run
+from claimsift.web.state.uploads import Upload, Uploads
+from claimsift.web.state.watcher import Watcher
+from claimsift.web.views import pages
+from claimsift.web.views.queue import Docket
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """What lasts as long as the app."""
+
+    watcher: Watcher
+    store: Store
+    uploads: Uploads
+
+    def upload(self, name: str) -> Upload:
+        """The upload with this id."""
+        if found := self.uploads.by_id.get(name):
+            return found
+        raise HTTPException(404, "This upload is gone. Uploads last until deleted, or until the app stops.")
+
+
+@dataclass(frozen=True)
+class Desk:
+    """The folder's own run or, under an upload's address, the results of that upload."""
+
+    workbench: Workbench
+    run: Run
+    upload: Upload | None
+
+    @cached_property
+    def docket(self) -> Docket:
+        """The cases. An upload has none."""
+        return Docket.of(None if self.upload else self.workbench.store, self.run)
+
+    @cached_property
+    def pseudonyms(self) -> Pseudonyms:
+        """The folder's stand-ins for identifiers."""
+        return Pseudonyms(self.workbench.store.key("pseudonyms"))
+
+    def trace(self, pseudonym: str) -> str | None:
+        """The provider that a pseudonym stands for."""
+        ids = chain(self.docket.cases, self.run.everyone["provider_id"])
+        return self.pseudonyms.trace(pseudonym, ids)
+
+    def link(self, path: str = "/", /, **parameters: object) -> str:
+        """The address of one of this run's pages."""
+        base = f"/score/{self.upload.id}/results" if self.upload else ""
+        query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+        return f"{base}{path}?{query}" if query else f"{base}{path}"
+
+    def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+        """A page about this run."""
+        return pages.page(template, status, desk=self, simulated=self.run.manifest["simulated"], **context)
+
+
+def _desk(request: Request) -> Desk:
+    workbench: Workbench = request.app.state.workbench
+    if name := request.path_params.get("upload"):
+        upload = workbench.upload(name)
+        if upload.run is None:
+            raise HTTPException(409, upload.error or "This upload has not been scored yet.")
+        return Desk(workbench, upload.run, upload)
+    request.state.run = workbench.watcher.current()
+    return Desk(workbench, request.state.run, None)
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+
+
+class OneRunRoute(APIRoute):
+    """Answers again if a new run arrived while the answer was being made, so that none mixes two runs."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
+
+        async def is_overtaken(request: Request) -> bool:
+            run = getattr(request.state, "run", None)
+            return request.method == "GET" and run is not None and not await run_in_threadpool(run.is_current)
+
+        async def answer_from_one_run(request: Request) -> Response:
+            while True:
+                request.state.run = None
+                try:
+                    response = await answer(request)
+                except Exception:
+                    if not await is_overtaken(request):
+                        raise
+                else:
+                    if not await is_overtaken(request):
+                        return response
+
+        return answer_from_one_run

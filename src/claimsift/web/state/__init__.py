@@ -1,0 +1,1 @@
+"""What the app holds between requests: the current run, and uploads."""

@@ -1,0 +1,13 @@
+"""The libraries that take seconds to load, which the first queue does without."""
+
+from importlib import import_module
+from threading import Lock
+
+_LOADING = Lock()
+
+
+def load() -> None:
+    """Import them all. Two threads that import them at once would each meet half-made modules."""
+    with _LOADING:
+        for name in ("claimsift.jobs.run", "claimsift.learn.storage", "lightgbm", "altair"):
+            import_module(name)

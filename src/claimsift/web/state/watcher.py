@@ -1,0 +1,51 @@
+"""Follow a results folder from one run to the next."""
+
+import gc
+from contextlib import suppress
+from pathlib import Path
+from threading import Event, Lock, Thread
+
+from claimsift.core.errors import InputError
+from claimsift.web.state.run import Run, run_stamp
+
+
+class Watcher:
+    """Gives the run that a folder holds now, and warms up each new one in the background."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._lock, self._closed = folder, Lock(), Event()
+        self._run = _open(folder)
+
+    def current(self) -> Run:
+        """The latest run."""
+        with self._lock:
+            if not self._run.is_current():
+                self._run = _open(self._folder)
+                self.start()
+            return self._run
+
+    def start(self) -> None:
+        """Begin to warm up."""
+        Thread(target=self._warm_up, args=[self._run], daemon=False).start()
+
+    def close(self) -> None:
+        """Stop warming up after the step in hand."""
+        self._closed.set()
+
+    def _warm_up(self, run: Run) -> None:
+        # Nothing that fails here is kept, so the page that needs it meets the same error and shows it.
+        with suppress(Exception):
+            for _ in run.warm_up():
+                if self._closed.is_set() or run is not self._run:
+                    return
+        gc.collect()  # the run before holds its tables in a cycle, and they may fill a gigabyte
+
+
+def _open(folder: Path) -> Run:
+    while True:
+        before = run_stamp(folder)
+        try:
+            return Run(folder)
+        except (OSError, InputError):
+            if run_stamp(folder) == before:  # otherwise a job was moving its results in
+                raise

@@ -1,0 +1,1 @@
+"""What the pages show, worked out from a run. Nothing here knows of requests."""

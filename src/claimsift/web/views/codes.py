@@ -1,0 +1,119 @@
+"""A provider's most billed codes, beside its peers' use of them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from claimsift.core.programs import PROGRAMS
+from claimsift.report import charts
+from claimsift.report.blocks import Bar, PageTable, Panel, Rows
+from claimsift.report.formats import ABSENT, count, money, percent
+from claimsift.web.state.cache import once
+
+if TYPE_CHECKING:
+    from claimsift.web.state.run import Run
+
+_SHOWN = 8
+_LONGEST_DESCRIPTION = 70
+_LINE_COLUMNS = ("specialty", "code", "description", "services", "claims", "paid")
+_PAID = pl.col("paid")
+#: For claims: each panel's title, its table, and the code in that table.
+_CLAIM_CODES = {
+    "Top services": ("claim_lines", pl.col("code")),
+    "Top main diagnoses": ("claims", pl.col("diagnoses").list.first()),
+}
+
+
+class Codes:
+    """Shares are of dollars paid, within one program or one kind of code."""
+
+    def __init__(self, run: "Run") -> None:
+        self._run = run
+
+    @once
+    def usual(self) -> dict[str, pl.DataFrame]:
+        """For claims, what each peer group was paid for each code. The model holds this for public files."""
+        if not self._run.dataset.is_claims:
+            return {}
+        groups = self._run.evidence(None).select("provider_id", "peer_group")
+        return {
+            title: self._run.dataset.scan(table)
+            .select("provider_id", "paid", code=code)
+            .drop_nulls("code")
+            .join(groups, on="provider_id")
+            .group_by("peer_group", "code")
+            .agg(_PAID.sum())
+            .collect(engine="streaming")
+            for title, (table, code) in _CLAIM_CODES.items()
+        }
+
+    def of_claims(self, provider_id: str, group: str | None, claims: pl.DataFrame) -> Iterator[Panel]:
+        """A panel for each kind of code that the provider's claims hold."""
+        for title, (table, code) in _CLAIM_CODES.items():
+            rows = claims if table == "claims" else self._run.dataset.rows_of(table, provider_id)
+            own = (
+                rows.group_by(code=code)
+                .agg(_PAID.sum(), description=pl.lit(None, pl.String), uses=pl.col("claim_id").n_unique())
+                .drop_nulls("code")
+            )
+            if len(own):
+                peers = self.usual[title].filter(pl.col("peer_group").eq_missing(group))
+                yield _panel(title, "Claims", own, _others(peers, own))
+
+    def of_public(self, provider_id: str, period: int | None) -> Iterator[Panel]:
+        """A panel for each program in which the provider has lines that year."""
+        dataset = self._run.dataset.only([period])
+        for program, title in ((k, v.title) for k, v in PROGRAMS.items()):
+            if not dataset.has(table := f"{program}_lines"):
+                continue
+            if len(rows := dataset.rows_of(table, provider_id, _LINE_COLUMNS)):
+                uses = "services" if program == "part_b" else "claims"
+                own = rows.group_by("code").agg(_PAID.sum(), pl.col("description").min(), uses=pl.sum(uses))
+                lacking = rows.select("specialty", "code", "paid").clear
+                usual = self._run.explainer.norms.get(f"{program}_codes", period, lacking)
+                peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
+                if self._run.manifest["command"] == "run":  # a saved model's peers come from other files
+                    peers = _others(peers, own)
+                yield _panel(f"Top {title} codes", uses.capitalize(), own, peers)
+
+
+def _others(peers: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
+    """The peers without the provider, whose dollars may be most of a small group's."""
+    both = peers.join(own.select("code", own=_PAID), on="code", how="left")
+    rest = both.select("code", paid=_PAID - pl.col("own").fill_null(0))
+    # The model's sums are in single precision, so what should be nothing may be a crumb.
+    return rest.filter(both["paid"].abs() * 1e-6 < _PAID)
+
+
+def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame) -> Panel:
+    share = (_PAID.clip(0) / _PAID.clip(0).sum()).fill_nan(0).fill_null(0)
+    top = (
+        own.with_columns(share=share)
+        .join(peers.select("code", usual=share), on="code", how="left")
+        .with_columns(pl.col("usual").fill_null(0))
+        .sort("share", "uses", "code", descending=[True, True, False])
+        .head(_SHOWN)
+    )
+    longest = top.select(pl.max_horizontal("share", "usual").max()).item() or 1
+    rows: Rows = [
+        [
+            _named(row["code"], row["description"]),
+            count(row["uses"]),
+            money(row["paid"]),
+            Bar(percent(row["share"]), row["share"] / longest),
+            Bar(percent(row["usual"]) if len(peers) else ABSENT, row["usual"] / longest, charts.BASELINE),
+        ]
+        for row in top.iter_rows(named=True)
+    ]
+    note = f"{len(top)} of {count(len(own))}, by share of dollars paid."
+    return Panel(
+        title, PageTable(["Code", uses, "Paid", "This provider", "Its peers"], rows), note, wide=True
+    )
+
+
+def _named(code: str, description: str | None) -> str:
+    if not description or description == code:
+        return code
+    is_long = len(description) > _LONGEST_DESCRIPTION
+    return f"{code} · {description[:_LONGEST_DESCRIPTION].rstrip()}{'…' * is_long}"

@@ -1,0 +1,161 @@
+"""All that a run knows of one provider, for its page, its brief and the API."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from claimsift.core.errors import InputError
+from claimsift.features.measure import Topic
+from claimsift.features.peers import FEWEST_PEERS_TO_CITE
+from claimsift.findings.rules import RULES
+from claimsift.report.blocks import Panel
+from claimsift.web.state.run import Run
+from claimsift.web.views import figures, shared_patients
+
+if TYPE_CHECKING:
+    from claimsift.leads.reasons.drivers import Driver
+
+#: Less than this leaves the odds as they were, to two digits.
+_SMALLEST_EFFECT = 0.005
+
+INNOCENT = {
+    Topic.SIZE: "A large practice, or several clinicians who bill under one number.",
+    Topic.INTENSITY: "Patients who need courses of treatment, or a practice that sees few people often.",
+    Topic.PRICE: "Higher contracted or local rates, or costly drugs and devices billed with the service.",
+    Topic.EXTREMES: "A few very sick patients, whose records would bear the claims out.",
+    Topic.CODES: "A subspecialty that differs from the peer group, or an out-of-date enrolment.",
+    Topic.DRUGS: "A pain, cancer or hospice practice, or drugs that have no generic.",
+    Topic.PATIENTS: "A care home, referral centre or neighbourhood that brings unusual patients.",
+    Topic.NETWORK: "A group practice, a shared building or an ordinary referral relationship.",
+    Topic.CHANGE: "A new or merged practice, a return from leave, or a change of billing number.",
+    Topic.PLACE: "A regional centre or rural practice with a wide catchment, or a building that many share.",
+}
+#: The topics whose explanation above is of having more than peers, and the one of having less.
+_AMOUNTS = (Topic.SIZE, Topic.INTENSITY, Topic.PRICE, Topic.EXTREMES)
+_LESS = "A small, part-time or narrow practice, or one that bills mostly other payers."
+
+
+class Dossier:
+    """One provider in one period, by default its last. `scored` is None if it has no billing there."""
+
+    def __init__(self, run: Run, provider_id: str, period: int | None = None) -> None:
+        self._run, self.provider_id = run, provider_id
+        self._is_own = pl.col("provider_id") == provider_id
+        self.years = run.scores.filter(self._is_own).sort("period").to_dicts()
+        chosen = [year for year in self.years if period in (None, year["period"])]
+        self.scored = chosen[-1] if chosen else None
+        self.period: int | None = self.scored["period"] if self.scored else None
+
+    @cached_property
+    def _evidence(self) -> pl.DataFrame:
+        return self._run.evidence(self.period).filter(self._is_own).collect()
+
+    @cached_property
+    def who(self) -> dict[str, Any]:
+        """Its name, specialty, place and peer group."""
+        return self._evidence.select("name", "specialty", "state", "city", "peer_group").row(0, named=True)
+
+    @cached_property
+    def lead(self) -> dict[str, Any] | None:
+        """Its row among the leads."""
+        return next(self._run.leads.filter(self._is_own).iter_rows(named=True), None)
+
+    @cached_property
+    def _drivers(self) -> list["Driver"]:
+        return self._run.explainer.drivers(self._evidence)[0]
+
+    @property
+    def drivers(self) -> list["Driver"]:
+        """What moved its score, from the most raising to the most lowering."""
+        return [each for each in self._drivers if abs(each.effect) >= _SMALLEST_EFFECT]
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """The sentences that the list of leads gives, or would give."""
+        from claimsift.leads.reasons.drivers import reasons
+
+        return reasons(self._drivers)
+
+    @cached_property
+    def comparisons(self) -> list[tuple["Driver", figures.Spread]]:
+        """Each measure that raised the score, with the peers' distribution."""
+        return [
+            (each, figures.spread(each.measure, each.comparison))
+            for each in self.drivers
+            if each.effect > 0 and each.measure and each.comparison
+        ]
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        """Its findings of every period."""
+        return self._run.findings.filter(self._is_own)
+
+    @property
+    def innocent(self) -> dict[str, str]:
+        """What to rule out, by the title of each finding that stands out and of each reason."""
+        rules = [RULES[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
+        found = {rule.title: rule.innocent for rule in rules}
+        for driver, spread in self.comparisons[:3]:
+            is_less = driver.title in _AMOUNTS and spread.own < spread.median
+            found[driver.title] = _LESS if is_less else INNOCENT[Topic(driver.title)]
+        return found
+
+    @property
+    def providers(self) -> int:
+        """How many providers the latest period has."""
+        return int(self._run.metrics["providers"])
+
+    @property
+    def trend(self) -> list[dict[str, Any]]:
+        """Each year's row of scores, with the median payment of the provider's present peer group."""
+        usual = self._run.usual_paid.filter(
+            pl.col("peer_group").eq_missing(self.who["peer_group"]), pl.col("peers") >= FEWEST_PEERS_TO_CITE
+        )
+        medians = dict(usual.select("period", "median").rows())
+        return [year | {"median": medians.get(year["period"])} for year in self.years]
+
+    @cached_property
+    def rows_lost(self) -> str | None:
+        """Why the billing rows cannot be shown, if so. The score, the findings and the case need none."""
+        try:
+            self._run.dataset.check_cache(files_a_table=1)
+        except InputError as error:
+            return str(error)
+        return None
+
+    @cached_property
+    def claims(self) -> pl.DataFrame:
+        """Its claims in order of date. Public files have none."""
+        return self._run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
+
+    def claims_behind(self, kind: str) -> pl.DataFrame:
+        """The claims on which its finding of this kind rests."""
+        ids = self.findings.filter(kind=kind)["claim_ids"].explode().drop_nulls()
+        return self.claims.filter(pl.col("claim_id").is_in(ids.implode()))
+
+    @property
+    def months(self) -> list[tuple[Any, float]]:
+        """Its payments by month."""
+        return figures.months(self.claims)
+
+    @property
+    def codes(self) -> list[Panel]:
+        """Its top codes against its peers'."""
+        if self.period is None:
+            return list(self._run.codes.of_claims(self.provider_id, self.who["peer_group"], self.claims))
+        return list(self._run.codes.of_public(self.provider_id, self.period))
+
+    @property
+    def partners(self) -> list[dict[str, Any]]:
+        """Who shares its patients."""
+        return shared_patients.partners(self._run, self.provider_id, self.claims)
+
+    def sources(self, period: int) -> list[str]:
+        """The names of one year's public files. In its own period, only of the programs that it billed."""
+        files = [file for file in self._run.dataset.files if file.year == period and file.providers]
+        if period == self.period:
+            volumes = self._evidence.select(pl.col("^.*_volume$"))
+            billed = tuple(each.name.removesuffix("volume") for each in volumes if each.count())
+            files = [file for file in files if file.kind.startswith(billed)]
+        return [file.name for file in files]
