@@ -7,8 +7,8 @@ from polars.testing import assert_frame_equal
 from benchmarks import findings_schemes as schemes
 from claimsift import labels
 from claimsift.core.norms import Norms
-from claimsift.findings import RULES, chance, find, outliers
-from claimsift.findings.claims import averages
+from claimsift.findings import RULES, find
+from claimsift.findings.statistics import averages, case_averages, counts
 from tests.frames import dataset_of
 
 GUILTY = ["P3", "P14"]
@@ -211,7 +211,7 @@ def mixed(honest):
 def test_parts_and_row_order_change_nothing(found, mixed, monkeypatch):
     whole = found(**mixed)
     monkeypatch.setattr("claimsift.sources.dataset.PART_CLAIMS", 6000)
-    monkeypatch.setattr("claimsift.findings.claims.sharing._PAIRS_AT_ONCE", 5000)
+    monkeypatch.setattr("claimsift.findings.claims.shared_patients._PAIRS_AT_ONCE", 5000)
     parted = found(**{name: rows.reverse() for name, rows in mixed.items()})
     assert_frame_equal(parted.table, whole.table)
     assert_frame_equal(parted.dollars, whole.dollars)
@@ -221,7 +221,7 @@ def test_saved_norms_judge_a_lone_provider_without_refitting(found, mixed, tmp_p
     norms = Norms()
     before = found(norms, **mixed).table.filter(provider_id="P3", kind="upcoding")
     norms.save(tmp_path / "norms")
-    for module, name in ((chance, "_fit"), (outliers, "_fit"), (averages, "fit_cells")):
+    for module, name in ((counts, "_fit"), (averages, "_fit"), (case_averages, "_fit")):
         monkeypatch.setattr(module, name, lambda *_: pytest.fail("refitted"))
     alone = mixed | {"claims": mixed["claims"].filter(provider_id="P3")}
     assert_frame_equal(found(Norms.load(tmp_path / "norms"), **alone).table.filter(kind="upcoding"), before)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from claimsift.findings.public.hours import minutes
+from claimsift.findings.public.implausible_hours import minutes
 
 
 @pytest.mark.parametrize(

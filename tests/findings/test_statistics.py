@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 
 from claimsift.core.norms import Norms
-from claimsift.findings.chance import judge_counts
-from claimsift.findings.outliers import judge_values
+from claimsift.findings.statistics.averages import average_strengths
+from claimsift.findings.statistics.counts import count_strengths
 
 
 def counts(size, count, **options):
     rows = pl.DataFrame({"size": size, "count": count}).with_columns(group=pl.lit("a")).with_row_index()
-    return judge_counts(rows, Norms(), "test", **options).sort("index")
+    return count_strengths(rows, Norms(), "test", **options).sort("index")
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_averages_are_shrunk_by_volume_and_robust_to_offenders():
     value = random.normal(0, np.sqrt(0.04 + noise))
     value[:60], noise[:30], noise[30:60] = 1.5, 0.005, 0.5
     rows = pl.DataFrame({"value": value, "noise": noise}).with_columns(group=pl.lit("a")).with_row_index()
-    judged = judge_values(rows, Norms(), "test", least_spread=0.01).sort("index")
+    judged = average_strengths(rows, Norms(), "test", least_spread=0.01).sort("index")
     assert judged["variance"][0] == pytest.approx(0.04, rel=0.25)
     assert judged["strength"][:30].min() > 4
     assert judged["strength"][30:60].max() < 2

@@ -1,21 +1,11 @@
-"""Evidence that needs no model: facts about single claims, and patterns far beyond peers."""
+"""Evidence that needs no model: facts about single claims, and patterns far beyond peers.
 
-import polars as pl
+To add a rule, write one file in `claims` or `public` that follows `rule.py`, and list it in `catalog.py`.
+"""
 
-from claimsift.core.norms import Norms
-from claimsift.findings.claims.search import search_claims
-from claimsift.findings.public.search import search_public
-from claimsift.findings.rules import RULES, Rule
-from claimsift.findings.verdicts import Findings, gather
-from claimsift.sources import Dataset
+from claimsift.findings.catalog import RULES
+from claimsift.findings.rule import Rule
+from claimsift.findings.search import find
+from claimsift.findings.table import Findings
 
 __all__ = ["RULES", "Findings", "Rule", "find"]
-
-
-def find(dataset: Dataset, exclusions: pl.DataFrame, norms: Norms) -> Findings:
-    """Run every rule that the dataset has the columns for.
-
-    `exclusions` is `Labels.exclusions`. Peer figures go through `norms`, so saved ones are not refitted.
-    """
-    search = search_claims if dataset.is_claims else search_public
-    return gather(*search(dataset, exclusions, norms))

@@ -143,7 +143,7 @@ def test_summaries_stand_in_for_line_files(tmp_path):
 
 
 def test_no_billing_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Part B, Part D or DMEPOS"):
+    with pytest.raises(InputError, match="files of a public program"):
         public_tables(dataset_of(tmp_path))
 
 

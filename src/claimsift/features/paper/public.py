@@ -24,7 +24,7 @@ def public_tables(dataset: Dataset, *, summaries: bool = False) -> dict[str, Pap
     possible = (recipe_for(dataset, program, summaries=summaries) for program in dataset.programs())
     if not (recipes := [recipe for recipe in possible if recipe]):
         files = "by-provider summaries" if summaries else "files"
-        raise InputError(f"These tables need public Medicare {files}. Add some to the input.")
+        raise InputError(f"These tables need {files} of a public program, such as Part B. Add some.")
     tables = {
         recipe.program.name: PaperTable(
             recipe.program.name,

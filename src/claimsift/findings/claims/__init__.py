@@ -1,1 +1,1 @@
-"""The rules for a payer's own claims."""
+"""The rules for a payer's own claims, one file each."""

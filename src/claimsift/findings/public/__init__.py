@@ -1,1 +1,1 @@
-"""The rules for the public Medicare files."""
+"""The rules for the public Medicare files, one file each."""

@@ -6,7 +6,7 @@ import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from claimsift.findings.rules import RULES
+from claimsift.findings import RULES
 from claimsift.web.routes.context import AtDesk, OneRunRoute
 from claimsift.web.security.pseudonyms import is_pseudonym
 from claimsift.web.state.run import among, choices_in

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.rules import RULES
+from claimsift.findings import RULES
 
 _PROVIDER = re.compile(r"P(-[0-9A-F]{4}){3}")
 #: What only the sentence about a measure holds. It names a peer group and nobody else.

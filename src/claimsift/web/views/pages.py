@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment
 
 from claimsift.cases import STATUSES
-from claimsift.findings.rules import RULES
+from claimsift.findings import RULES
 from claimsift.report.blocks import Bar, Tile
 from claimsift.report.formats import decimal, words
 from claimsift.report.page import environment

@@ -8,7 +8,7 @@ import polars as pl
 from claimsift.core.errors import InputError
 from claimsift.features.measure import Topic
 from claimsift.features.peers import FEWEST_PEERS_TO_CITE
-from claimsift.findings.rules import RULES
+from claimsift.findings import RULES
 from claimsift.report.blocks import Panel
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures, shared_patients

@@ -4,25 +4,14 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.norms import Norms
-
-#: The peer group of providers whose own group is too small, or new.
-EVERYONE = "*"
-FEWEST_PEERS = 30
+from claimsift.findings.statistics.peer_groups import EVERYONE, FEWEST_PEERS, with_norm
 
 # Honest providers have a longer tail than the normal curve's, so chances come from Student's t.
 _DEGREES = 12
 _UPPER = 0.9
 
 
-def with_norm(rows: pl.DataFrame, norm: pl.DataFrame) -> pl.DataFrame:
-    """Join each row to its `group` in `norm`, or else to `EVERYONE`. Rows with neither are dropped."""
-    is_known = pl.col("group").is_in(norm["group"].implode())
-    return rows.with_columns(pl.when(is_known).then("group").otherwise(pl.lit(EVERYONE))).join(
-        norm, on="group"
-    )
-
-
-def judge_values(
+def average_strengths(
     rows: pl.DataFrame,
     norms: Norms,
     name: str,
@@ -33,15 +22,15 @@ def judge_values(
 ) -> pl.DataFrame:
     """Add `centre`, `peers` and `strength` to rows of `group`, `value` and `noise`, its sampling variance.
 
-    Small groups are held against everyone, or without `pool` not judged at all.
+    Small groups are held against everyone, or without `pool` left out.
     """
     from scipy.special import stdtr
 
-    judged = with_norm(rows, norms.get(name, period, lambda: _fit(rows, least_spread, pool)))
+    compared = with_norm(rows, norms.get(name, period, lambda: _fit(rows, least_spread, pool)))
     distance = (pl.col("value") - pl.col("centre")) / (pl.col("variance") + pl.col("noise")).sqrt()
-    scores = judged.select(distance).to_series().to_numpy()
+    scores = compared.select(distance).to_series().to_numpy()
     strength = -np.log10(np.maximum(stdtr(_DEGREES, -scores), 1e-300))
-    return judged.with_columns(strength=np.where(scores > 0, strength, 0.0))
+    return compared.with_columns(strength=np.where(scores > 0, strength, 0.0))
 
 
 def _fit(rows: pl.DataFrame, least_spread: float, pool: bool) -> pl.DataFrame:

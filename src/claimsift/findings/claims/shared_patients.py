@@ -1,5 +1,7 @@
 """Pairs of providers, or of their physicians, who share far more patients than size and place explain."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -7,16 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from claimsift.core.norms import Norms
-from claimsift.findings.claims.batch import Batch, Needs
-from claimsift.findings.outliers import judge_values
-from claimsift.findings.verdicts import LISTED, Row, verdicts
+from claimsift.findings.batch import Batch
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.statistics.averages import average_strengths
+from claimsift.findings.statistics.peer_groups import count_claims, peer_groups
+from claimsift.findings.table import LISTED, NO_RESULTS, Row, with_details
 
-NEEDS: Needs = (("patients.county", "patients.state"),)
-
-_FEWEST_SHARED = 10
 _FEWEST_TO_WEIGH = 5
-_LEAST_RATIO = 2
 #: A patient seen by more says nothing about any two of them, and would cost the square of their number.
 _MOST_SEEN = 50
 _PAIRS_AT_ONCE = 2_000_000
@@ -24,6 +23,61 @@ _LEAST_SPREAD = 0.12
 _PARTY = ["provider_id", "physician"]
 #: The physician of a party that is a whole provider.
 _WHOLE = ""
+
+
+@dataclass(frozen=True)
+class SharedPatients(Rule):
+    """A party whose closest partner is far closer than its peers' closest partners are.
+
+    A party is a whole provider, or one physician at a provider.
+    """
+
+    kind = "shared_patients"
+    title = "Patients shared with another provider"
+    is_fact = False
+    innocent = "One owner or building, a care home that both serve, or an ordinary referral relationship."
+    proof = ("attending_physician", "setting", "diagnoses")
+
+    fewest_shared: int = 10
+    #: The smallest ratio of shared patients to those that chance explains.
+    least_ratio: float = 2
+
+    def tests(self) -> Iterator[Test]:
+        for name, physician in (("providers", pl.lit(_WHOLE)), ("physicians", pl.col("attending_physician"))):
+            yield Test(partial(self._search, name, physician), ["patients.county or patients.state"])
+
+    def _search(self, name: str, physician: pl.Expr, scope: Scope) -> Search:
+        seen, counts = yield Scan([partial(_links, physician), count_claims], by="patient_id")
+        if seen.is_empty():
+            return NO_RESULTS
+        shared, expected = pl.col("shared"), pl.col("expected")
+        # A few patients added to both sides keep small counts from making large ratios.
+        rows = (
+            _closest_partners(seen, self.fewest_shared)
+            .join(peer_groups(counts), on="provider_id")
+            .with_columns(
+                value=((shared + 2) / (expected + 2)).log().fill_null(0), noise=1 / (shared.fill_null(0) + 2)
+            )
+        )
+        del seen  # It is large, and the other rules have passes still to make.
+        listed = (
+            average_strengths(rows, scope.norms, f"findings_shared_by_{name}", least_spread=_LEAST_SPREAD)
+            .filter(
+                pl.col("strength") >= LISTED,
+                shared >= self.fewest_shared,
+                shared >= self.least_ratio * expected,
+            )
+            .sort("strength", "physician")
+            .unique("provider_id", keep="last")
+        )
+        if listed.is_empty():
+            return NO_RESULTS
+        providers = [*listed["provider_id"], *listed["partner_id"]]
+        (claims,) = yield Scan([partial(_shared_claims, listed)], by="patient_id", providers=providers)
+        # The dollars are those of the shared patients, less the share that chance explains.
+        items = claims.group_by("provider_id").agg(items="claim_id", amounts="paid")
+        rows = listed.join(items, on="provider_id").with_columns(pl.col("amounts") * (1 - expected / shared))
+        return with_details(rows, _describe)
 
 
 def _links(physician: pl.Expr, batch: Batch) -> pl.DataFrame:
@@ -38,13 +92,7 @@ def _links(physician: pl.Expr, batch: Batch) -> pl.DataFrame:
     )
 
 
-LINKS = {
-    "shared_by_providers": partial(_links, pl.lit(_WHOLE)),
-    "shared_by_physicians": partial(_links, pl.col("attending_physician")),
-}
-
-
-def _closest_partners(seen: pl.DataFrame) -> pl.DataFrame:
+def _closest_partners(seen: pl.DataFrame, fewest_patients: int) -> pl.DataFrame:
     """For each party with enough patients, the party elsewhere with which it shares most beyond chance.
 
     Within a place, a party draws patients in proportion to how many other visits they make.
@@ -74,7 +122,7 @@ def _closest_partners(seen: pl.DataFrame) -> pl.DataFrame:
     meeting = np.bincount(place, others) / np.maximum(visits**2 - (places.astype(float) ** 2).sum(axis=0), 1)
     drawn = (places * meeting).tocsr()
 
-    large = np.flatnonzero(parties["patients"].to_numpy() >= _FEWEST_SHARED)
+    large = np.flatnonzero(parties["patients"].to_numpy() >= fewest_patients)
     work = np.cumsum(np.bincount(party, others)[large]) // _PAIRS_AT_ONCE
     seers = patients[large].T.tocsr()
     provider, physician = (parties[name].rank("dense").to_numpy() for name in _PARTY)
@@ -105,28 +153,7 @@ def _row_products(
     return np.concatenate([(left[one[step]] * right[other[step]]).sum(axis=1) for step in steps])
 
 
-def judge(seen: pl.DataFrame, groups: pl.DataFrame, norms: Norms, name: str) -> pl.DataFrame | None:
-    """The providers whose closest partner is far closer than peers' closest partners are."""
-    if seen.is_empty():
-        return None
-    shared, expected = pl.col("shared"), pl.col("expected")
-    # A few patients added to both sides keep small counts from making large ratios.
-    rows = (
-        _closest_partners(seen)
-        .join(groups, on="provider_id")
-        .with_columns(
-            value=((shared + 2) / (expected + 2)).log().fill_null(0), noise=1 / (shared.fill_null(0) + 2)
-        )
-    )
-    return (
-        judge_values(rows, norms, f"findings_{name}", least_spread=_LEAST_SPREAD)
-        .filter(pl.col("strength") >= LISTED, shared >= _FEWEST_SHARED, shared >= _LEAST_RATIO * expected)
-        .sort("strength", "physician")
-        .unique("provider_id", keep="last")
-    )
-
-
-def evidence(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def _shared_claims(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """The listed parties' claims for the patients whom their partner saw too."""
     claims = batch.claims.select(
         "provider_id", "claim_id", "patient_id", "paid", physician="attending_physician"
@@ -138,14 +165,6 @@ def evidence(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         .join(claims, left_on=[*partner, "patient_id"], right_on=[*_PARTY, "patient_id"], how="semi")
         .select("provider_id", "claim_id", "paid")
     )
-
-
-def conclude(listed: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame:
-    """Verdicts whose dollars are those of the shared patients, less the share that chance explains."""
-    items = claims.group_by("provider_id").agg(items="claim_id", amounts="paid")
-    beyond = pl.col("amounts") * (1 - pl.col("expected") / pl.col("shared"))
-    rows = listed.join(items, on="provider_id").with_columns(amounts=beyond)
-    return verdicts(rows, "shared_patients", _describe)
 
 
 def _describe(row: Row) -> str:

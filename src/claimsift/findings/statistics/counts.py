@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from claimsift.core.norms import Norms
-from claimsift.findings.outliers import EVERYONE, FEWEST_PEERS, with_norm
+from claimsift.findings.statistics.peer_groups import EVERYONE, FEWEST_PEERS, with_norm
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +25,9 @@ _SPREAD = (0.03, 2.0)
 _MANY, _MULTIPLE = 10, 3
 
 
-def judge_counts(tallies: pl.DataFrame, norms: Norms, name: str, *, decisive: bool = False) -> pl.DataFrame:
+def count_strengths(
+    tallies: pl.DataFrame, norms: Norms, name: str, *, decisive: bool = False
+) -> pl.DataFrame:
     """Add `expected` and `strength` to rows of `group`, `size` and `count`, one a provider.
 
     With `decisive`, ten or more events at three times the others' rate are at least as strong as their count.
@@ -46,9 +48,9 @@ def judge_counts(tallies: pl.DataFrame, norms: Norms, name: str, *, decisive: bo
     strength[(count <= expected) | (strength < _ORDINARY)] = 0
     if decisive:
         others = rows["quiet_rate"].to_numpy() * size
-        is_plain = (count >= _MANY) & (count >= _MULTIPLE * others)
-        strength = np.where(is_plain, np.maximum(strength, count), strength)
-        expected = np.where(is_plain, np.minimum(expected, others), expected)
+        is_decided = (count >= _MANY) & (count >= _MULTIPLE * others)
+        strength = np.where(is_decided, np.maximum(strength, count), strength)
+        expected = np.where(is_decided, np.minimum(expected, others), expected)
     return rows.with_columns(expected=expected, strength=strength)
 
 

@@ -1,15 +1,61 @@
-"""Codes paid beside a code that already includes them, by an NCCI edit table."""
+"""One visit billed as several claims, or a code paid beside one that includes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.claims.batch import CLAIM, Batch
-from claimsift.findings.claims.counting import CountTest, hits
+from claimsift.findings.batch import CLAIM, IS_INPATIENT, VISIT, Batch
+from claimsift.findings.claims.duplicate_claim import DuplicateClaim
+from claimsift.findings.rule import Rule, Scope, Search, Test
+from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 
 #: The modifiers with which NCCI lets a provider say that two services were distinct.
 _DISTINCT = r"^(2[457]|5[789]|7[89]|91|X[EPSU]|[LR]T|E[1-4]|[FT][1-9A]|L[CDM]|R[CI])$"
 _DAY = ["provider_id", "patient_id", "day"]
 #: Pairing a day's codes with each other is cheapest until there are more than this.
 _MOST_TO_PAIR = 30
+
+
+@dataclass(frozen=True)
+class Unbundling(Rule):
+    """Split visits are a pattern. A pair of codes that an NCCI edit forbids is always listed."""
+
+    kind = "unbundling"
+    title = "One visit billed in pieces"
+    is_fact = False
+    innocent = (
+        "Departments that bill separately, or distinct services billed without the modifier that says so."
+    )
+    proof = ("setting", "attending_physician", "diagnoses")
+
+    def tests(self) -> Iterator[Test]:
+        yield Test(self._search_visits)
+        yield Test(self._search_pairs, ["claim_lines.code", "code_pairs.code"])
+
+    def _search_visits(self, scope: Scope) -> Search:
+        phrase = "billed apart from the same day's visit"
+        return count_against_peers(
+            scope, "split_visits", _split_visits, phrase, among=~IS_INPATIENT, unit="visit", is_fact=False
+        )
+
+    def _search_pairs(self, scope: Scope) -> Search:
+        phrase = "with a code that NCCI bundles into another"
+        return count_against_peers(scope, "code_pairs", _bundled_codes, phrase, among=pl.col("has_lines"))
+
+
+def _split_visits(batch: Batch) -> pl.DataFrame:
+    """All but the largest of one day's claims for a patient. Two named physicians make two visits."""
+    visit, duplicates = [*VISIT, "setting", "attending_physician"], DuplicateClaim()
+    pieces = (
+        batch.same_day.filter(~IS_INPATIENT)
+        .join(duplicates.exact_copies(batch), on=CLAIM, how="anti")
+        .join(duplicates.near_copies(batch), on=CLAIM, how="anti")
+        .sort("paid", "claim_id", descending=[True, False])
+        .with_columns(largest=pl.col("claim_id").first().over(visit))
+        .filter(pl.col("largest") != pl.col("claim_id"))
+    )
+    return hits(pieces, pl.format("{} beside {}", "claim_id", "largest"), pl.col("largest"))
 
 
 def _bundled_codes(batch: Batch) -> pl.DataFrame:
@@ -49,15 +95,3 @@ def _bundled_codes(batch: Batch) -> pl.DataFrame:
         .agg(pl.col("paid").sum(), pair=pl.format("{} with {}", "code", "whole").min())
     )
     return hits(claims, pl.format("{} on {}", "pair", "claim_id"))
-
-
-TESTS = (
-    CountTest(
-        "unbundling",
-        "code_pairs",
-        _bundled_codes,
-        "with a code that NCCI bundles into another",
-        (("claim_lines.code",), ("code_pairs.code",)),
-        among=pl.col("line_count").is_not_null(),
-    ),
-)

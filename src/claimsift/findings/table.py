@@ -1,4 +1,4 @@
-"""What each test concludes about a provider, and how the conclusions become one table."""
+"""The results of the rules' tests, and how they are merged into one table of findings."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,17 +10,16 @@ from claimsift.core.tables import Columns
 
 Row = dict[str, Any]
 
-#: One row for each provider, period and test. `items` name what was paid (claims, or a public program)
-#: and `amounts` say how much of each is in question.
-VERDICTS: Columns = {
+#: What a test returns, with one row for each provider. `items` name what was paid (claims, or a public
+#: program), and `amounts` say how much of each is in question.
+RESULTS: Columns = {
     "provider_id": pl.String,
-    "period": pl.Int16,
-    "kind": pl.String,
     "strength": pl.Float64,
     "detail": pl.String,
     "items": pl.List(pl.String),
     "amounts": pl.List(pl.Float64),
 }
+NO_RESULTS = pl.DataFrame(schema=RESULTS)
 STRONGEST = 30.0
 #: A pattern is listed from this strength, which about one honest provider in 200 reaches.
 LISTED = 2.3
@@ -41,33 +40,32 @@ class Findings:
     off: dict[str, str]
 
 
-def verdicts(
-    rows: pl.DataFrame, kind: str, describe: Callable[[Row], str], period: int | None = None
-) -> pl.DataFrame:
-    """Put rows with provider_id, strength, items and amounts into words. `describe` also gets `amount`."""
+def with_details(rows: pl.DataFrame, describe: Callable[[Row], str]) -> pl.DataFrame:
+    """Complete `RESULTS` with the sentence that `describe` makes of each row and its total `amount`."""
     figures = rows.with_columns(amount=pl.col("amounts").list.sum()).drop("items", "amounts")
     details = pl.Series([describe(row) for row in figures.iter_rows(named=True)], dtype=pl.String)
     strength = pl.col("strength").clip(0, STRONGEST).round(2)
-    worded = rows.with_columns(strength, period=pl.lit(period), kind=pl.lit(kind), detail=details)
-    return worded.select(pl.col(name).cast(dtype) for name, dtype in VERDICTS.items())
+    worded = rows.with_columns(strength, detail=details)
+    return worded.select(pl.col(name).cast(dtype) for name, dtype in RESULTS.items())
 
 
 def whole_program(program: str, amount: pl.Expr) -> dict[str, pl.Expr]:
-    """The items and amounts of a verdict on a public file, which has no claims to point to."""
+    """The items and amounts of a finding in a public file, which has no claims to point to."""
     return {"items": pl.concat_list(pl.lit(program)), "amounts": pl.concat_list(amount)}
 
 
 def counted(number: float, noun: str) -> str:
-    """'1 claim', '1,200 claims'."""
+    """A number with its noun, such as "1 claim" or "1,200 claims"."""
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
-def gather(frames: Iterable[pl.DataFrame], off: dict[str, str]) -> Findings:
-    """Merge the tests of each kind: the strongest speaks first, and an item counts at its largest amount."""
-    found = pl.concat([pl.DataFrame(schema=VERDICTS), *frames])
+def merge_results(frames: Iterable[pl.DataFrame], off: dict[str, str]) -> Findings:
+    """Merge the tests of each kind. The strongest is worded first, and each item's dollars count once."""
+    schema = pl.Schema(RESULTS | {"period": pl.Int16, "kind": pl.String})
+    found = pl.concat([pl.DataFrame(schema=schema), *(frame.cast(schema) for frame in frames)])
     items = found.drop("detail").explode("items", "amounts").drop_nulls("items")
     evidence = (
-        _once(items, _FINDING)
+        _largest_amounts(items, _FINDING)
         .group_by(_FINDING)
         .agg(
             claim_ids=pl.col("items").filter(pl.col("period").is_null()).sort(),  # only claims have no year
@@ -88,7 +86,7 @@ def gather(frames: Iterable[pl.DataFrame], off: dict[str, str]) -> Findings:
     )
     who = ["provider_id", "period"]
     dollars = (
-        _once(items.filter(pl.col("strength") > 0), who)
+        _largest_amounts(items.filter(pl.col("strength") > 0), who)
         .group_by(who)
         .agg(amount=pl.col("amounts").sum().round(2))
         .sort(who)
@@ -96,5 +94,5 @@ def gather(frames: Iterable[pl.DataFrame], off: dict[str, str]) -> Findings:
     return Findings(table, dollars, off)
 
 
-def _once(items: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _largest_amounts(items: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return items.group_by(*keys, "items").agg(pl.col("amounts").max().clip(lower_bound=0))

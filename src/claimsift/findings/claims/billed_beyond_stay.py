@@ -1,0 +1,34 @@
+"""Hospital days billed after the patient had left."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from claimsift.findings.batch import IS_INPATIENT, Batch
+from claimsift.findings.rule import Rule, Scope, Search, Test
+from claimsift.findings.statistics.claim_counts import count_against_peers, hits
+
+
+@dataclass(frozen=True)
+class BilledBeyondStay(Rule):
+    """Inpatient claims that end after the discharge."""
+
+    kind = "billed_beyond_stay"
+    title = "Billed beyond the stay"
+    is_fact = True
+    innocent = "A mistyped discharge date, or late charges added to the claim."
+    proof = ("admission_date", "discharge_date")
+
+    def tests(self) -> Iterator[Test]:
+        yield Test(self._search, ["setting", "discharge_date", "end_date"])
+
+    def _search(self, scope: Scope) -> Search:
+        return count_against_peers(scope, self.kind, _pick, "billed past the discharge", among=IS_INPATIENT)
+
+
+def _pick(batch: Batch) -> pl.DataFrame:
+    # Days before admission are left alone: Medicare has hospitals add them to the stay's claim.
+    end, discharge = pl.col("end_date"), pl.col("discharge_date")
+    late = batch.claims.filter(IS_INPATIENT & (end > discharge))
+    return hits(late, pl.format("{} runs to {}, discharged {}", "claim_id", end, discharge))

@@ -1,0 +1,53 @@
+"""Outpatient care billed for a day that the patient spent in hospital."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from claimsift.findings.batch import Batch
+from claimsift.findings.rule import Rule, Scope, Search, Test
+from claimsift.findings.statistics.claim_counts import count_against_peers, hits
+
+_IS_OUTPATIENT = pl.col("setting") == "outpatient"
+
+
+@dataclass(frozen=True)
+class OutpatientDuringStay(Rule):
+    """Outpatient claims that start after the day of an admission and before the day of its discharge."""
+
+    kind = "outpatient_during_stay"
+    title = "Outpatient care during a hospital stay"
+    is_fact = True
+    innocent = (
+        "The hospital sent the patient out for a service, such as dialysis, that it should have paid for."
+    )
+    proof = ("setting", "diagnoses")
+
+    def tests(self) -> Iterator[Test]:
+        yield Test(self._search, ["setting", "discharge_date or end_date"])
+
+    def _search(self, scope: Scope) -> Search:
+        phrase = "for outpatient care during a stay"
+        return count_against_peers(scope, self.kind, _pick, phrase, among=_IS_OUTPATIENT, unit="patient")
+
+
+def _pick(batch: Batch) -> pl.DataFrame:
+    stays = batch.stays.select("patient_id", "admitted", "until", "host")
+    visits = (
+        batch.claims.filter(_IS_OUTPATIENT)
+        .select("provider_id", "claim_id", "patient_id", "start_date", "paid")
+        .join(stays, on="patient_id", how="semi")
+        .sort("start_date")
+        .join_asof(
+            stays,
+            left_on="start_date",
+            right_on="admitted",
+            by="patient_id",
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+        .filter(pl.col("start_date") < pl.col("until"))
+    )
+    example = pl.format("{} on {}, while at {}", "claim_id", "start_date", "host")
+    return hits(visits, example, pl.col("patient_id"))

@@ -1,0 +1,82 @@
+"""The protocol that every rule follows.
+
+A rule's search is a generator. It yields a `Scan` whenever it needs to read the billing, and is sent the
+rows that the scan's functions made. That lets all the rules share each pass over the data:
+
+    def _search(self, scope: Scope) -> Search:
+        (totals,) = yield Scan([self._add_up])
+        return with_details(totals.filter(...), self._describe)
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import polars as pl
+
+from claimsift.core.norms import Norms
+from claimsift.findings.batch import Batch
+from claimsift.sources import Dataset
+from claimsift.sources.cache.store import By
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a test works on: all the claims, or one year of the public files."""
+
+    dataset: Dataset
+    period: int | None
+    #: Whatever is fitted on peers must go through these, so that `score` refits nothing.
+    norms: Norms
+    #: As in `Labels.exclusions`.
+    exclusions: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A request to run each function on every batch. The answer is each function's rows from all batches."""
+
+    #: They may run on another machine, so they must change nothing.
+    functions: Sequence[Callable[[Batch], pl.DataFrame]]
+    #: A batch holds all the rows of some providers, or of some patients.
+    by: By = "provider_id"
+    #: If given, the functions need no other providers' rows.
+    providers: Collection[str] | None = None
+
+
+#: It returns the columns of `table.RESULTS`, with one row for each provider that it lists.
+Search = Generator[Scan, list[pl.DataFrame], pl.DataFrame]
+
+
+class NotApplicableError(Exception):
+    """Raised by a search that cannot run on this input. The report gives the message as the reason."""
+
+
+@dataclass(frozen=True)
+class Test:
+    """One way in which a rule looks for its scheme."""
+
+    search: Callable[[Scope], Search]
+    #: The columns that it needs. One of another table is written `table.column`, and choices `a or b`.
+    needs: Sequence[str] = ()
+    #: The table that it reads: claims, a program's lines, or None for whichever public files there are.
+    table: str | None = "claims"
+
+
+class Rule(ABC):
+    """A kind of finding. Each subclass is a frozen dataclass whose fields are its settings."""
+
+    #: Its name in findings.csv and in saved models.
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    #: A fact can be checked claim by claim. Anything else is a statistical pattern.
+    is_fact: ClassVar[bool]
+    #: The usual honest explanations, which an investigator should rule out.
+    innocent: ClassVar[str]
+    #: The canonical columns that show it: of claims and their patients, or of a public file.
+    proof: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def tests(self) -> Iterable[Test]:
+        """Its tests. The rule is off only where none of them can run."""
