@@ -36,12 +36,31 @@ def test_one_way_anova_matches_scipy(results):
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
-def test_factorial_anova_matches_statsmodels(results, order):
+def test_factorial_anova_matches_the_type_2_table_of_all_rows(results, order):
     model = ols(f"auc ~ (C(method) + C(depth) + C(table)) ** {order}", results.to_pandas()).fit()
     found = anova(results, "auc", ["method", "depth", "table"], order=order)
     np.testing.assert_allclose(
         found.select("sum_squares", "degrees", "f", "p"), anova_lm(model, typ=2), rtol=1e-6
     )
+
+
+def test_two_way_anova_gives_the_sums_of_squares_worked_by_hand():
+    # The cells' means are 2, 4, 6 and 12, and each result is 1 away from its cell's mean.
+    results = pl.DataFrame({"a": list("xxxxyyyy"), "b": list("uuvvuuvv"), "y": [1, 3, 3, 5, 5, 7, 11, 13]})
+    found = anova(results, "y", ["a", "b"], order=2)
+    assert found["term", "degrees"].rows() == [("a", 1), ("b", 1), ("a:b", 1), ("residual", 4)]
+    assert found["sum_squares"].to_list() == pytest.approx([72, 32, 8, 8])
+    assert found["f"][:3].to_list() == pytest.approx([36, 16, 4])
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_absent_combination_costs_the_interaction_one_degree(results):
+    found = anova(results.remove(method="w", table=0), "auc", ["method", "table"], order=2)
+    assert found["degrees"][:3].to_list() == [3, 2, 5]
+
+
+def test_equal_results_have_no_f_ratio(results):
+    assert anova(results.with_columns(auc=0.5), "auc", "method")["f"].to_list() == [None, None]
 
 
 def test_tukey_matches_scipy(results):

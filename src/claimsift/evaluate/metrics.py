@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from claimsift.core.errors import InputError
+from claimsift.evaluate.histogram import ScoreHistogram, ratio
 
 Array = NDArray[Any]
 
@@ -24,7 +25,7 @@ def as_labels(y: ArrayLike) -> Array:
 
 @dataclass(frozen=True)
 class Confusion:
-    """The four counts at a threshold, and the rates made of them. For many thresholds, each is an array."""
+    """The four counts at a threshold, or arrays of them, with their rates. A rate of no rows is 0."""
 
     tp: Any
     fp: Any
@@ -33,19 +34,19 @@ class Confusion:
 
     @property
     def tpr(self) -> Any:
-        return self.tp / (self.tp + self.fn)
+        return ratio(self.tp, self.tp + self.fn)
 
     @property
     def tnr(self) -> Any:
-        return self.tn / (self.tn + self.fp)
+        return ratio(self.tn, self.tn + self.fp)
 
     @property
     def fpr(self) -> Any:
-        return self.fp / (self.tn + self.fp)
+        return ratio(self.fp, self.tn + self.fp)
 
     @property
     def fnr(self) -> Any:
-        return self.fn / (self.tp + self.fn)
+        return ratio(self.fn, self.tp + self.fn)
 
     @property
     def g_mean(self) -> Any:
@@ -53,12 +54,11 @@ class Confusion:
 
     @property
     def f1(self) -> Any:
-        return 2 * self.tp / (2 * self.tp + self.fp + self.fn)
+        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
     @property
     def precision(self) -> Any:
-        """Zero where nothing is flagged."""
-        return self.tp / np.maximum(self.tp + self.fp, 1)
+        return ratio(self.tp, self.tp + self.fp)
 
 
 class Ranked:
@@ -75,32 +75,43 @@ class Ranked:
         fn, tn = np.searchsorted(self.positives, threshold), np.searchsorted(self.negatives, threshold)
         return Confusion(tp=len(self.positives) - fn, fp=len(self.negatives) - tn, fn=fn, tn=tn)
 
-    def auc(self) -> float:
-        """The chance that a positive outscores a negative, a tie counting half."""
-        below = self.negatives.searchsorted(self.positives) + self.negatives.searchsorted(
-            self.positives, "right"
-        )
-        return float(below.mean() / (2 * len(self.negatives)))
+    def histogram(self) -> ScoreHistogram:
+        """Count each class at each positive's score and in each gap between, by binary search."""
+        steps, positives = np.unique(self.positives, return_counts=True)
+        edges = np.column_stack([self.negatives.searchsorted(steps, side) for side in ("left", "right")])
+        negatives = np.diff(edges.ravel(), prepend=0, append=len(self.negatives)).astype(np.float64)
+        on_steps = np.zeros(len(negatives))
+        on_steps[1::2] = positives
+        return ScoreHistogram(on_steps[::-1], negatives[::-1])
 
-    def average_precision(self) -> float:
-        """The mean, over positives, of the precision at that positive's score."""
-        return float(self.at(self.positives).precision.mean())
+    def auc(self) -> float:
+        """Return the area under the ROC curve."""
+        return float(self.histogram().auc())
 
 
 def auc(y: ArrayLike, scores: ArrayLike) -> float:
-    """The area under the ROC curve."""
+    """Return the area under the ROC curve."""
     return Ranked(y, scores).auc()
 
 
-def average_precision(y: ArrayLike, scores: ArrayLike) -> float:
-    """The area under the precision-recall curve, without interpolation."""
-    return Ranked(y, scores).average_precision()
-
-
 def measure(y: ArrayLike, scores: ArrayLike, threshold: float = 0.5) -> dict[str, float]:
-    """AUC and average precision, with the rates and counts at a threshold."""
+    """Return AUC and average precision, with the rates and counts at a threshold.
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+    threshold : float, default=0.5
+        The lowest score that is flagged.
+
+    Examples
+    --------
+    >>> result = measure([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5], threshold=0.3)
+    >>> round(result["auc"], 3), result["tpr"], result["fp"]
+    (0.833, 1.0, 1)
+    """
     ranked = Ranked(y, scores)
-    counts = ranked.at(threshold)
+    counts, histogram = ranked.at(threshold), ranked.histogram()
     names = ("tpr", "tnr", "g_mean", "f1", "fpr", "fnr", "precision", "tp", "fp", "fn", "tn")
     rates = {name: getattr(counts, name).item() for name in names}
-    return {"auc": ranked.auc(), "average_precision": ranked.average_precision()} | rates
+    return {"auc": float(histogram.auc()), "average_precision": float(histogram.average_precision())} | rates

@@ -1,7 +1,7 @@
 """How good a ranking is: within each period, with intervals, beside ranking by dollars paid.
 
 Intervals come from a bootstrap over providers, since one provider's years are not independent. Providers
-are dealt at random into a fixed number of bundles and the bundles are resampled, which estimates the same
+are dealt at random into a fixed number of clusters and the clusters are resampled, which estimates the same
 variance at a cost that does not grow with the number of rows.
 """
 
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from claimsift.core.hashing import remix, stable_hash
 from claimsift.evaluate.flags import flag_rates
-from claimsift.evaluate.tiers import Floats, Tiers, assign, ratio
+from claimsift.evaluate.histogram import Floats, ScoreHistogram, assign_bins, ratio
+from claimsift.evaluate.metrics import Confusion
 
 __all__ = ["assess", "flag_rates"]
 
-_BUNDLES = 500
+_CLUSTERS = 500
 _RESAMPLES = 1000
 _CELLS_AT_ONCE = 500_000
 _MEASURES = ("recall_top_1_percent", "recall_top_10_percent", "precision_at_list", "auc", "average_precision")
@@ -28,9 +29,9 @@ _OUTCOMES = ("true_positive", "false_positive", "false_negative", "true_negative
 _SHARES = np.unique(np.r_[np.arange(10) / 1000, np.arange(1, 20) / 100, np.arange(10, 51) / 50])
 _RECALLS = np.arange(1, 51) / 50
 _CURVES = {
-    "gain": ("share_reviewed", _SHARES, Tiers.gain_curve),
-    "roc": ("false_positive_rate", _SHARES, Tiers.roc_curve),
-    "precision_recall": ("recall", _RECALLS, Tiers.precision_curve),
+    "gain": ("share_reviewed", _SHARES, ScoreHistogram.gain_curve),
+    "roc": ("false_positive_rate", _SHARES, ScoreHistogram.roc_curve),
+    "precision_recall": ("recall", _RECALLS, ScoreHistogram.precision_curve),
 }
 
 
@@ -53,17 +54,17 @@ def assess(rows: pl.DataFrame, *, seed: int = 0, fair_sample: bool = True) -> di
     baseline flags as many providers in each period, the best paid first. `fair_sample` is passed on to
     whoever reads the figures: False says that the positives are only the cases that someone picked.
     """
-    resamples = np.random.default_rng(seed).multinomial(_BUNDLES, [1 / _BUNDLES] * _BUNDLES, _RESAMPLES)
-    draws = np.vstack([np.ones(_BUNDLES), resamples])
+    resamples = np.random.default_rng(seed).multinomial(_CLUSTERS, [1 / _CLUSTERS] * _CLUSTERS, _RESAMPLES)
+    draws = np.vstack([np.ones(_CLUSTERS), resamples])
     labelled = rows.lazy().filter(pl.col("label").is_not_null())
-    periods, outcomes = [], np.zeros((2, len(_OUTCOMES), _BUNDLES))
+    periods, outcomes = [], np.zeros((2, len(_OUTCOMES), _CLUSTERS))
     for period in rows["period"].unique().sort():
         part = labelled.filter(pl.col("period").eq_missing(period))
         table = part.select("provider_id", "score", "paid", "flagged", "label").collect()
-        bundles = (remix(stable_hash(table["provider_id"]), seed) % np.uint64(_BUNDLES)).astype(np.intp)
-        outcomes += _count_outcomes(table, bundles)
+        clusters = (remix(stable_hash(table["provider_id"]), seed) % np.uint64(_CLUSTERS)).astype(np.intp)
+        outcomes += _count_outcomes(table, clusters)
         if table["label"].n_unique() == 2:
-            periods.append(_measure(period, table, bundles, draws))
+            periods.append(_measure(period, table, clusters, draws))
     if not periods:
         return None
     counts = outcomes.sum(axis=-1)
@@ -83,45 +84,38 @@ def _scores(column: pl.Series) -> Floats:
     return column.cast(pl.Float64).fill_nan(None).fill_null(-np.inf).to_numpy()
 
 
-def _measure(period: int | None, table: pl.DataFrame, bundles: NDArray[np.intp], draws: Floats) -> _Period:
+def _measure(period: int | None, table: pl.DataFrame, clusters: NDArray[np.intp], draws: Floats) -> _Period:
     from scipy.sparse import csr_array
 
     positive = (table["label"] == 1).to_numpy()
     listed = int(table["flagged"].sum())
     measures, observed = [], []
     for column in ("score", "paid"):
-        tier = assign(_scores(table[column]), positive)
-        shape = (tier.max() + 1, _BUNDLES)
+        bins = assign_bins(_scores(table[column]), positive)
+        shape = (bins.max() + 1, _CLUSTERS)
         sides = [
-            csr_array((np.ones(side.sum()), (tier[side], bundles[side])), shape=shape)
+            csr_array((np.ones(side.sum()), (bins[side], clusters[side])), shape=shape)
             for side in (positive, ~positive)
         ]
-        observed.append(Tiers(*(side.sum(axis=1) for side in sides)))
+        observed.append(ScoreHistogram(*(side.sum(axis=1) for side in sides)))
         batches = np.array_split(draws, min(len(draws), 1 + len(draws) * shape[0] // _CELLS_AT_ONCE))
-        resampled = (Tiers(*((side @ batch.T).T for side in sides)) for batch in batches)
-        measures.append(np.hstack([_measures(tiers, listed / table.height) for tiers in resampled]))
-    cases, others = (draws @ np.bincount(bundles, side, _BUNDLES) for side in (positive, ~positive))
+        resampled = (ScoreHistogram(*((side @ batch.T).T for side in sides)) for batch in batches)
+        measures.append(np.hstack([_measures(histogram, listed / table.height) for histogram in resampled]))
+    cases, others = (draws @ np.bincount(clusters, side, _CLUSTERS) for side in (positive, ~positive))
     return _Period(
         facts={"period": period, "rows": table.height, "positives": int(cases[0]), "list_length": listed},
         weights=cases * (others > 0),
         measures=np.array(measures),
         curves={
-            name: np.array([trace(tiers, grid) for tiers in observed])
+            name: np.array([trace(histogram, grid) for histogram in observed])
             for name, (_, grid, trace) in _CURVES.items()
         },
     )
 
 
-def _measures(tiers: Tiers, listed: float) -> Floats:
-    return np.array(
-        [
-            tiers.recall(0.01),
-            tiers.recall(0.1),
-            tiers.precision(listed),
-            tiers.auc(),
-            tiers.average_precision(),
-        ]
-    )
+def _measures(histogram: ScoreHistogram, listed: float) -> Floats:
+    at_top = [histogram.recall(0.01), histogram.recall(0.1), histogram.precision(listed)]
+    return np.array([*at_top, histogram.auc(), histogram.average_precision()])
 
 
 def _average(periods: list[_Period]) -> dict[str, Any]:
@@ -151,21 +145,16 @@ def _curves(periods: list[_Period]) -> dict[str, Any]:
     return curves
 
 
-def _count_outcomes(table: pl.DataFrame, bundles: NDArray[np.intp]) -> Floats:
-    """Each bundle's confusion matrix, for the list and for an equally long list of the best paid."""
+def _count_outcomes(table: pl.DataFrame, clusters: NDArray[np.intp]) -> Floats:
+    """Each cluster's confusion matrix, for the list and for an equally long list of the best paid."""
     positive = (table["label"] == 1).to_numpy()
     flagged = table["flagged"].fill_null(False).cast(pl.Float64).to_numpy()
     lists = (flagged, _top(_scores(table["paid"]), int(flagged.sum())))
-    return np.array(
-        [
-            [
-                np.bincount(bundles, on * side, _BUNDLES)
-                for on in (chosen, 1 - chosen)
-                for side in (positive, ~positive)
-            ]
-            for chosen in lists
-        ]
-    )
+    outcomes = [
+        on * side for chosen in lists for on in (chosen, 1 - chosen) for side in (positive, ~positive)
+    ]
+    counts = np.array([np.bincount(clusters, outcome, _CLUSTERS) for outcome in outcomes], np.float64)
+    return counts.reshape(len(lists), len(_OUTCOMES), _CLUSTERS)
 
 
 def _top(scores: Floats, count: int) -> Floats:
@@ -178,14 +167,10 @@ def _top(scores: Floats, count: int) -> Floats:
 
 
 def _confusion(outcomes: Floats) -> dict[str, Any]:
-    caught, false_alarms, missed, passed = outcomes.swapaxes(0, 1)
+    counts = Confusion(*outcomes.swapaxes(0, 1))
     ours, baseline = outcomes[..., 0].tolist()
-    usable = (caught + missed)[0] * (false_alarms + passed)[0] > 0
-    rates = {
-        "f1": ratio(2 * caught, 2 * caught + false_alarms + missed),
-        "false_positive_rate": ratio(false_alarms, false_alarms + passed),
-        "false_negative_rate": ratio(missed, caught + missed),
-    }
+    usable = (counts.tp + counts.fn)[0] * (counts.fp + counts.tn)[0] > 0
+    rates = {"f1": counts.f1, "false_positive_rate": counts.fpr, "false_negative_rate": counts.fnr}
     return {
         **{name: round(count) for name, count in zip(_OUTCOMES, ours, strict=True)},
         "baseline": {name: round(count, 2) for name, count in zip(_OUTCOMES, baseline, strict=True)},

@@ -2,8 +2,10 @@
 
 import itertools
 import string
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -44,41 +46,40 @@ class Tukey:
 def anova(
     results: pl.DataFrame, response: str, factors: str | Sequence[str], *, order: int = 1
 ) -> pl.DataFrame:
-    """One-way or factorial ANOVA, with interactions of up to `order` factors.
+    """Run a one-way or factorial ANOVA, and return term, degrees, sum_squares, mean_square, f and p.
 
-    Returns term, degrees, sum_squares, mean_square, f and p, with the residual last. Sums of squares are
-    type II, so the order of factors does not matter in an unbalanced design.
+    The residual comes last. Sums of squares are type II, so the order of factors does not matter in an
+    unbalanced design.
+
+    Parameters
+    ----------
+    results : polars.DataFrame
+        One row for each measurement.
+    response : str
+        The column that was measured.
+    factors : str or sequence of str
+        The columns whose levels are compared.
+    order : int, default=1
+        The most factors in an interaction.
+
+    Examples
+    --------
+    >>> results = pl.DataFrame({"method": list("xxxyyyzzz"), "score": [1, 2, 3, 2, 3, 4, 6, 7, 8]})
+    >>> anova(results, "score", "method").select("term", "degrees", pl.col("f").round(1)).rows()
+    [('method', 2, 21.0), ('residual', 6, None)]
     """
     names = [factors] if isinstance(factors, str) else list(factors)
     cells = _cells(results, response, names)
-    counts, means = cells["count"].to_numpy(), cells["mean"].to_numpy()
-    codes = [cells[f"level{place}"].rank("dense").to_numpy() for place in range(len(names))]
     terms = [term for size in range(1, order + 1) for term in itertools.combinations(range(len(names)), size)]
-    root = np.sqrt(counts)
-    centred = (means - np.average(means, weights=counts)) * root
-
-    def fit(model: list[tuple[int, ...]]) -> tuple[float, int]:
-        """The sum of squares that a model leaves among the cells' means, and its rank."""
-        design = [np.ones((len(cells), 1))]
-        for term in model:
-            combination = np.unique([codes[place] for place in term], axis=1, return_inverse=True)[1]
-            design.append(np.eye(combination.max() + 1)[combination])
-        weighted = np.hstack(design) * root[:, None]
-        solution, _, rank, _ = np.linalg.lstsq(weighted, centred, rcond=1e-9)
-        return float(np.sum((centred - weighted @ solution) ** 2)), int(rank)
-
-    left, rank = fit(terms)
-    residual, freedom = left + float(cells["within"].sum()), int(counts.sum()) - rank
+    residual, freedom = _fit(cells, terms)
     _check_freedom(freedom)
     rows: list[tuple[object, ...]] = []
+    # Models are compared in pairs, because `anova_lm` miscounts degrees if a combination of levels is absent.
     for term in terms:
+        label = ":".join(names[place] for place in term)
         others = [other for other in terms if not set(term) <= set(other)]
-        (without, low), (within, high) = fit(others), fit([*others, term])
-        label, degrees, squares = (
-            ":".join(names[place] for place in term),
-            high - low,
-            max(without - within, 0),
-        )
+        (before, freedom_before), (after, freedom_after) = _fit(cells, others), _fit(cells, [*others, term])
+        degrees, squares = freedom_before - freedom_after, max(before - after, 0)
         if not degrees:
             raise InputError(f"The effect of {label} cannot be told from the other factors'. Leave it out.")
         ratio = squares / degrees / (residual / freedom) if residual else None
@@ -90,7 +91,25 @@ def anova(
 
 
 def tukey(results: pl.DataFrame, response: str, factor: str, *, alpha: float = 0.05) -> Tukey:
-    """Compare a factor's levels by Tukey's HSD, in Kramer's form where their sizes differ."""
+    """Compare a factor's levels by Tukey's HSD, in Kramer's form where their sizes differ.
+
+    Parameters
+    ----------
+    results : polars.DataFrame
+        One row for each measurement.
+    response : str
+        The column that was measured.
+    factor : str
+        The column whose levels are compared.
+    alpha : float, default=0.05
+        The chance of finding any difference where there is none.
+
+    Examples
+    --------
+    >>> results = pl.DataFrame({"method": list("xxxyyyzzz"), "score": [1, 2, 3, 2, 3, 4, 6, 7, 8]})
+    >>> tukey(results, "score", "method").groups.select("level", "letters").rows()
+    [('z', 'a'), ('y', 'b'), ('x', 'b')]
+    """
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, not {alpha}.")
     cells = _cells(results, response, [factor]).sort("mean", "level0", descending=[True, False])
@@ -98,13 +117,14 @@ def tukey(results: pl.DataFrame, response: str, factor: str, *, alpha: float = 0
     freedom = int(counts.sum()) - len(cells)
     _check_freedom(freedom)
     variance = float(cells["within"].sum()) / freedom
-    critical = float(stats.studentized_range.ppf(1 - alpha, len(cells), freedom))
+    # statsmodels would integrate a p-value for every pair, which makes the letters 15 to 30 times slower.
+    critical = _critical_range(alpha, len(cells), freedom)
     margins = critical * np.sqrt(variance / 2 * np.add.outer(1 / counts, 1 / counts))
     differing = [(int(a), int(b)) for a, b in np.argwhere(np.subtract.outer(means, means) > margins)]
-    groups = cells.select(
-        "mean", "std", "count", level="level0", letters=pl.Series(letters(len(cells), differing))
+    groups = cells.select(pl.col("level0").alias("level"), "mean", "std", "count")
+    return Tukey(
+        groups.with_columns(letters=pl.Series(letters(len(cells), differing))), critical, variance, freedom
     )
-    return Tukey(groups.select("level", pl.exclude("level")), critical, variance, freedom)
 
 
 def letters(count: int, differing: Sequence[tuple[int, int]]) -> list[str]:
@@ -134,12 +154,31 @@ def _cells(results: pl.DataFrame, response: str, factors: list[str]) -> pl.DataF
     if not factors or not results[response].dtype.is_numeric() or not results[response].is_finite().all():
         raise InputError(f"Give at least one factor, and finite numbers in {response}.")
     keys = {f"level{place}": pl.col(name) for place, name in enumerate(factors)}
-    value = pl.col("value").sort()  # sorted, so that sums do not depend on the order of rows
+    value = pl.col("value").sort()  # Sorting keeps sums from depending on the order of rows.
     cells = results.select(value=pl.col(response).cast(pl.Float64), **keys).group_by(*keys)
     within = ((value - value.mean()) ** 2).sum()
-    return cells.agg(mean=value.mean(), std=value.std(), count=pl.len().cast(pl.Int64), within=within).sort(
-        *keys
-    )
+    summary = cells.agg(mean=value.mean(), std=value.std(), count=pl.len().cast(pl.Int64), within=within)
+    return summary.sort(*keys)
+
+
+def _fit(cells: pl.DataFrame, terms: list[tuple[int, ...]]) -> tuple[float, int]:
+    """Return the residual sum of squares and degrees of freedom of the linear model with these terms."""
+    # statsmodels loads pandas, which only a report with an ANOVA should wait for.
+    from statsmodels.formula.api import wls  # type: ignore[import-untyped]
+    from statsmodels.tools.sm_exceptions import SingularMatrixWarning  # type: ignore[import-untyped]
+
+    # Measuring from the first mean makes equal results leave exactly no residual.
+    data = cells.select(pl.col("^level.*$").rank("dense"), pl.col("mean") - pl.first("mean")).to_pandas()
+    effects = [":".join(f"C(level{place})" for place in term) for term in terms]
+    with warnings.catch_warnings(action="ignore", category=SingularMatrixWarning):
+        model = wls(" + ".join(["mean ~ 1", *effects]), data, weights=cells["count"].to_numpy()).fit()
+    return float(model.ssr + cells["within"].sum()), round(model.df_resid + (cells["count"] - 1).sum())
+
+
+@cache
+def _critical_range(alpha: float, levels: int, freedom: int) -> float:
+    """Return the studentised range's critical value, which is slow to find and asked for repeatedly."""
+    return float(stats.studentized_range.ppf(1 - alpha, levels, freedom))
 
 
 def _check_freedom(freedom: int) -> None:

@@ -13,9 +13,24 @@ Split = tuple[Array, Array]
 
 
 def folds(y: ArrayLike, count: int = 5, *, groups: ArrayLike | None = None, seed: Any = 0) -> list[Split]:
-    """Cross-validation folds with the positives spread evenly, ready for scikit-learn's `cv=`.
+    """Return cross-validation folds with the positives spread evenly, ready for scikit-learn's `cv=`.
 
-    With `groups` (a provider's id on each row), a group's rows stay together, whatever their order.
+    Parameters
+    ----------
+    y : array-like
+        Each row's label, 0 or 1.
+    count : int, default=5
+        The number of folds.
+    groups : array-like or None, default=None
+        A group, such as a provider, for each row. A group's rows stay together, whatever their order.
+    seed : int, default=0
+        The seed of the shuffle.
+
+    Examples
+    --------
+    >>> y = np.array([0] * 8 + [1] * 2)
+    >>> [y[test].tolist() for train, test in folds(y, 2)]
+    [[0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
     """
     if count < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, not {count}.")
@@ -28,7 +43,26 @@ def folds(y: ArrayLike, count: int = 5, *, groups: ArrayLike | None = None, seed
 
 
 def hold_out(y: ArrayLike, share: float = 0.2, *, groups: ArrayLike | None = None, seed: Any = 0) -> Split:
-    """Hold out a share of each class: of its rows, or of its groups. Both sides get both classes."""
+    """Hold out a share of each class, and return the training and test rows. Both get both classes.
+
+    Parameters
+    ----------
+    y : array-like
+        Each row's label, 0 or 1.
+    share : float, default=0.2
+        The share of rows, or of groups, to hold out.
+    groups : array-like or None, default=None
+        A group, such as a provider, for each row. A group's rows stay together, whatever their order.
+    seed : int, default=0
+        The seed of the shuffle.
+
+    Examples
+    --------
+    >>> y = np.array([0] * 10 + [1] * 5)
+    >>> train, test = hold_out(y, 0.2)
+    >>> y[test].tolist()
+    [0, 0, 1]
+    """
     if not 0 < share < 1:
         raise InputError(f"The share to hold out must lie between 0 and 1, not {share}.")
     units, strata = _strata(y, groups, seed, 2, "a hold-out")
@@ -41,9 +75,23 @@ def hold_out(y: ArrayLike, share: float = 0.2, *, groups: ArrayLike | None = Non
 
 
 def forward(y: ArrayLike, periods: ArrayLike, *, gap: int = 0) -> list[Split]:
-    """Test on each period, training on those before it, less the `gap` periods just before.
+    """Return a split for each period, which tests on that period and trains on those before it.
 
     A period is left out when it, or its past, lacks one of the classes.
+
+    Parameters
+    ----------
+    y : array-like
+        Each row's label, 0 or 1.
+    periods : array-like
+        Each row's period, such as its year.
+    gap : int, default=0
+        How many periods just before the test period to leave out of training.
+
+    Examples
+    --------
+    >>> forward([0, 1, 0, 1], [2020, 2020, 2021, 2021])
+    [(array([0, 1]), array([2, 3]))]
     """
     labels = as_labels(y)
     steps = _numbered(periods, len(labels), "period")
