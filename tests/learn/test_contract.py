@@ -1,16 +1,21 @@
 """What every learner must do."""
 
+import inspect
+import re
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from claimsift import learn
@@ -46,7 +51,9 @@ def test_passes_scikit_learns_checks(learner):
     }.get(type(learner))
     if isinstance(learner, learn.TreeClassifier):
         learner.set_params(min_leaf_weight=1)  # the default counts positive rows, which repeats would change
-    excused = {"check_sample_weight_equivalence_on_dense_data": reason} if reason else None
+    excused = {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse") if reason
+    }
     results = check_estimator(learner, expected_failed_checks=excused, on_fail=None)
     assert len(results) > 50
     assert {
@@ -148,6 +155,53 @@ def test_works_in_a_pipeline_under_grid_search(learner, common):
     pipeline = make_pipeline(FunctionTransformer(), learner.set_params(sampling=learn.RUS()))
     grid = {f"{pipeline.steps[-1][0]}__sampling__ratio": ["50:50", "80:20"]}
     assert GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc").fit(X, y).best_score_ > 0.75
+
+
+@pytest.mark.parametrize("sampling", [None, "rus", "smote 80:20"])
+def test_takes_the_sparse_output_of_a_column_transformer(learner, common, sampling):
+    X, y = common
+    X = X.with_columns(clinic=(pl.int_range(pl.len()) % 40).cast(str))
+    columns = make_column_transformer((StandardScaler(), ["a", "b"]), (OneHotEncoder(), ["kind", "clinic"]))
+    pipeline = make_pipeline(columns, learner.set_params(sampling=sampling)).fit(X[:2000], y[:2000])
+    assert sparse.issparse(columns.transform(X))
+    assert auc(y[2000:], scores(pipeline, X[2000:])) > 0.7
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_sparse_and_dense_input_give_the_same_scores(learner, common, gappy, gaps, monkeypatch):
+    monkeypatch.setattr("claimsift.learn.table._DENSE_CELLS", 5000)
+    X, y = gappy if gaps else common
+    dense = learn.Table.of(X).one_hot()
+    expected = scores(clone(learner).fit(dense, y), dense)
+    learner.fit(sparse.csr_array(dense), y)
+    for given in (dense, sparse.csc_matrix(dense)):
+        assert scores(learner, given) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_wide_sparse_matrix_is_never_dense_all_at_once(learner):
+    X, y = (
+        sparse.random_array((10_000, 4000), density=0.001, rng=0, format="csr"),
+        np.arange(10_000) % 10 == 0,
+    )
+    learner.set_params(**{"epochs": 1} if hasattr(learner, "epochs") else {})
+    if isinstance(learner, learn.XGBoostClassifier):  # It makes its sample dense.
+        learner.set_params(sampling="rus")
+    tracemalloc.start()
+    try:
+        scores(learner.fit(X, y), X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 0.75 * 4 * np.prod(X.shape)
+
+
+@pytest.mark.parametrize("name", [name for name in learn.__all__ if callable(getattr(learn, name))])
+def test_every_parameter_is_documented_once(name):
+    public = getattr(learn, name)
+    section = re.search(r"Parameters\n-+\n(.*?)\n\nExamples", inspect.getdoc(public), re.DOTALL)[1]
+    entries = re.findall(r"^\**(\w[\w, ]*?)(?: :|$)", section, re.MULTILINE)
+    parameters = [name for name in inspect.signature(public).parameters if not name.startswith("_")]
+    assert sorted(", ".join(entries).split(", ")) == sorted(parameters)
 
 
 def test_random_search_refits_its_best(learner, common):

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from claimsift.learn import ROS, LogisticClassifier, Table, logistic
+from claimsift.learn import ROS, LogisticClassifier, Table
+from claimsift.learn.linear import logistic
 
 
 def reference(X, y, weights=None, **settings):
@@ -22,7 +24,7 @@ def test_matches_scikit_learn(gappy, C):
 
 
 @pytest.mark.parametrize("balanced", [False, True])
-def test_the_sketched_solver_reaches_the_same_optimum(rare, balanced):
+def test_the_subsampled_solver_reaches_the_same_optimum(rare, balanced):
     X, y = rare[0]
     weights = ROS().weights(y, 0) if balanced else None
     scores = LogisticClassifier(random_state=0).fit(X, y, weights).predict_proba(X)
@@ -31,8 +33,17 @@ def test_the_sketched_solver_reaches_the_same_optimum(rare, balanced):
 
 def test_a_wide_table_gets_the_same_fit(gappy, monkeypatch):
     X, y = gappy
-    monkeypatch.setattr(logistic, "_WIDEST", 5)
+    monkeypatch.setattr(logistic, "_MAX_NEWTON_INPUTS", 5)
     assert LogisticClassifier().fit(X, y).predict_proba(X) == pytest.approx(reference(X, y), abs=0.01)
+
+
+def test_a_wide_sparse_table_gets_the_same_fit(gappy, monkeypatch):
+    X, y = Table.of(gappy[0]).one_hot(), gappy[1]
+    expected = LogisticClassifier().fit(X, y).predict_proba(X)
+    monkeypatch.setattr(logistic, "_MAX_NEWTON_INPUTS", 5)
+    assert LogisticClassifier().fit(sparse.csr_array(X), y).predict_proba(X) == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("l1_ratio", [0.5, 1])

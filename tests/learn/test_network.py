@@ -7,8 +7,8 @@ import pytest
 from claimsift.core.errors import InputError
 from claimsift.evaluate.metrics import auc
 from claimsift.learn import NeuralNetClassifier, Table
-from claimsift.learn.kernels.passes import run_batches
-from claimsift.learn.kernels.rows import shuffle
+from claimsift.learn.network.kernels.backpropagation import run_batches
+from claimsift.learn.network.kernels.shuffle import shuffle
 
 
 def network(**settings):
@@ -20,7 +20,8 @@ def test_the_papers_network_has_5249_parameters():
     X = pl.DataFrame(np.random.default_rng(0).random((186, 30)))
     X = X.with_columns(specialty=pl.Series(rows % 93).cast(str), sex=pl.Series(rows % 2).cast(str))
     fitted = NeuralNetClassifier(epochs=1).fit(X, rows % 2)
-    assert (len(fitted.schema_.input_names()), fitted.n_parameters_) == (125, 5249)
+    trained = [layer[name] for layer in fitted.layers_ for name in layer.keys() - {"mean", "variance"}]
+    assert (len(fitted.schema_.input_names()), sum(array.size for array in trained)) == (125, 5249)
 
 
 @pytest.mark.parametrize("loss", ["cross_entropy", "focal", "mfe", "msfe"])

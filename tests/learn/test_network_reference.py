@@ -7,9 +7,9 @@ from autograd import value_and_grad
 from autograd.tracer import getval
 
 from claimsift.learn import Table
-from claimsift.learn.engine import Engine, initial_layers
-from claimsift.learn.kernels.losses import KINDS, Loss, batch_loss
-from claimsift.learn.kernels.passes import Settings
+from claimsift.learn.network.kernels.backpropagation import Settings
+from claimsift.learn.network.kernels.losses import KINDS, Loss, batch_loss
+from claimsift.learn.network.model import Network, initial_layers
 from claimsift.learn.scaling import fit_scaling, scale
 
 ALPHA, GAMMA = 0.25, 3.0
@@ -70,9 +70,9 @@ def forward(layers, inputs, slope, masks=None, statistics=None):
     return anp.dot(inputs, layers[-1]["weights"])[:, 0] + layers[-1]["bias"], used
 
 
-def kept_units(engine, hidden, rows):
+def kept_units(network, hidden, rows):
     """Which outputs survived dropout in the last batch. A leaky unit gives zero only when dropped."""
-    outputs = zip(engine.state.signals[2::2], engine.state.plan[:, 3], hidden, strict=False)
+    outputs = zip(network.state.signals[2::2], network.state.plan[:, 3], hidden, strict=False)
     return [signal[: rows * width].reshape(rows, width)[:, :units] != 0 for signal, width, units in outputs]
 
 
@@ -92,7 +92,7 @@ def test_a_short_training_run_matches_autograd(gappy, loss, hidden, normalise, s
     inputs = np.hstack([scale(table.numbers, scaling), table.one_hot()[:, 6:]])
     layers = initial_layers(inputs.shape[1], hidden, normalise, 0.3, random)
     settings = Settings(True, 150, normalise, slope, dropout, l1, l2, 0.001, Loss(KINDS[loss], ALPHA, GAMMA))
-    engine = Engine(layers, scaling, table.schema.level_counts, settings)
+    network = Network(layers, scaling, table.schema.level_counts, settings)
     layers = [
         {name: array for name, array in layer.items() if name not in ("mean", "variance")} for layer in layers
     ]
@@ -109,8 +109,8 @@ def test_a_short_training_run_matches_autograd(gappy, loss, hidden, normalise, s
     moments, seen = {}, []
     for step, size in enumerate([150] * 10 + [37, 150], start=1):
         rows = random.choice(len(y), size, replace=False)
-        value = engine.learn(table, rows, y, weights, random)
-        masks = [kept / (1 - dropout) for kept in kept_units(engine, hidden, size)] if dropout else None
+        value = network.train_epoch(table, rows, y, weights, random)
+        masks = [kept / (1 - dropout) for kept in kept_units(network, hidden, size)] if dropout else None
         expected, gradients = value_and_grad(objective)(layers, rows, masks)
         assert value == pytest.approx(expected - penalty(layers), rel=1e-4)
         seen.append(forward(layers, inputs[rows], slope, masks)[1])
@@ -124,12 +124,12 @@ def test_a_short_training_run_matches_autograd(gappy, loss, hidden, normalise, s
                 rate = 0.001 * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)
                 layers[number][name] = layers[number][name] - rate * first / (np.sqrt(second) + 1e-7)
 
-    for layer, learnt in zip(layers, engine.layers, strict=True):
+    for layer, learnt in zip(layers, network.layers, strict=True):
         for name in layer:
             assert learnt[name] == pytest.approx(layer[name], abs=2e-5)
     decay = 0.99 ** np.arange(len(seen))[::-1]
     statistics = [np.average(history, axis=0, weights=decay) for history in zip(*seen, strict=True)]
-    assert engine.logits(table) == pytest.approx(
+    assert network.logits(table) == pytest.approx(
         forward(layers, inputs, slope, None, statistics)[0], abs=1e-3
     )
 
@@ -138,11 +138,11 @@ def test_dropout_drops_its_share_independently(common):
     table, y, random = Table.of(common[0]), common[1].astype(np.uint8), np.random.default_rng(0)
     settings = Settings(True, 3000, True, 0.1, 0.3, 0.0, 0.0, 0.001, Loss(0, ALPHA, GAMMA))
     layers = initial_layers(13, (32, 32), True, 0.5, random)
-    engine = Engine(layers, fit_scaling(table, np.ones(3000)), table.schema.level_counts, settings)
+    network = Network(layers, fit_scaling(table, np.ones(3000)), table.schema.level_counts, settings)
     masks = []
     for _ in range(2):
-        engine.learn(table, np.arange(3000), y, np.ones(3000, np.float32), random)
-        masks += kept_units(engine, (32, 32), 3000)
+        network.train_epoch(table, np.arange(3000), y, np.ones(3000, np.float32), random)
+        masks += kept_units(network, (32, 32), 3000)
     units = np.hstack(masks)
     assert units.mean() == pytest.approx(0.7, abs=0.005)
     assert np.abs(np.corrcoef(units.T) - np.eye(128)).max() < 0.09

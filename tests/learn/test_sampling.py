@@ -38,7 +38,11 @@ def test_every_negative_is_equally_likely():
 
 
 def test_names_give_samplers():
-    assert as_sampler("ROS-RUS 60:40 drop 0.5").get_params() == {"ratio": "60:40", "drop": 0.5}
+    assert as_sampler("ROS-RUS 60:40 drop 0.5").get_params() == {
+        "ratio": "60:40",
+        "drop": 0.5,
+        "random_state": None,
+    }
     assert as_sampler("rus 99:1").sizes(1000, 2) == (198, 2)
     assert as_sampler("none") is None
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from claimsift.core.errors import InputError
 from claimsift.learn import LogisticClassifier, Table
@@ -46,6 +47,8 @@ def test_later_tables_use_the_fitted_levels():
         (X.with_columns(kind=1), "Column kind held categories"),
         (X.with_columns(paid=1e300), "Column paid holds infinity"),
         (X.with_columns(paid=date(2020, 1, 1)), "Column paid is Date"),
+        (sparse.csr_array([[0, 1e300, 0]]), "Column x1 holds infinity"),
+        (sparse.eye_array(3), "Column kind held categories"),
         (X.clear(), "at least one row"),
     ],
 )

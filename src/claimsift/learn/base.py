@@ -1,38 +1,20 @@
 """What every learner shares: reading a table, sampling, class weights and the scikit-learn interface."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import assert_all_finite, check_random_state
-from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from claimsift.core.errors import InputError
+from claimsift.learn.parameters import Seed, estimator
 from claimsift.learn.sampling import SMOTE, Sampler, Sampling, as_sampler, correct_prior
 from claimsift.learn.table import Array, Schema, Table
-
-ClassWeight = dict[Any, float] | str | None
-# Ranges for `_parameter_constraints`, which scikit-learn checks.
-COUNT = Interval(Integral, 1, None, closed="left")
-WHOLE = Interval(Integral, 0, None, closed="left")
-POSITIVE = Interval(Real, 0, None, closed="neither")
-NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
-SHARE = Interval(Real, 0, 1, closed="right")
-BELOW_ONE = Interval(Real, 0, 1, closed="left")
-FRACTION = Interval(Real, 0, 1, closed="both")
-SEVERAL = Interval(Integral, 2, None, closed="left")
-INSIDE = Interval(Real, 0, 1, closed="neither")
-
-
-def one_of(*names: str) -> Any:
-    """The constraint that a parameter is one of these words."""
-    return StrOptions(set(names))
+from claimsift.learn.validation import check_parameters, check_positive_is_rare, read_labels, read_weights
 
 
 @dataclass(frozen=True)
@@ -45,10 +27,24 @@ class Training:
     counts: Array  # int32: how often sampling chose the row
     random: np.random.Generator
 
-    @classmethod
-    def whole(cls, table: Table, labels: Array, weights: Array, random: np.random.Generator) -> "Training":
-        """Every row, once."""
-        return cls(table, labels, weights, np.ones(len(labels), np.int32), random)
+    def take(self, rows: Array) -> "Training":
+        """Keep the rows at these positions, or under this mask."""
+        return Training(
+            self.table.take(rows), self.labels[rows], self.weights[rows], self.counts[rows], self.random
+        )
+
+    def resample(self, sampler: Sampler | SMOTE) -> "Training":
+        """Draw the sample. A sampler without a seed of its own draws from the fit's generator."""
+        random = self.random if sampler.random_state is None else None
+        # A row without weight must not take a place in the sample.
+        given = self if self.weights.all() else self.take(self.weights > 0)
+        if isinstance(sampler, Sampler):
+            return replace(given, counts=sampler.weights(given.labels, random))
+        table = sampler.extend(given.table, given.labels, random)
+        added = (0, len(table) - len(given.table))
+        labels = np.pad(given.labels, added, constant_values=1)
+        weights = np.pad(given.weights, added, constant_values=given.weights[given.labels == 1].mean())
+        return Training(table, labels, weights, np.ones(len(table), np.int32), self.random)
 
     def positive_share(self) -> float:
         """The positives' share of all that counts."""
@@ -70,7 +66,7 @@ class Training:
         return self.table.take(rows), self.labels[rows], weights[rows]
 
     def leaf_weight(self) -> float:
-        """A tree's default least leaf: the weight in which one positive row is expected.
+        """The default least weight of a tree's leaf, which is that in which one positive row is expected.
 
         In a smaller leaf a single positive looks like a pattern, and at 0.03% the tree learns only noise.
         """
@@ -87,59 +83,70 @@ def weighted_share(labels: Array, weights: Array) -> float:
     return float(weights[labels.view(bool)].sum() / weights.sum())
 
 
+@estimator
 class Learner(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A binary classifier for a rare class. The greater of the two labels is the positive one.
+    """The base of every binary classifier here. The greater of the two labels is the positive one.
 
-    Every learner takes:
+    Parameters
+    ----------
+    sampling : sampler, str or None, default=None
+        A sampler, or its name such as "ros 50:50". It applies in `fit` only.
+    class_weight : dict, {"balanced", "ratio", "share"} or None, default=None
+        A weight for each label. Under "balanced" each class weighs half of the rows, under "ratio" a positive
+        weighs negatives / positives, and under "share" each class weighs the other's share.
+    correct_prior : bool, default=False
+        Whether `predict_proba` undoes the effect of sampling and class weights, by moving scores from
+        `trained_prior_`, the share of positives in training, to the true share `prior_`.
+    random_state : int, RandomState or None, default=None
+        The seed of the sample and the fit.
 
-    - `sampling`: a sampler, or its name such as "ros 50:50". It applies in `fit` only.
-    - `class_weight`: a weight for each label, or "balanced" (each class weighs half of the rows), "ratio"
-      (a positive weighs negatives / positives) or "share" (each class weighs the other's share).
-    - `correct_prior`: undo the effect of both on `predict_proba`.
-
-    After fitting, `prior_` is the positives' true share and `trained_prior_` the share that was learnt from.
+    Examples
+    --------
+    >>> from claimsift.learn import LogisticClassifier
+    >>> learner = LogisticClassifier(sampling="ros 50:50").fit([[0], [1], [2], [3]], [0, 0, 0, 1])
+    >>> learner.prior_, learner.trained_prior_
+    (0.25, 0.5)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "sampling": [Sampler, SMOTE, str, None],
-        "class_weight": [dict, one_of("balanced", "ratio", "share"), None],
-        "correct_prior": ["boolean"],
-        "random_state": ["random_state"],
-    }
+    _: KW_ONLY
+    sampling: Sampling = None
+    class_weight: dict[Any, float] | Literal["balanced", "ratio", "share"] | None = None
+    correct_prior: bool = False
+    random_state: Seed = None
 
-    def __init__(
-        self, sampling: Sampling, class_weight: ClassWeight, correct_prior: bool, random_state: Any
-    ) -> None:
-        self.sampling = sampling
-        self.class_weight = class_weight
-        self.correct_prior = correct_prior
-        self.random_state = random_state
-
-    @abstractmethod
-    def _score(self, table: Table) -> Array:
-        """Each row's probability of being positive."""
-
-    @abstractmethod
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from a NumPy, pandas or Polars table, or a `Table`.
+    def _fit(self, training: Training) -> None:
+        """Learn from the sample. A learner that needs the rows before sampling overrides `fit` instead.
 
         So that it can be saved, all that is fitted is arrays, text, numbers, and lists or dicts of them.
         """
+        raise NotImplementedError
+
+    @abstractmethod
+    def _score(self, table: Table) -> Array:
+        """Return the probability of being positive for each row of a dense table."""
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a NumPy, SciPy, pandas or Polars table, or a `Table`."""
+        self._fit(self._sample(self._read(X, y, sample_weight)))
+        return self
 
     def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each of `classes_`."""
+        """Return each row's probability of each of `classes_`."""
         check_is_fitted(self)
         try:
             table = Table.of(X, like=self.schema_)
-        except InputError as error:  # scikit-learn's wording names the estimator
+        except InputError as error:  # scikit-learn's checks want the estimator named.
             raise InputError(str(error).replace("but it is", f"but {type(self).__name__} is")) from None
-        scores = np.asarray(self._score(table), np.float64) if len(table) else np.empty(0)
+        scores = np.empty(len(table))
+        if len(table):
+            for rows, batch in table.dense_batches():
+                scores[rows] = self._score(batch)
         if self.correct_prior:
             scores = correct_prior(scores, self.trained_prior_, self.prior_)
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> Array:
-        """The likelier class. For a rare class, choose a threshold on `predict_proba` instead."""
+        """Return the likelier class. For a rare class, choose a threshold on `predict_proba` instead."""
         likelier = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likelier])
 
@@ -157,51 +164,28 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
-    def _read(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[Table, Array, Array, np.random.Generator]:
-        """Check settings and input. Returns the table, 0/1 labels, weights and the fit's generator."""
-        try:
-            self._validate_params()
-        except InvalidParameterError as error:
-            raise InputError(str(error)) from None
+    def _read(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
+        """Check the parameters and the input, and return every row once."""
+        check_parameters(self)
         table = Table.of(X)
         self.schema_: Schema = table.schema
         self.classes_, labels = read_labels(y, len(table))
-        weights = _read_weights(sample_weight, labels)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return table, labels, weights, np.random.default_rng(seed)
+        weights = read_weights(sample_weight, labels)
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return Training(table, labels, weights, np.ones(len(table), np.int32), random)
 
-    def _sample(
-        self,
-        table: Table,
-        labels: Array,
-        weights: Array,
-        random: np.random.Generator,
-        default: Sampler | None = None,
-    ) -> Training:
-        self.prior_ = weighted_share(labels, weights)
-        sampler = as_sampler(self.sampling) or default
-        if sampler is not None and self.prior_ > 0.5 and self.classes_.dtype.kind in "OU":
-            raise InputError(
-                f"The later label, {str(self.classes_[1])!r}, is the positive one, but it is not the rare "
-                "one, so sampling would do nothing. Label the rare class 1 and the other 0."
-            )
-        if sampler is not None and not weights.all():  # weightless rows take no place in the sample
-            table, labels, weights = table.take(weights > 0), labels[weights > 0], weights[weights > 0]
-        if isinstance(sampler, SMOTE):
-            table = sampler.extend(table, labels, random)
-            added = (0, len(table) - len(labels))
-            weights = np.pad(weights, added, constant_values=weights[labels == 1].mean())
-            labels = np.pad(labels, added, constant_values=1)
-        counts = (
-            sampler.weights(labels, random) if isinstance(sampler, Sampler) else np.ones(len(table), np.int32)
-        )
+    def _sample(self, training: Training, default: Sampler | None = None) -> Training:
+        """Apply the sampler and then the class weights."""
+        self.prior_ = training.positive_share()
+        if sampler := as_sampler(self.sampling) or default:
+            check_positive_is_rare(self.classes_, self.prior_)
+            training = training.resample(sampler)
         if self.class_weight is not None:
-            weights = weights * self._class_weights(weighted_share(labels, counts * weights))[labels]
-        training = Training(table, labels, weights, counts, random)
+            by_row = self._class_weights(training.positive_share())[training.labels]
+            training = replace(training, weights=training.weights * by_row)
         self.trained_prior_ = training.positive_share()
         return training
 
@@ -214,31 +198,3 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             return weights
         scale = {"balanced": 0.5 / (share * (1 - share)), "ratio": 1 / share, "share": 1.0}
         return np.multiply([share, 1 - share], scale[str(self.class_weight)])
-
-
-def read_labels(y: ArrayLike, rows: int) -> tuple[Array, Array]:
-    """The two classes in order, and 1 on each row of the second."""
-    given = column_or_1d(y, warn=True)
-    if len(given) != rows:
-        raise InputError(f"There are {rows} rows but {len(given)} labels. Give one label a row.")
-    assert_all_finite(given, input_name="y")
-    # Comparing with the extremes finds two classes without sorting millions of labels.
-    ends = given[[given.argmin(), given.argmax()]] if given.dtype.kind in "biu" and rows else np.unique(given)
-    if len(ends) and ends[0] == ends[-1]:
-        raise InputError("The labels hold only one class. Give both positive and negative rows.")
-    if len(ends) != 2 or not ((given == ends[0]) | (given == ends[1])).all():
-        kind = type_of_target(given, input_name="y", raise_unknown=True)
-        raise InputError(f"Only binary classification is supported. The labels are {kind}; give two classes.")
-    type_of_target(ends, input_name="y", raise_unknown=True)
-    return ends, (given == ends[1]).view(np.uint8)
-
-
-def _read_weights(sample_weight: ArrayLike | None, labels: Array) -> Array:
-    if sample_weight is None:
-        return np.ones(len(labels))
-    weights = np.ascontiguousarray(np.asarray(sample_weight), np.float64)
-    if weights.shape != labels.shape or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"sample_weight must hold {len(labels)} finite numbers, none negative.")
-    if not (weights[labels == 0].any() and weights[labels == 1].any()):
-        raise InputError("sample_weight is zero for every row of one class. Give both classes some weight.")
-    return weights

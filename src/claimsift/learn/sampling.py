@@ -1,25 +1,41 @@
-"""Change the mix of classes by choosing rows, never by copying the table.
+"""Samplers that change the mix of classes, in a learner's `sampling` or an imbalanced-learn pipeline.
 
 A ratio is written negatives first, as "90:10". Where positives already have that share, nothing changes.
 """
 
 import re
 from abc import ABC, abstractmethod
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, indexable
 
 from claimsift.core.errors import InputError
 from claimsift.evaluate.metrics import as_labels
+from claimsift.learn.parameters import estimator
 from claimsift.learn.table import Array, Table
+from claimsift.learn.validation import check_positive_is_rare, read_labels
 
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s*"
 
 
 def positive_share(ratio: str) -> float:
-    """The positives' share under a ratio: 0.1 for "90:10"."""
+    """Return the positives' share under a ratio.
+
+    Parameters
+    ----------
+    ratio : str
+        Negatives to positives.
+
+    Examples
+    --------
+    >>> positive_share("90:10")
+    0.1
+    """
     match = re.fullmatch(f"{_NUMBER}:{_NUMBER}", str(ratio))
     if not match or not float(match[1]) or not float(match[2]):
         raise InputError(f'{ratio!r} is not a ratio. Write negatives:positives, both above zero, as "90:10".')
@@ -27,7 +43,20 @@ def positive_share(ratio: str) -> float:
 
 
 def correct_prior(scores: ArrayLike, trained_share: float, true_share: float) -> Array:
-    """Turn probabilities learnt at one share of positives into those at another (Elkan 2001)."""
+    """Turn probabilities learnt at one share of positives into those at another (Elkan 2001).
+
+    Parameters
+    ----------
+    scores : array-like
+        Probabilities of being positive.
+    trained_share, true_share : float
+        The positives' share in training, and where the scores are used.
+
+    Examples
+    --------
+    >>> correct_prior([0.5, 0.9], trained_share=0.5, true_share=0.01).round(3).tolist()
+    [0.01, 0.083]
+    """
     if not (0 < trained_share < 1 and 0 < true_share < 1):
         raise InputError(f"Shares must lie between 0 and 1, not {trained_share} and {true_share}.")
     given = np.asarray(scores, np.float64)
@@ -36,7 +65,7 @@ def correct_prior(scores: ArrayLike, trained_share: float, true_share: float) ->
 
 
 def resize_classes(labels: Array, sizes: tuple[int, int], random: np.random.Generator) -> Array:
-    """How often to use each row so that negatives and positives reach these sizes.
+    """Return how often to use each row so that negatives and positives reach these sizes.
 
     A class shrinks without replacement. It grows by keeping every row and drawing the rest with replacement.
     """
@@ -62,52 +91,139 @@ def _positives_for(negatives: int, positives: int, ratio: str) -> int:
     return max(positives, round(negatives * share / (1 - share)))
 
 
-class Sampler(BaseEstimator, ABC):  # type: ignore[misc]
-    """A rule for how often each row is used. Labels are 1 for positive and 0 for negative."""
+@estimator
+class BaseSampler(BaseEstimator, ABC):  # type: ignore[misc]
+    """The interface that imbalanced-learn's pipelines expect of a sampler.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=None
+        The seed of the sample. Without one, a sampler in a learner's `sampling` uses the learner's.
+    """
+
+    _: KW_ONLY
+    random_state: Any = None
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Do nothing, since a sampler keeps no state. A pipeline requires the method."""
+        return self
+
+    def fit_resample(self, X: Any, y: ArrayLike) -> tuple[Any, Any]:
+        """Return the sample's rows and labels, in containers like those given.
+
+        The greater of the two labels is the positive one.
+        """
+        X = indexable(X)[0]
+        classes, labels = read_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
+        check_positive_is_rare(classes, labels.mean())
+        sample, label_rows = self._resample(X, labels)
+        return _renumbered(sample), _renumbered(_safe_indexing(y, label_rows))
+
+    @abstractmethod
+    def _resample(self, X: Any, labels: Array) -> tuple[Any, Array]:
+        """Return the sample, and for each of its rows the position of a given row with the same label."""
+
+    def _generator(self, random_state: Any) -> np.random.Generator:
+        return np.random.default_rng(self.random_state if random_state is None else random_state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.requires_fit, tags.target_tags.required = "sampler", False, True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+class Sampler(BaseSampler):
+    """A sampler that only chooses how often each row is used, so a learner need not copy the table."""
 
     @abstractmethod
     def sizes(self, negatives: int, positives: int) -> tuple[int, int]:
         """How many negatives and positives the sample holds."""
 
     def weights(self, y: ArrayLike, random_state: Any = None) -> Array:
-        """How often each row is in the sample, for use as `sample_weight`."""
+        """Return how often each row is in the sample, for use as `sample_weight`. `y` holds 0 and 1."""
         labels = as_labels(y)
         positives = int(np.count_nonzero(labels))
         sizes = self.sizes(len(labels) - positives, positives)
-        return resize_classes(labels, sizes, np.random.default_rng(random_state))
+        return resize_classes(labels, sizes, self._generator(random_state))
 
     def indices(self, y: ArrayLike, random_state: Any = None) -> Array:
-        """The sample's rows in ascending order, repeats included."""
+        """Return the sample's rows in ascending order, repeats included. `y` holds 0 and 1."""
         return repeat_rows(self.weights(y, random_state))
 
+    def _resample(self, X: Any, labels: Array) -> tuple[Any, Array]:
+        rows = self.indices(labels)
+        return _safe_indexing(X, rows), rows
 
+
+@estimator
 class RUS(Sampler):
-    """Random undersampling: drop negatives until the ratio holds."""
+    """Random undersampling: drop negatives until the ratio holds.
 
-    def __init__(self, ratio: str = "50:50") -> None:
-        self.ratio = ratio
+    Parameters
+    ----------
+    ratio : str, default="50:50"
+        Negatives to positives in the sample.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100).reshape(-1, 1), np.arange(100) >= 90
+    >>> X_sample, y_sample = RUS("75:25").fit_resample(X, y)
+    >>> np.bincount(y_sample).tolist()
+    [30, 10]
+    """
+
+    ratio: str = "50:50"
 
     def sizes(self, negatives: int, positives: int) -> tuple[int, int]:
         share = positive_share(self.ratio)
         return min(negatives, max(1, round(positives * (1 - share) / share))), positives
 
 
+@estimator
 class ROS(Sampler):
-    """Random oversampling: repeat positives until the ratio holds."""
+    """Random oversampling: repeat positives until the ratio holds.
 
-    def __init__(self, ratio: str = "50:50") -> None:
-        self.ratio = ratio
+    Parameters
+    ----------
+    ratio : str, default="50:50"
+        Negatives to positives in the sample.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100).reshape(-1, 1), np.arange(100) >= 90
+    >>> X_sample, y_sample = ROS("75:25").fit_resample(X, y)
+    >>> np.bincount(y_sample).tolist()
+    [90, 30]
+    """
+
+    ratio: str = "50:50"
 
     def sizes(self, negatives: int, positives: int) -> tuple[int, int]:
         return negatives, _positives_for(negatives, positives, self.ratio)
 
 
+@estimator
 class ROSRUS(Sampler):
-    """Drop a share of the negatives, then oversample to the ratio (Johnson and Khoshgoftaar 2019)."""
+    """Drop a share of the negatives, then oversample to the ratio (Johnson and Khoshgoftaar 2019).
 
-    def __init__(self, ratio: str = "50:50", drop: float = 0.75) -> None:
-        self.ratio = ratio
-        self.drop = drop
+    Parameters
+    ----------
+    ratio : str, default="50:50"
+        Negatives to positives in the sample.
+    drop : float, default=0.75
+        The share of negatives to drop.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100).reshape(-1, 1), np.arange(100) >= 90
+    >>> X_sample, y_sample = ROSRUS("50:50", drop=0.5).fit_resample(X, y)
+    >>> np.bincount(y_sample).tolist()
+    [45, 45]
+    """
+
+    ratio: str = "50:50"
+    drop: float = 0.75
 
     def sizes(self, negatives: int, positives: int) -> tuple[int, int]:
         if not 0 <= self.drop < 1:
@@ -116,11 +232,24 @@ class ROSRUS(Sampler):
         return kept, _positives_for(kept, positives, self.ratio)
 
 
+@estimator
 class ThinPositives(Sampler):
-    """Keep only `count` positives, to study rarity (Bauder and Khoshgoftaar)."""
+    """Keep only some of the positives, to study rarity (Bauder and Khoshgoftaar).
 
-    def __init__(self, count: int = 100) -> None:
-        self.count = count
+    Parameters
+    ----------
+    count : int, default=100
+        The number of positives to keep.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100).reshape(-1, 1), np.arange(100) >= 90
+    >>> X_sample, y_sample = ThinPositives(3).fit_resample(X, y)
+    >>> np.bincount(y_sample).tolist()
+    [90, 3]
+    """
+
+    count: int = 100
 
     def sizes(self, negatives: int, positives: int) -> tuple[int, int]:
         if not 1 <= self.count <= positives:
@@ -128,22 +257,32 @@ class ThinPositives(Sampler):
         return negatives, self.count
 
 
-class SMOTE(BaseEstimator):  # type: ignore[misc]
-    """New positives between neighbouring ones (Chawla et al. 2002), made by imbalanced-learn.
+@estimator
+class SMOTE(BaseSampler):
+    """Add new positives between neighbouring ones (Chawla et al. 2002), made by imbalanced-learn.
 
     Unlike the other samplers it adds rows, so it copies the table. Distances are in standard deviations.
+
+    Parameters
+    ----------
+    ratio : str, default="50:50"
+        Negatives to positives in the sample.
+    neighbours : int, default=5
+        How many of a positive's nearest positives a new row may lie towards.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100).reshape(-1, 1), np.arange(100) >= 90
+    >>> X_sample, y_sample = SMOTE("75:25").fit_resample(X, y)
+    >>> np.bincount(y_sample).tolist()
+    [90, 30]
     """
 
-    def __init__(self, ratio: str = "50:50", neighbours: int = 5) -> None:
-        self.ratio = ratio
-        self.neighbours = neighbours
+    ratio: str = "50:50"
+    neighbours: int = 5
 
     def extend(self, table: Table, y: ArrayLike, random_state: Any = None) -> Table:
-        """The table's rows, followed by the new positives."""
-        from imblearn import over_sampling
-
-        from claimsift.learn.scaling import fit_scaling, scale
-
+        """Return the table's rows, followed by the new positives. `y` holds 0 and 1."""
         labels, columns = as_labels(y), table.numbers.shape[1]
         positives = int(np.count_nonzero(labels))
         wanted = _positives_for(len(labels) - positives, positives, self.ratio)
@@ -154,24 +293,64 @@ class SMOTE(BaseEstimator):  # type: ignore[misc]
                 f"SMOTE needs a numeric column and over {self.neighbours} positives; there are {columns} and "
                 f"{positives}. Use ROS, or fewer neighbours."
             )
+        numbers, codes = self._new_rows(table, labels, wanted, random_state)
+        stack = sparse.vstack if table.is_sparse else np.vstack
+        numbers = stack([table.numbers[table.rows], numbers], dtype=np.float32)
+        return Table.of_arrays(table.schema, numbers, np.vstack([table.codes[table.rows], codes]))
+
+    def _new_rows(self, table: Table, labels: Array, wanted: int, random_state: Any) -> tuple[Any, Array]:
+        """Return the numbers and codes of the rows that bring the positives up to `wanted`."""
+        # These take a second to load, which the other samplers are spared.
+        from imblearn import over_sampling
+
+        from claimsift.learn.scaling import fit_scaling, scale
+
+        origin, factor, _ = scaling = fit_scaling(table, np.ones(len(table)))
+        if table.is_sparse:
+            # Distances do not depend on the origin, and centring would fill in the zeros.
+            origin[:], factor[factor == 0] = 0, 1
         # imbalanced-learn reads only the positives, but insists on seeing both classes.
-        shown = np.append(np.flatnonzero(labels), labels.argmin())
-        scaling, rows = fit_scaling(table, np.ones(len(table))), table.rows[shown]
-        given = np.hstack([scale(table.numbers[rows], scaling), table.codes[rows]])
-        seed = int(np.random.default_rng(random_state).integers(2**31))
+        rows = np.append(np.flatnonzero(labels), labels.argmin())
+        shown = table.take(rows).dense()
+        given = np.hstack([scale(shown.numbers[shown.rows], scaling), shown.codes[shown.rows]])
+        seed = int(self._generator(random_state).integers(2**31))
         options = {"sampling_strategy": {1: wanted}, "k_neighbors": self.neighbours, "random_state": seed}
+        columns = len(factor)
         categories = list(range(columns, given.shape[1]))
-        method = (
-            over_sampling.SMOTENC(categories, **options) if categories else over_sampling.SMOTE(**options)
-        )
-        new = method.fit_resample(given, labels[shown])[0][len(shown) :]
-        numbers = new[:, :columns] / np.where(scaling[1], scaling[1], 1) + scaling[0]
-        return Table(
-            table.schema,
-            np.vstack([table.numbers[table.rows], numbers], dtype=np.float32),
-            np.vstack([table.codes[table.rows], new[:, columns:].astype(np.int32)]),
-            np.arange(len(table) + len(new), dtype=np.int32),
-        )
+        smote = over_sampling.SMOTENC(categories, **options) if categories else over_sampling.SMOTE(**options)
+        if table.is_sparse:
+            new = smote.fit_resample(sparse.csr_matrix(given), labels[rows])[0][len(rows) :]
+            return new.multiply(1 / factor).tocsr(), np.empty((new.shape[0], 0), np.int32)
+        new = smote.fit_resample(given, labels[rows])[0][len(rows) :]
+        return new[:, :columns] / np.where(factor, factor, 1) + origin, new[:, columns:].astype(np.int32)
+
+    def _resample(self, X: Any, labels: Array) -> tuple[Any, Array]:
+        table = self.extend(Table.of(X), labels)
+        label_rows = np.append(np.arange(len(labels)), np.full(len(table) - len(labels), labels.argmax()))
+        return table if isinstance(X, Table) else _decode(table, X), label_rows
+
+
+def _decode(extended: Table, X: Any) -> Any:
+    """Turn a table that begins with the rows of `X` back into a container like `X`."""
+    is_frame = hasattr(X, "columns")
+    if not is_frame and not extended.schema.level_counts:
+        return type(X)(extended.numbers) if extended.is_sparse else extended.numbers
+    X = X if is_frame else np.asarray(X)
+    numbers, codes, columns = iter(extended.numbers.T), iter(extended.codes.T), []
+    for position, levels in enumerate(extended.schema.levels):
+        if levels is None:
+            columns.append(next(numbers))
+        else:
+            # Copying each level from the first row that has it keeps the column's own type.
+            _, first_rows, level = np.unique(next(codes), return_index=True, return_inverse=True)
+            column = _safe_indexing(X, position, axis=1)
+            columns.append(_renumbered(_safe_indexing(column, first_rows[level])))
+    return type(X)(dict(zip(X.columns, columns, strict=True))) if is_frame else np.column_stack(columns)
+
+
+def _renumbered(rows: Any) -> Any:
+    """Give pandas rows a fresh index, because repeated labels in one break later joins."""
+    return rows.reset_index(drop=True) if hasattr(rows, "reset_index") else rows
 
 
 Sampling = Sampler | SMOTE | str | None
@@ -179,7 +358,19 @@ _NAMES = {"rus": RUS, "ros": ROS, "ros-rus": ROSRUS, "smote": SMOTE}
 
 
 def as_sampler(sampling: Sampling) -> Sampler | SMOTE | None:
-    """Read "rus 90:10", "ros 50:50", "smote 70:30", "ros-rus 50:50 drop 0.75" or "none"."""
+    """Return the sampler that a name describes.
+
+    Parameters
+    ----------
+    sampling : sampler, str or None
+        A name such as "rus 90:10", "ros 50:50", "smote 70:30", "ros-rus 50:50 drop 0.75" or "none".
+        A sampler or None is returned as it is.
+
+    Examples
+    --------
+    >>> as_sampler("rus 90:10")
+    RUS(ratio='90:10')
+    """
     if sampling is None or isinstance(sampling, Sampler | SMOTE):
         return sampling
     match str(sampling).lower().split():

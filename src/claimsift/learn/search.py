@@ -9,8 +9,9 @@ from sklearn.model_selection import RandomizedSearchCV
 
 from claimsift.core.errors import InputError
 from claimsift.evaluate import splits
-from claimsift.learn.base import Learner, read_labels
+from claimsift.learn.base import Learner
 from claimsift.learn.table import Table
+from claimsift.learn.validation import read_labels
 
 _BOOSTING = {
     "n_estimators": randint(30, 301),
@@ -57,8 +58,30 @@ def random_search(
 ) -> RandomizedSearchCV:
     """Cross-validate random settings, and refit the best as `best_estimator_` of the returned search.
 
-    `space` gives a list or a SciPy distribution for each setting, and defaults to the learner's in `SPACES`.
-    `groups` holds providers apart. Sampling, being part of the learner, touches training folds only.
+    Parameters
+    ----------
+    learner : Learner
+        The learner to tune. Its sampling touches training folds only.
+    X, y : table and array-like
+        The rows and their labels.
+    space : dict or None, default=None
+        A list or a SciPy distribution for each setting. The default is the learner's entry in `SPACES`.
+    draws, folds : int, default=20 and 5
+        The number of settings to try, and of folds for each.
+    groups : array-like or None, default=None
+        A group, such as a provider, for each row. A group's rows stay in one fold.
+    scoring : str, default="roc_auc"
+        The name of a scikit-learn scorer.
+    seed : int, default=0
+        The seed of the folds and the draws.
+
+    Examples
+    --------
+    >>> from claimsift.learn import TreeClassifier
+    >>> X = np.arange(100).reshape(-1, 1)
+    >>> y = (X[:, 0] >= 40) & (X[:, 0] < 60)
+    >>> random_search(TreeClassifier(), X, y, space={"max_depth": [1, 2]}, draws=2).best_params_
+    {'max_depth': 2}
     """
     name = type(learner).__name__
     if space is None and name not in SPACES:

@@ -45,7 +45,20 @@ SUBSTITUTIONS = {
 
 
 def like_spark(name: str, **settings: Any) -> Learner:
-    """The study's "logistic", "forest" or "boosted" learner. `SUBSTITUTIONS` says where each differs."""
+    """Return a learner set up as in the rarity study. `SUBSTITUTIONS` says where each differs from Spark's.
+
+    Parameters
+    ----------
+    name : {"logistic", "forest", "boosted"}
+        The study's learner.
+    **settings
+        Parameters that add to the study's, or replace them.
+
+    Examples
+    --------
+    >>> like_spark("boosted", sampling="rus 90:10")
+    BoostedTreesClassifier(max_depth=5, n_estimators=20, sampling='rus 90:10')
+    """
     if name not in _SETTINGS:
         raise InputError(f"Unknown learner {name!r}. Choose from {', '.join(_SETTINGS)}.")
     kind, defaults = _SETTINGS[name]

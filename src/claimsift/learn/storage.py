@@ -12,16 +12,29 @@ from sklearn.utils.validation import check_is_fitted
 
 from claimsift import learn
 from claimsift.core.errors import InputError
-from claimsift.learn import nodes
 from claimsift.learn.base import Learner
 from claimsift.learn.table import Array, Schema
+from claimsift.learn.trees import nodes
 
 FORMAT = 1
 _INDEX = "index"
 
 
 def to_arrays(learner: Learner) -> dict[str, Array]:
-    """A fitted learner as named arrays, none of which holds Python objects."""
+    """Return a fitted learner as named arrays, none of which holds Python objects.
+
+    Parameters
+    ----------
+    learner : Learner
+        A fitted learner.
+
+    Examples
+    --------
+    >>> from claimsift.learn import TreeClassifier
+    >>> learner = TreeClassifier().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> "index" in to_arrays(learner)
+    True
+    """
     check_is_fitted(learner)
     arrays: dict[str, Array] = {}
     index = json.dumps({"format": FORMAT, "learner": _pack(learner, arrays)})
@@ -29,7 +42,20 @@ def to_arrays(learner: Learner) -> dict[str, Array]:
 
 
 def from_arrays(arrays: Mapping[str, Array]) -> Learner:
-    """The learner that `to_arrays` described."""
+    """Restore a learner from its arrays.
+
+    Parameters
+    ----------
+    arrays : mapping of str to array
+        What `to_arrays` returned.
+
+    Examples
+    --------
+    >>> from claimsift.learn import TreeClassifier
+    >>> learner = TreeClassifier().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> from_arrays(to_arrays(learner)).predict([[3]]).tolist()
+    [1]
+    """
     index = json.loads(arrays[_INDEX].tobytes())
     if index["format"] != FORMAT:
         raise InputError(f"The learner was saved in format {index['format']}, not {FORMAT}. Fit it again.")
@@ -40,14 +66,46 @@ def from_arrays(arrays: Mapping[str, Array]) -> Learner:
 
 
 def save(learner: Learner, path: str | Path) -> None:
-    """Write a fitted learner to one file, in NumPy's .npz format."""
+    """Write a fitted learner to one file, in NumPy's .npz format.
+
+    Parameters
+    ----------
+    learner : Learner
+        A fitted learner.
+    path : str or Path
+        The file to write.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from claimsift.learn import TreeClassifier
+    >>> learner = TreeClassifier().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> with TemporaryDirectory() as folder:
+    ...     save(learner, f"{folder}/tree.npz")
+    """
     arrays = to_arrays(learner)
     with Path(path).open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
 def load(path: str | Path) -> Learner:
-    """Read a learner that `save` wrote."""
+    """Read a saved learner.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `save` wrote.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from claimsift.learn import TreeClassifier
+    >>> learner = TreeClassifier().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> with TemporaryDirectory() as folder:
+    ...     save(learner, f"{folder}/tree.npz")
+    ...     load(f"{folder}/tree.npz")
+    TreeClassifier()
+    """
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             return from_arrays(arrays)
@@ -56,16 +114,14 @@ def load(path: str | Path) -> Learner:
 
 
 def _is_consistent(learner: Any) -> bool:
-    """The kernels check no bounds, so whatever they index by is checked here."""
+    """Return whether the arrays fit the learner's columns. The kernels check no bounds themselves."""
     if not isinstance(learner, Learner):
         return False
     fitted, schema = vars(learner), learner.schema_
     if "scaling_" in fitted and fitted["scaling_"].shape != (3, schema.levels.count(None)):
         return False
-    if "coef_" in fitted and (fitted["coef_"].size, fitted["intercept_"].size) != (
-        len(schema.input_names()),
-        1,
-    ):
+    inputs = len(schema.input_names())
+    if "coef_" in fitted and (fitted["coef_"].size, fitted["intercept_"].size) != (inputs, 1):
         return False
     return "nodes_" not in fitted or nodes.are_sound(fitted["nodes_"], len(schema.levels))
 
@@ -87,13 +143,12 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
         return {"array": name}
     if isinstance(value, dict):
         return {"dict": [[_pack(key, arrays), _pack(item, arrays)] for key, item in value.items()]}
-    if isinstance(value, list | tuple):
-        items = [_pack(item, arrays) for item in value]
-        return (
-            items if isinstance(value, list) else {"schema" if isinstance(value, Schema) else "tuple": items}
-        )
-    if isinstance(value, np.random.RandomState):
-        return None  # a generator that the fit has used says nothing of the fit
+    if isinstance(value, list):
+        return [_pack(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"schema" if isinstance(value, Schema) else "tuple": _pack(list(value), arrays)}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # A generator that the fit has used says nothing of the fit.
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import check_array
 
 from claimsift.core.errors import InputError
+from claimsift.evaluate.metrics import Array as Array
 
-Array = NDArray[Any]
 Levels = list[str | None]
-_STACKED_ROWS = 8192  # few enough to transpose in the cache
+_STACKED_ROWS = 8192  # This many rows can be transposed in the cache.
+_DENSE_CELLS = 2**22  # A sparse table is made dense 16 MB at a time.
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 
 
@@ -28,6 +30,12 @@ class Schema(NamedTuple):
     def level_counts(self) -> list[int]:
         """How many levels each category has."""
         return [len(levels) for levels in self.levels if levels is not None]
+
+    @property
+    def input_columns(self) -> Array:
+        """For each one-hot input, the column of `Table.matrix` that it comes from."""
+        widths = [1] * self.levels.count(None) + self.level_counts
+        return np.repeat(np.arange(len(widths)), widths)
 
     def name(self, position: int) -> str:
         """A column's name, or scikit-learn's stand-in for one."""
@@ -49,23 +57,45 @@ class Schema(NamedTuple):
 class Table:
     """A table encoded once, which every learner accepts in place of `X`.
 
-    `take` gives a fold without copying, and fits on the same `Table` object share its binned data.
+    Make one with `Table.of`. `take` gives a fold without copying, and fits on the same `Table` object share
+    its binned data.
+
+    Parameters
+    ----------
+    schema : Schema
+        The columns' names and the categories' levels.
+    numbers : float32 array or CSR matrix of shape (rows, numeric columns)
+        NaN is a missing number. A sparse table has no categories.
+    codes : int32 array of shape (rows, categories)
+        Each value's place among its levels, or -1 for a level that the schema does not have.
+    rows : int32 array
+        The rows of `numbers` and `codes` that belong to this table.
+
+    Examples
+    --------
+    >>> table = Table.of(pl.DataFrame({"paid": [10.0, 20.0, 30.0], "state": ["FL", "TX", "FL"]}))
+    >>> table.schema.input_names()
+    ['paid', 'state=FL', 'state=TX']
+    >>> table.take([0, 2]).shape
+    (2, 2)
     """
 
     schema: Schema
-    numbers: Array  # float32, row by column; NaN is missing
-    codes: Array  # int32, row by category; -1 is a level that the schema does not have
-    rows: Array  # int32: which rows of `numbers` and `codes` belong to this table
-    _idle: dict[Hashable, list[Any]] = field(default_factory=dict, repr=False)
+    numbers: Array | sparse.csr_matrix
+    codes: Array
+    rows: Array
+    _cache: dict[Hashable, list[Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, X: Any, like: Schema | None = None) -> "Table":
-        """Encode a NumPy, pandas or Polars table. Text and categorical columns become categories.
+        """Encode a NumPy, SciPy, pandas or Polars table. Text and categorical columns become categories.
 
         With `like`, the columns must be that schema's, and its levels are used.
         """
         if isinstance(X, Table):
             return X if like is None or like == X.schema else X._recoded(like)
+        if sparse.issparse(X):
+            return cls.of(cls._of_sparse(X), like)
         if not hasattr(X, "columns"):
             text = np.asarray(X).dtype.kind in "OU"
             X = check_array(X, dtype=None if text else "numeric", ensure_all_finite=False)
@@ -82,7 +112,31 @@ class Table:
         else:
             numbers, codes = _encode(X, schema, like)
         _check_finite(numbers, schema)
-        return cls(like or schema, numbers, codes, np.arange(len(numbers), dtype=np.int32))
+        return cls.of_arrays(like or schema, numbers, codes)
+
+    @classmethod
+    def of_arrays(cls, schema: Schema, numbers: Array | sparse.csr_matrix, codes: Array) -> "Table":
+        """Make a table of every row of arrays that are already encoded."""
+        return cls(schema, numbers, codes, np.arange(len(codes), dtype=np.int32))
+
+    @classmethod
+    def _of_sparse(cls, X: Any) -> "Table":
+        with np.errstate(over="ignore"):
+            checked = check_array(X, "csr", dtype=np.float32, ensure_all_finite=False, copy=True)
+        numbers, schema = sparse.csr_matrix(checked), Schema(None, [None] * X.shape[1])
+        numbers.sum_duplicates()
+        if len(infinite := numbers.indices[np.isinf(numbers.data)]):
+            raise _not_finite(schema, infinite[0])
+        return cls.of_arrays(schema, numbers, np.empty((X.shape[0], 0), np.int32))
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.numbers))
+
+    @property
+    def dense_rows(self) -> int:
+        """How many rows of a sparse table to make dense at a time."""
+        return max(1, _DENSE_CELLS // self.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -104,14 +158,34 @@ class Table:
         chosen = self.rows[rows if isinstance(rows, slice) else np.asarray(rows)]
         return Table(self.schema, self.numbers, self.codes, np.ascontiguousarray(chosen))
 
-    def matrix(self) -> Array:
-        """A float32 copy: the numbers, then each category's code, NaN where it is unknown."""
+    def dense(self) -> "Table":
+        """Return this table, or a dense copy of its rows if it is sparse."""
+        if not self.is_sparse:
+            return self
+        numbers: sparse.csr_matrix = self.matrix()
+        return Table.of_arrays(self.schema, numbers.toarray(), self.codes[self.rows])
+
+    def dense_batches(self) -> Iterator[tuple[slice, "Table"]]:
+        """Yield positions with a dense table of those rows: a dense table whole, a sparse one in parts."""
+        if not self.is_sparse:
+            yield slice(None), self
+            return
+        for start in range(0, len(self), self.dense_rows):
+            rows = slice(start, start + self.dense_rows)
+            yield rows, self.take(rows).dense()
+
+    def matrix(self) -> Any:
+        """Copy the numbers, then each category's code (NaN if unknown), as float32. Sparse stays sparse."""
+        if self.is_sparse:
+            return self.numbers[self.rows]
         codes = self.codes.take(self.rows, axis=0).astype(np.float32)
         codes[codes < 0] = np.nan
         return np.hstack([self.numbers.take(self.rows, axis=0), codes])
 
-    def one_hot(self) -> Array:
-        """A float32 copy with the columns of `Schema.input_names`."""
+    def one_hot(self) -> Any:
+        """Copy the columns of `Schema.input_names` as float32. Sparse stays sparse."""
+        if self.is_sparse:
+            return self.matrix()
         codes = self.codes[self.rows].T
         levels = [
             code[:, None] == np.arange(n) for code, n in zip(codes, self.schema.level_counts, strict=True)
@@ -119,19 +193,19 @@ class Table:
         return np.hstack([self.numbers[self.rows], *levels], dtype=np.float32)
 
     def pieces(self, size: int = 65_536) -> Iterator["Table"]:
-        """Consecutive runs of rows, for work whose copies should stay small."""
+        """Split into tables of consecutive rows, for work whose copies should stay small."""
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
 
     @contextmanager
-    def borrow(self, key: Hashable, build: Callable[[], Any]) -> Iterator[Any]:
-        """Lend something built from these rows, to one thread at a time, and keep it for the next fit."""
-        idle = self._idle.setdefault(key, [])
+    def cached(self, key: Hashable, build: Callable[[], Any]) -> Iterator[Any]:
+        """Build something from these rows and keep it for later fits. Each thread gets a copy of its own."""
+        unused = self._cache.setdefault(key, [])
         try:
-            built = idle.pop()
+            built = unused.pop()
         except IndexError:
             built = build()
         yield built
-        idle.append(built)
+        unused.append(built)
 
     def _recoded(self, like: Schema) -> "Table":
         _check_columns(self.schema, like)
@@ -141,21 +215,17 @@ class Table:
                 raise _changed_kind(like, position)
             if own is not None and wanted is not None:
                 places = {level: code for code, level in enumerate(wanted)}
-                codes[:, category] = np.array([*(places.get(level, -1) for level in own), -1])[
-                    codes[:, category]
-                ]
+                new_codes = np.array([*(places.get(level, -1) for level in own), -1])
+                codes[:, category] = new_codes[codes[:, category]]
                 category += 1
-        return Table(like, self.numbers[self.rows], codes, np.arange(len(self), dtype=np.int32))
+        return Table.of_arrays(like, self.numbers[self.rows], codes)
 
 
 def _check_columns(given: Schema, fitted: Schema) -> None:
     if given.names and fitted.names and given.names != fitted.names:
         odd = sorted(set(given.names) ^ set(fitted.names))
-        cause = (
-            f"differ from those fitted in {', '.join(odd)}"
-            if odd
-            else "are in another order than when fitted"
-        )
+        differ = f"differ from those fitted in {', '.join(odd)}"
+        cause = differ if odd else "are in another order than when fitted"
         raise InputError(f"The columns {cause}. Select the learner's feature_names_in_.")
     if len(given.levels) != len(fitted.levels):
         raise InputError(
@@ -169,25 +239,27 @@ def _changed_kind(like: Schema, position: int) -> InputError:
     return InputError(f"Column {like.name(position)} held {kind} when fitted. Give it the same type now.")
 
 
+def _not_finite(schema: Schema, position: int) -> InputError:
+    name = schema.name(position)
+    return InputError(f"Column {name} holds infinity or a number too large for float32. Make it missing.")
+
+
 def _check_finite(numbers: Array, schema: Schema) -> None:
-    if (
-        numbers.size
-        and np.isinf([np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)]).any()
-    ):
+    extremes = [extreme.reduce(numbers, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
+    if np.isinf(extremes).any():
         positions = [position for position, levels in enumerate(schema.levels) if levels is None]
-        name = schema.name(positions[np.isinf(numbers).any(axis=0).argmax()])
-        raise InputError(f"Column {name} holds infinity or a number too large for float32. Make it missing.")
+        raise _not_finite(schema, positions[np.isinf(numbers).any(axis=0).argmax()])
 
 
 def _column(X: Any, position: int) -> pl.Series:
     if isinstance(X, pl.DataFrame):
         return X.to_series(position)
     values = X[:, position] if isinstance(X, np.ndarray) else X.iloc[:, position]
-    if values.dtype.kind in "biuf" or not (isinstance(values, np.ndarray) or values.dtype == object):
-        if isinstance(values, np.ndarray):
-            return pl.Series(values)
-        return _levels(values) if values.dtype == "category" else pl.Series(values)
+    if values.dtype.kind in "biuf":
+        return pl.Series(values)
     if not isinstance(values, np.ndarray):
+        if values.dtype != object:
+            return _levels(values) if values.dtype == "category" else pl.Series(values)
         values = values.to_numpy(na_value=None)
     if any(isinstance(value, str) for value in values):
         return pl.Series([None if value is None or value != value else str(value) for value in values])

@@ -8,10 +8,22 @@ from claimsift.evaluate.metrics import Array, Ranked
 
 
 def g_mean(y: ArrayLike, scores: ArrayLike, step: float | None = None) -> float:
-    """The lowest cut-off with the best G-mean among those where TPR is at least TNR.
+    """Return the lowest cut-off with the best G-mean among those where TPR is at least TNR.
 
-    This is Algorithm 1 of Johnson and Khoshgoftaar (2019). By default it tries the scores themselves. With
-    `step` it tries 0, step, 2 x step and so on, as published; a step above the base rate can flag every row.
+    This is Algorithm 1 of Johnson and Khoshgoftaar (2019).
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+    step : float or None, default=None
+        Try 0, step, 2 x step and so on, as published, in place of the scores themselves. A step above the
+        base rate can flag every row.
+
+    Examples
+    --------
+    >>> g_mean([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5])
+    0.3
     """
     ranked = Ranked(y, scores)
     candidates: Array
@@ -28,31 +40,79 @@ def g_mean(y: ArrayLike, scores: ArrayLike, step: float | None = None) -> float:
 
 
 def tpr_tnr(y: ArrayLike, scores: ArrayLike) -> float:
-    """The cut-off with the highest TPR x (1 - FPR)."""
+    """Return the cut-off with the highest TPR x (1 - FPR).
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+
+    Examples
+    --------
+    >>> tpr_tnr([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5])
+    0.3
+    """
     ranked = Ranked(y, scores)
     counts = ranked.at(ranked.positives)
     return _best(ranked.positives, counts.tp * counts.tn)
 
 
 def f1(y: ArrayLike, scores: ArrayLike) -> float:
-    """The cut-off with the highest F1."""
+    """Return the cut-off with the highest F1.
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+
+    Examples
+    --------
+    >>> f1([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5])
+    0.3
+    """
     ranked = Ranked(y, scores)
     return _best(ranked.positives, ranked.at(ranked.positives).f1)
 
 
 def least_cost(y: ArrayLike, scores: ArrayLike, *, investigation: float, miss: float) -> float:
-    """The cut-off that costs least when every flag is investigated. It is above all scores if none pays."""
+    """Return the cut-off that costs least when every flag is investigated, or one above all if none pays.
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+    investigation, miss : float
+        The cost of each flagged row, and of each positive that is not flagged.
+
+    Examples
+    --------
+    >>> least_cost([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5], investigation=2, miss=3)
+    0.5
+    """
     if not (0 <= investigation < np.inf and 0 <= miss < np.inf):
         raise InputError(f"Costs must be finite and not negative, not {investigation} and {miss}.")
     ranked = Ranked(y, scores)
-    # Descending, so that of two equal costs the one with fewer flags wins.
+    # The candidates descend, so that of two equal costs the one with fewer flags wins.
     candidates = np.append(_above(max(ranked.positives[-1], ranked.negatives[-1])), ranked.positives[::-1])
     counts = ranked.at(candidates)
     return _best(candidates, -(investigation * (counts.tp + counts.fp) + miss * counts.fn))
 
 
 def top_k(scores: ArrayLike, k: int) -> float:
-    """The cut-off that flags the `k` highest scores, or fewer where a tie would pass `k`."""
+    """Return the cut-off that flags the highest scores.
+
+    Parameters
+    ----------
+    scores : array-like
+        Each row's score.
+    k : int
+        How many rows to flag. Fewer are flagged where a tie would pass it.
+
+    Examples
+    --------
+    >>> top_k([0.1, 0.2, 0.3, 0.4, 0.5], 2)
+    0.4
+    """
     given = np.asarray(scores, np.float64)
     if k < 0 or given.ndim != 1 or not len(given) or not np.isfinite(given).all():
         raise InputError("Give one column of finite scores, and a k of 0 or more.")
@@ -64,7 +124,20 @@ def top_k(scores: ArrayLike, k: int) -> float:
 
 
 def interval(y: ArrayLike, scores: ArrayLike, least_g_mean: float = 0.7) -> tuple[float, float] | None:
-    """The lowest and highest score that, as a cut-off, gives a G-mean above `least_g_mean`, if any does."""
+    """Return the lowest and highest score that give a good G-mean as a cut-off, or None if none does.
+
+    Parameters
+    ----------
+    y, scores : array-like
+        Each row's label, 0 or 1, and its score.
+    least_g_mean : float, default=0.7
+        The G-mean to exceed.
+
+    Examples
+    --------
+    >>> interval([0, 0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5])
+    (0.3, 0.5)
+    """
     ranked = Ranked(y, scores)
     candidates = np.append(ranked.negatives, ranked.positives)
     good = candidates[ranked.at(candidates).g_mean > least_g_mean]

@@ -1,17 +1,17 @@
 """The arithmetic of one layer on one batch.
 
-A batch is laid out row by unit. Widths are padded to whole lanes and row counts to `BLOCK`. A padded unit
+A batch is laid out row by unit. Widths are padded to whole vectors and row counts to `BLOCK`. A padded unit
 has zero weights, so it gives zero, gets no gradient and stays zero.
 """
 
 import numpy as np
 
-from claimsift.learn.kernels.compiler import inner
-from claimsift.learn.kernels.lanes import LANES, Pointer, at, fill, if_above, load, noise, root, store
+from claimsift.learn.jit import Pointer, at, inner
+from claimsift.learn.network.kernels.simd import VECTOR_SIZE, fill, if_above, load, noise, sqrt, store
 
-BLOCK = 4  # rows of a product that are held in registers at once
+BLOCK = 4  # This many rows of a product are held in registers at once.
 NORM_EPSILON = 0.001
-_DEPTH_BLOCK = 64  # keeps both factors of a product in the first-level cache
+_DEPTH_BLOCK = 64  # This keeps both factors of a product in the first-level cache.
 
 
 @inner
@@ -29,7 +29,7 @@ def multiply(
     for start in range(0, depth, _DEPTH_BLOCK):
         steps = depth - start if depth - start < _DEPTH_BLOCK else _DEPTH_BLOCK
         for row in range(0, rows, BLOCK):
-            for unit in range(0, width, LANES):
+            for unit in range(0, width, VECTOR_SIZE):
                 target = at(out, row * width + unit)
                 first = second = third = fourth = fill(0.0)
                 if start:
@@ -51,9 +51,11 @@ def multiply(
 
 
 @inner
-def measure(sums: Pointer, rows: int, width: int, moments: Pointer, moving: Pointer, rate: float) -> None:
+def batch_moments(
+    sums: Pointer, rows: int, width: int, moments: Pointer, moving: Pointer, rate: float
+) -> None:
     """Write each unit's mean, then its variance, to `moments`, and move `moving` towards them."""
-    for unit in range(0, width, LANES):
+    for unit in range(0, width, VECTOR_SIZE):
         # Measuring from the first row keeps a one-pass variance accurate in float32.
         origin = load(sums, unit)
         linear = square = fill(0.0)
@@ -64,7 +66,7 @@ def measure(sums: Pointer, rows: int, width: int, moments: Pointer, moving: Poin
         mean = linear / rows
         store(moments, unit, origin + mean)
         store(moments, width + unit, square / rows - mean * mean)
-    for index in range(0, 2 * width, LANES):
+    for index in range(0, 2 * width, VECTOR_SIZE):
         store(moving, index, load(moving, index) + (load(moments, index) - load(moving, index)) * rate)
 
 
@@ -74,20 +76,20 @@ def activate(
     sums: Pointer,
     rows: int,
     width: int,
-    own: Pointer,
+    per_unit: Pointer,
     moments: Pointer,
     normalise: bool,
     slope: float,
     dropout: float,
     key: int,
 ) -> None:
-    """Bias or batch norm, leaky ReLU, then dropout. `own` holds the units' biases, gains and shifts."""
+    """Apply bias or batch norm, leaky ReLU and dropout. `per_unit` holds the biases, gains and shifts."""
     cut, boost = fill((dropout - 0.5) * 2.0**32), fill(1 / (1 - dropout))
-    for unit in range(0, width, LANES):
-        gain, shift = boost, load(own, unit) * boost
-        if normalise:  # subtracting the mean cancels the bias
-            gain = boost * load(own, width + unit) / root(load(moments, width + unit) + NORM_EPSILON)
-            shift = boost * load(own, 2 * width + unit) - load(moments, unit) * gain
+    for unit in range(0, width, VECTOR_SIZE):
+        gain, shift = boost, load(per_unit, unit) * boost
+        if normalise:  # Subtracting the mean cancels the bias.
+            gain = boost * load(per_unit, width + unit) / sqrt(load(moments, width + unit) + NORM_EPSILON)
+            shift = boost * load(per_unit, 2 * width + unit) - load(moments, unit) * gain
         for row in range(rows):
             index = row * width + unit
             value = load(sums, index) * gain + shift
@@ -99,14 +101,14 @@ def activate(
 
 
 @inner
-def deactivate(
+def activate_backward(
     errors: Pointer,
     out: Pointer,
     sums: Pointer,
     rows: int,
     width: int,
-    own: Pointer,
-    own_gradient: Pointer,
+    per_unit: Pointer,
+    unit_gradient: Pointer,
     moments: Pointer,
     normalise: bool,
     slope: float,
@@ -114,7 +116,7 @@ def deactivate(
 ) -> None:
     """Turn `errors` from the gradient of `activate`'s output into the gradient of its input."""
     boost, leak = fill(1 / (1 - dropout)), fill(slope / (1 - dropout))
-    for unit in range(0, width, LANES):
+    for unit in range(0, width, VECTOR_SIZE):
         mean = load(moments, unit)
         plain = weighted = fill(0.0)
         for row in range(rows):
@@ -126,12 +128,12 @@ def deactivate(
             plain += error
             weighted += error * (load(sums, index) - mean)
         if not normalise:
-            store(own_gradient, unit, plain)
+            store(unit_gradient, unit, plain)
             continue
-        inverse = 1.0 / root(load(moments, width + unit) + NORM_EPSILON)
-        store(own_gradient, width + unit, weighted * inverse)
-        store(own_gradient, 2 * width + unit, plain)
-        gain = load(own, width + unit) * inverse
+        inverse = 1.0 / sqrt(load(moments, width + unit) + NORM_EPSILON)
+        store(unit_gradient, width + unit, weighted * inverse)
+        store(unit_gradient, 2 * width + unit, plain)
+        gain = load(per_unit, width + unit) * inverse
         tilt = gain * weighted * inverse * inverse / rows
         offset = tilt * mean - gain * plain / rows
         for row in range(rows):
@@ -142,7 +144,7 @@ def deactivate(
 @inner
 def penalise(weights: Pointer, gradient: Pointer, count: int, l1: float, l2: float) -> None:
     """Add the gradient of `l1 * sum(|w|) + l2 * sum(w ** 2)`."""
-    for index in range(0, count, LANES):
+    for index in range(0, count, VECTOR_SIZE):
         weight = load(weights, index)
         pull = if_above(weight, 0.0, l1, if_above(0.0, weight, -l1, 0.0)) + weight * (2 * l2)
         store(gradient, index, load(gradient, index) + pull)
@@ -152,7 +154,7 @@ def penalise(weights: Pointer, gradient: Pointer, count: int, l1: float, l2: flo
 def adam(values: Pointer, gradient: Pointer, moments: Pointer, count: int, rate: float, step: int) -> None:
     """One step of Adam with Keras's constants. `moments` holds every first moment, then every second."""
     size = fill(rate * np.sqrt(1 - 0.999 ** float(step)) / (1 - 0.9 ** float(step)))
-    for index in range(0, count, LANES):
+    for index in range(0, count, VECTOR_SIZE):
         slope = load(gradient, index)
         first = load(moments, index) * 0.9 + slope * 0.1
         second = load(moments, count + index) * 0.999 + slope * slope * 0.001
@@ -161,4 +163,4 @@ def adam(values: Pointer, gradient: Pointer, moments: Pointer, count: int, rate:
         second = if_above(1e-30, second, 0.0, second)
         store(moments, index, first)
         store(moments, count + index, second)
-        store(values, index, load(values, index) - size * first / (root(second) + 1e-7))
+        store(values, index, load(values, index) - size * first / (sqrt(second) + 1e-7))

@@ -1,32 +1,34 @@
-"""The network's epochs: which rows each one sees, the curves, and when to stop."""
+"""The network's training loop, with adaptive sampling, learning curves and early stopping."""
 
 import numpy as np
 from scipy.special import expit
 
 from claimsift.evaluate.metrics import auc
 from claimsift.learn.base import Training, weighted_share
-from claimsift.learn.engine import Engine
-from claimsift.learn.kernels.losses import batch_loss
-from claimsift.learn.kernels.rows import shuffle
+from claimsift.learn.network.kernels.losses import batch_loss
+from claimsift.learn.network.kernels.shuffle import shuffle
+from claimsift.learn.network.model import Network
 from claimsift.learn.sampling import repeat_rows, resize_classes
 from claimsift.learn.table import Array, Table
 
-_LEAST_SHARE = 0.05  # adaptive sampling leaves each class this much of an epoch
+_LEAST_SHARE = 0.05  # Adaptive sampling leaves each class this much of an epoch.
 
 
 class Trainer:
-    """Runs phases of training on one engine.
+    """Train one network, in one phase or several.
 
     `history` gets `loss` (the mean over the epoch's batches, without penalties) and `positive_share`. With
     validation rows it also gets `auc` on the training rows, `validation_loss` and `validation_auc`.
     """
 
-    def __init__(self, engine: Engine, validation: tuple[Table, Array] | None, patience: int | None) -> None:
-        self.engine, self.validation, self.patience = engine, validation, patience
+    def __init__(
+        self, network: Network, validation: tuple[Table, Array] | None, patience: int | None
+    ) -> None:
+        self.network, self.validation, self.patience = network, validation, patience
         self.history: dict[str, list[float]] = {}
         self.trained_share = 0.5
 
-    def phase(self, training: Training, epochs: int, *, adaptive: bool) -> None:
+    def train(self, training: Training, epochs: int, *, adaptive: bool) -> None:
         """Train for `epochs`, or until patience runs out."""
         labels, random, weights = training.labels, training.random, training.weights.astype(np.float32)
         counts = training.counts if weights.all() else training.counts * (weights > 0)
@@ -43,12 +45,11 @@ class Trainer:
                 order, share = repeat_rows(counts), positives / size
                 self.trained_share = weighted_share(labels, counts * weights)
             shuffle(order, random.integers(2**63, dtype=np.uint64))
-            self._record(
-                loss=self.engine.learn(training.table, order, labels, weights, random), positive_share=share
-            )
+            loss = self.network.train_epoch(training.table, order, labels, weights, random)
+            self._record(loss=loss, positive_share=share)
             if not (adaptive or self.validation):
                 continue
-            logits = self.engine.logits(seen)
+            logits = self.network.logits(seen)
             if adaptive:
                 target = _next_share(share, logits, labels[used])
             if self.validation:
@@ -56,17 +57,16 @@ class Trainer:
                 reached = self._validate(*self.validation)
                 waited += 1
                 if self.patience and reached > best_auc:
-                    best, best_auc, waited = (self.engine.layers, self.trained_share), reached, 0
+                    best, best_auc, waited = (self.network.layers, self.trained_share), reached, 0
                 if waited == self.patience:
                     break
         if best:
-            self.engine.layers, self.trained_share = best
+            self.network.layers, self.trained_share = best
 
     def _validate(self, table: Table, labels: Array) -> float:
-        logits = self.engine.logits(table)
-        loss = batch_loss(
-            self.engine.settings.loss, logits, labels, np.ones_like(logits), np.empty_like(logits)
-        )
+        logits = self.network.logits(table)
+        weights, gradient = np.ones_like(logits), np.empty_like(logits)
+        loss = batch_loss(self.network.settings.loss, logits, labels, weights, gradient)
         self._record(validation_loss=loss, validation_auc=auc(labels, logits))
         return self.history["validation_auc"][-1]
 

@@ -1,14 +1,9 @@
-"""Logistic regression's passes over a table, in float64, with a category as one look-up."""
+"""Logistic regression's compiled loop, in float64 and with a category as one look-up."""
 
 import math
-from typing import Any
 
-from numpy.typing import NDArray
-
-from claimsift.learn.kernels.compiler import kernel
-from claimsift.learn.kernels.lanes import at
-
-Array = NDArray[Any]
+from claimsift.evaluate.metrics import Array
+from claimsift.learn.jit import at, kernel
 
 
 @kernel

@@ -1,16 +1,14 @@
 """The network's losses on one batch, each with its gradient."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
-
-from claimsift.learn.kernels.compiler import inner, kernel
-from claimsift.learn.kernels.lanes import Pointer, at
+from claimsift.evaluate.metrics import Array
+from claimsift.learn.jit import Pointer, at, inner, kernel
 
 CROSS_ENTROPY, FOCAL, MFE, MSFE = range(4)
 KINDS = {"cross_entropy": CROSS_ENTROPY, "focal": FOCAL, "mfe": MFE, "msfe": MSFE}
-_SATURATED = 40.0  # a logit beyond which float64 cannot tell a probability from one
+_SATURATED = 40.0  # Beyond this logit, float64 cannot tell a probability from one.
 
 
 class Loss(NamedTuple):
@@ -22,7 +20,7 @@ class Loss(NamedTuple):
 
 
 @inner
-def _likelihood(
+def _cross_entropy(
     loss: Loss, logits: Pointer, labels: Pointer, weights: Pointer, rows: int, gradient: Pointer
 ) -> float:
     """Cross-entropy, or the focal loss of Lin et al. (2017): the weighted sum over rows, divided by rows."""
@@ -74,18 +72,16 @@ def _false_error(
 
 
 @inner
-def differentiate(
+def loss_and_gradient(
     loss: Loss, logits: Pointer, labels: Pointer, weights: Pointer, rows: int, gradient: Pointer
 ) -> float:
     """Return the batch's loss, and write its derivative by each logit to `gradient`."""
     if loss.kind >= MFE:
         return _false_error(loss, logits, labels, weights, rows, gradient)
-    return _likelihood(loss, logits, labels, weights, rows, gradient)
+    return _cross_entropy(loss, logits, labels, weights, rows, gradient)
 
 
 @kernel
-def batch_loss(
-    loss: Loss, logits: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any], gradient: NDArray[Any]
-) -> float:
-    """`differentiate` for arrays, taken as one batch."""
-    return differentiate(loss, at(logits, 0), at(labels, 0), at(weights, 0), len(logits), at(gradient, 0))
+def batch_loss(loss: Loss, logits: Array, labels: Array, weights: Array, gradient: Array) -> float:
+    """Return the loss of whole arrays, taken as one batch, and write its derivatives to `gradient`."""
+    return loss_and_gradient(loss, at(logits, 0), at(labels, 0), at(weights, 0), len(logits), at(gradient, 0))

@@ -1,4 +1,4 @@
-"""A row of float32 values as one Numba value, with arithmetic, loads and stores.
+"""SIMD vectors of float32 for Numba, with arithmetic, loads and stores.
 
 Numba vectorises simple loops but cannot keep a block of a matrix product in registers. These are LLVM's
 generic vectors, which it lowers to whatever the processor has: AVX-512, AVX2, SSE or NEON.
@@ -7,43 +7,43 @@ generic vectors, which it lowers to whatever the processor has: AVX-512, AVX2, S
 # mypy: allow-untyped-calls
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from claimsift.learn.jit import intrinsic
 
 #: Layers are padded to this on every processor, so that dropout draws the same masks on all of them.
-MOST_LANES = 32
-#: Two registers wide, which a matrix product needs to keep both multipliers busy.
-LANES = MOST_LANES if binding.get_host_cpu_features().get("avx512f") else 16
-Pointer = Any  # an address in an array, indexed without checks or reference counts
+MAX_VECTOR_SIZE = 32
+#: A vector is two registers wide, which a matrix product needs to keep both multipliers busy.
+VECTOR_SIZE = MAX_VECTOR_SIZE if binding.get_host_cpu_features().get("avx512f") else 16
 
 _INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT, LANES)
-_POSITIONS = ir.Constant(_INTS, list(range(LANES)))
+_FLOATS = ir.VectorType(ir.FloatType(), VECTOR_SIZE)
+_INTS = ir.VectorType(_INT, VECTOR_SIZE)
+_POSITIONS = ir.Constant(_INTS, list(range(VECTOR_SIZE)))
 
 
-class LanesType(types.Type):
+class VectorType(types.Type):
     """Numba's name for the vector."""
 
 
-_lanes = LanesType("Lanes")
-register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_vector = VectorType("FloatVector")
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
 def _repeat(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    empty = ir.Constant(ir.VectorType(value.type, VECTOR_SIZE), ir.Undefined)
     return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, _INTS(None))
 
 
 def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    """The arguments as vectors: a plain number fills every lane."""
+    """The arguments as vectors: a plain number fills every element."""
     return [
-        value if kind == _lanes else _repeat(builder, context.cast(builder, value, kind, types.float32))
+        value if kind == _vector else _repeat(builder, context.cast(builder, value, kind, types.float32))
         for value, kind in zip(values, signature.args, strict=True)
     ]
 
@@ -63,8 +63,8 @@ def _define_arithmetic(operation: Any, instruction: str) -> None:
             *_vectors(context, builder, signature, values), flags=["contract"]
         )
 
-    type_callable(operation)(lambda _: lambda left, right: _lanes if _lanes in (left, right) else None)
-    for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+    type_callable(operation)(lambda _: lambda left, right: _vector if _vector in (left, right) else None)
+    for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
         lower_builtin(operation, *pair)(lower)
 
 
@@ -74,22 +74,8 @@ _define_arithmetic(operator.sub, "fsub")
 _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
 
-_primitive: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
-
-@_primitive
-def at(_: Any, source: Any, index: Any) -> Any:
-    """A pointer to an element of a contiguous array, counted flat, or to one further on from a pointer."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        is_array = isinstance(source, types.Array)
-        start = context.make_array(source)(context, builder, values[0]).data if is_array else values[0]
-        return builder.gep(start, [values[1]])
-
-    return types.CPointer(source.dtype)(source, types.intp), lower
-
-
-@_primitive
+@intrinsic
 def prefetch(_: Any, pointer: Any) -> Any:
     """Start bringing an address into the cache. Any address is safe."""
 
@@ -100,73 +86,73 @@ def prefetch(_: Any, pointer: Any) -> Any:
     return types.void(pointer), lower
 
 
-@_primitive
+@intrinsic
 def load(_: Any, pointer: Any, index: Any) -> Any:
-    """The lanes that start at `pointer[index]`."""
+    """Load the vector that starts at `pointer[index]`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(builder, *values), align=4)
 
-    return _lanes(pointer, types.intp), lower
+    return _vector(pointer, types.intp), lower
 
 
-@_primitive
+@intrinsic
 def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
-    """Write lanes from `pointer[index]` on."""
+    """Store a vector from `pointer[index]` on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(builder, *values[:2]), align=4)
 
-    return types.void(pointer, types.intp, _lanes), lower
+    return types.void(pointer, types.intp, _vector), lower
 
 
-@_primitive
+@intrinsic
 def fill(_: Any, number: Any) -> Any:
-    """One number in every lane."""
-    return _lanes(number), lambda *call: _vectors(*call)[0]
+    """A vector with one number in every element."""
+    return _vector(number), lambda *call: _vectors(*call)[0]
 
 
-@_primitive
-def root(_: Any, value: Any) -> Any:
-    """The square root of each lane."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, *values)
-
-    return _lanes(_lanes), lower
-
-
-@_primitive
-def total(_: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+@intrinsic
+def sqrt(_: Any, value: Any) -> Any:
+    """The square root of each element."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+        return _call(builder, f"llvm.sqrt.v{VECTOR_SIZE}f32", _FLOATS, *values)
+
+    return _vector(_vector), lower
+
+
+@intrinsic
+def vector_sum(_: Any, value: Any) -> Any:
+    """The sum of a vector's elements."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{VECTOR_SIZE}f32", ir.FloatType()(-0.0)
         return _call(builder, name, zero.type, zero, *values, flags=("reassoc",))
 
-    return types.float32(_lanes), lower
+    return types.float32(_vector), lower
 
 
-@_primitive
+@intrinsic
 def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """Lane by lane, `then if left > right else otherwise`. NaN is above nothing."""
+    """Element by element, `then if left > right else otherwise`. NaN is above nothing."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vectors = _vectors(context, builder, signature, values)
         return builder.select(builder.fcmp_ordered(">", *vectors[:2]), *vectors[2:])
 
-    return _lanes(left, right, then, otherwise), lower
+    return _vector(left, right, then, otherwise), lower
 
 
-@_primitive
+@intrinsic
 def noise(_: Any, counter: Any) -> Any:
     """Hashes of `counter`, `counter + 1` and so on, uniform between -2**31 and 2**31."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         state = builder.add(_repeat(builder, builder.trunc(values[0], _INT)), _POSITIONS)
         for shift, factor in (16, 0x21F0AAAD), (15, 0x735A2D97):
-            state = builder.xor(state, builder.lshr(state, _INTS([shift] * LANES)))
-            state = builder.mul(state, _INTS([factor] * LANES))
+            state = builder.xor(state, builder.lshr(state, _INTS([shift] * VECTOR_SIZE)))
+            state = builder.mul(state, _INTS([factor] * VECTOR_SIZE))
         return builder.sitofp(state, _FLOATS)
 
-    return _lanes(types.int64), lower
+    return _vector(types.int64), lower
