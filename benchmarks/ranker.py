@@ -36,9 +36,10 @@ from claimsift.features.measure import Topic
 from claimsift.jobs.inputs import read_billing, read_labels
 from claimsift.labels import Labels
 from claimsift.leads import lead_list
+from claimsift.leads.analysis import analyse
 from claimsift.leads.backtest.catches import LENGTHS
 from claimsift.leads.model import blend, inputs
-from claimsift.leads.providers import Evidence, gather
+from claimsift.leads.providers import ProviderTables
 from claimsift.leads.training import ranker
 from claimsift.sources import Dataset
 
@@ -50,12 +51,12 @@ SHOWN = {"auc": "AUC", "average_precision": "Average precision", "recall_top_10_
 class Sample:
     dataset: Dataset
     labels: Labels
-    evidence: Evidence
+    providers: ProviderTables
 
     def rank(self, seed: int = 0, taught: Labels | None = None) -> pl.DataFrame:
         """The scores of a model that learned from `taught`, beside the true labels."""
-        model = ranker.train(self.evidence, taught or self.labels, {}, seed)
-        return lead_list.score_table(model, self.evidence, self.labels, None)
+        model = ranker.train(self.providers, taught or self.labels, {}, seed)
+        return lead_list.score_table(model, self.providers, self.labels, None)
 
     def knowing(self, reviewed: pl.DataFrame | None = None) -> Labels:
         """The labels of someone who has no label files, only these reviewed cases."""
@@ -64,14 +65,13 @@ class Sample:
 
     def without(self, *topics: Topic, findings: bool = False) -> "Sample":
         """The same sample with these topics' measures unknown and, if asked, no findings."""
-        hidden = replace(self.evidence, folder=self.evidence.folder / "hidden")
-        hidden.folder.mkdir(exist_ok=True)
+        hidden = replace(self.providers, folder=self.providers.folder / "hidden")
         for period in hidden.periods:
-            table = self.evidence.scan(period).collect()
+            table = self.providers.scan(period).collect()
             names = [name for name in table.columns if name in MEASURES and MEASURES[name].topic in topics]
             table = table.with_columns(pl.lit(None, pl.Float32).alias(name) for name in names)
-            table.with_columns(pl.col("^finding_.*$") * (not findings)).write_parquet(hidden.path(period))
-        return replace(self, evidence=hidden)
+            hidden.write(period, table.with_columns(pl.col("^finding_.*$") * (not findings)))
+        return replace(self, providers=hidden)
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def opened(root: Path, *names: str) -> Iterator[Sample]:
     with TemporaryDirectory() as scratch:
         dataset = read_billing([root / name for name in names], Path(scratch), Settings())
         labels = read_labels(dataset, Settings())
-        yield Sample(dataset, labels, gather(dataset, labels, Norms(), Path(scratch, "evidence"))[0])
+        yield Sample(dataset, labels, analyse(dataset, labels, Norms(), Path(scratch, "providers")).providers)
 
 
 def mean_interval(measures: list[dict[str, Any]]) -> str:

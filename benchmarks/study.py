@@ -22,9 +22,9 @@ from claimsift import learn
 from claimsift.study import read_study
 from claimsift.study.data import tables
 from claimsift.study.data.samples import BY_ROW
-from claimsift.study.execution.fit import TABLES
+from claimsift.study.data.tables import TABLES
 from claimsift.study.execution.scheduler import Scheduler
-from claimsift.study.execution.trials import carry_out, rows_of, trials_of
+from claimsift.study.execution.trials import rows_of, run_trials, trials_of
 from claimsift.study.spec.cells import Cell
 
 NEURAL_ROWS, RARITY_ROWS = 4_692_370, 3_692_555
@@ -74,7 +74,7 @@ def time_cells(data: Path, rows: int, jobs: list[tuple[list[Cell], int | None]])
                 for cell in cells
                 for trial in list(trials_of(cell, table, BY_ROW, len(timings)))[:samples]
             ]
-            carry_out(trials, Scheduler(Path(scratch), rows, is_on_cluster=False), "Fitting")
+            run_trials(trials, Scheduler(Path(scratch), rows, is_on_cluster=False), "Fitting")
             done = [row for trial in trials for step in ("threshold", "test") for row in rows_of(trial, step)]
             fits = pl.DataFrame(done, infer_schema_length=None).select(
                 "cell", "step", "fit_seconds", "seconds"

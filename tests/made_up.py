@@ -8,9 +8,9 @@ import polars as pl
 from claimsift import labels as labelling
 from claimsift.core.norms import Norms
 from claimsift.leads import lead_list
-from claimsift.leads.providers import gather
+from claimsift.leads.analysis import analyse
 from claimsift.leads.training.ranker import train
-from claimsift.leads.training.selection_bias import as_they_were_chosen
+from claimsift.report.reasons import sentences
 from tests.frames import dataset_of
 
 
@@ -65,16 +65,15 @@ class Ranking:
     """The stages of `run`, up to the leads."""
 
     def __init__(self, folder, *, seed=0, **tables):
-        self.dataset = dataset_of(folder, **tables)
-        self.labels = labelling.resolve(self.dataset)
-        self.evidence, self.findings = gather(self.dataset, self.labels, Norms(), folder / "evidence")
-        self.labels = as_they_were_chosen(self.labels, self.evidence)
-        self.model = train(self.evidence, self.labels, {}, seed)
-        self.scores = lead_list.score_table(self.model, self.evidence, self.labels, None)
+        dataset = dataset_of(folder, **tables)
+        self.analysis = analyse(dataset, labelling.resolve(dataset), Norms(), folder / "providers")
+        self.labels, self.providers = self.analysis.labels, self.analysis.providers
+        self.model = train(self.providers, self.labels, {}, seed)
+        self.scores = lead_list.score_table(self.model, self.providers, self.labels, None)
 
     def leads(self):
-        known = self.labels.already_known
-        return lead_list.list_leads(self.model, self.evidence, self.scores, self.findings.table, known, None)
+        leads = lead_list.list_leads(self.model, self.analysis, self.scores, self.labels.already_known, None)
+        return leads.table.with_columns(reasons=pl.Series(map(sentences, leads.reasons.values())))
 
     def row(self, provider):
         return self.scores.filter(provider_id=provider).row(0, named=True)

@@ -8,6 +8,6 @@ from .jobs.prepare import prepare as prepare
 from .jobs.results import Results as Results
 from .jobs.run import demo as demo
 from .jobs.run import run as run
+from .jobs.score import score as score
 from .sources.fetch import fetch as fetch
-from .study.scoring import score as score
 from .web import serve as serve

@@ -7,7 +7,7 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 from claimsift.leads import lead_list
-from claimsift.leads.metrics import describe_method
+from claimsift.leads.reasons.shapley import shapley_values
 from tests import made_up
 from tests.made_up import Ranking, label_file, part_b
 
@@ -63,7 +63,7 @@ def test_a_year_with_few_known_cases_scores_as_high_as_one_with_many(tmp_path):
 def test_confirmed_cases_alone_train_a_model_and_stay_off_the_list(tmp_path):
     cases = PLANTED[:30]
     ranking = Ranking(tmp_path, part_b_totals=ROWS, labels={"provider_id": cases, "is_fraud": True})
-    leads, _ = ranking.leads()
+    leads = ranking.leads()
     assert ranking.model.card.method == "confirmed_cases"
     assert not set(leads["provider_id"]) & set(cases)
     assert leads["provider_id"].is_in(PLANTED.implode()).mean() > 0.8
@@ -91,16 +91,21 @@ def test_a_label_file_of_past_leads_is_told_from_a_fair_sample(tmp_path):
 def test_without_enough_labels_it_ranks_against_peers_and_says_so(tmp_path, positives, words):
     ranking = Ranking(tmp_path, part_b_totals=ROWS, labels=label_file(IDS, PLANTED[:positives]))
     assert ranking.model.card.method == "peers"
-    assert words in describe_method(ranking.model.card)
+    assert words in ranking.model.card.describe()
     assert auc(ranking.scores, PLANTED) > 0.95
 
 
 def test_effects_add_up_to_the_score_and_reasons_cite_true_figures(tmp_path):
     ranking = Ranking(tmp_path, part_b_totals=ROWS, labels={"provider_id": PLANTED[:40], "is_fraud": True})
-    leads, explanation = ranking.leads()
-    np.testing.assert_allclose(
-        explanation.start + explanation.effects.sum(axis=1), logit(leads["score"]), atol=1e-4
+    leads, peers = ranking.leads(), ranking.providers.peers(2020)
+    table = leads.select("provider_id").join(
+        ranking.providers.scan(2020).collect(), on="provider_id", maintain_order="left"
     )
+    start = ranking.model.log_odds(
+        table.with_columns(*ranking.model.typical(table, peers), unfamiliar=False), peers
+    )
+    moved = [sum(effects.values()) for effects in shapley_values(ranking.model, table, peers)]
+    np.testing.assert_allclose(start + moved, logit(leads["score"]), atol=1e-4)
     assert leads["reasons"].list.len().is_between(1, 3).all()
 
     rates = ROWS.with_columns(rate=pl.col("services") / pl.col("patients")).with_columns(
@@ -135,7 +140,7 @@ def test_a_small_provider_billing_the_dead_reaches_the_top(tmp_path, labelled):
     if labelled:
         sizes = claims["provider_id"].value_counts().sort("count", "provider_id")["provider_id"]
         tables["labels"] = label_file(sizes, sizes[-40:])
-    leads, _ = Ranking(tmp_path, **tables).leads()
+    leads = Ranking(tmp_path, **tables).leads()
     lead = leads.row(by_predicate=pl.col("provider_id") == "small", named=True)
     assert lead["rank"] <= 6
     assert "death" in lead["reasons"][0] or "died" in lead["reasons"][0]
@@ -151,7 +156,7 @@ def test_providers_unlike_those_with_labels_are_ranked_against_peers_and_marked(
     ranking = Ranking(tmp_path, claims=pl.concat([inpatient, outpatient]), labels=label_file(ids, ids[:30]))
     assert (ranking.scores["unfamiliar"] == ranking.scores["provider_id"].str.starts_with("O")).all()
     assert ranking.scores.filter("unfamiliar")["score"].n_unique() == 150
-    leads, _ = ranking.leads()
+    leads = ranking.leads()
     assert (leads["note"].is_not_null() == leads["provider_id"].str.starts_with("O")).all()
 
 

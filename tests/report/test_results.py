@@ -3,11 +3,13 @@ import polars as pl
 import pytest
 
 from claimsift.core.errors import InputError
-from claimsift.evaluate.ranking import assess, flag_rates
+from claimsift.evaluate.flags import flag_rates
+from claimsift.evaluate.ranking import assess
 from claimsift.findings import RULES
+from claimsift.leads.reasons.records import FindingReason, MeasureReason
 from claimsift.report import charts, write_report
 from claimsift.report.page import environment
-from claimsift.report.verdict import judge
+from claimsift.report.verdict import verdict_on
 from tests.browser import PHONE, browser, overflow, page  # noqa: F401
 from tests.evaluate.test_ranking import scored
 
@@ -28,7 +30,6 @@ def results(size=40, *, labelled=True, simulated=False, text="Cardiology"):
         percentile=99.5,
         paid=1000.0,
         exposure=250.0,
-        reasons=pl.lit([text, "4.1 services a patient"]),
         note=None,
     )
     findings = pl.DataFrame(
@@ -52,6 +53,13 @@ def results(size=40, *, labelled=True, simulated=False, text="Cardiology"):
     }
     return {
         "leads": leads,
+        "reasons": dict.fromkeys(
+            leads["provider_id"],
+            (
+                FindingReason("after_death", text),
+                MeasureReason("part_b_services_per_patient", 4.1, 2.0, 99, 40, text),
+            ),
+        ),
         "findings": findings,
         "metrics": {
             "method": "labels" if labelled else "peers",
@@ -94,7 +102,12 @@ def test_a_lead_opens_to_its_evidence(show):
     lead = tab.locator("#leads tbody tr").first
     assert RULES["after_death"].innocent not in lead.inner_text()
     lead.locator("summary").click()
-    for expected in (RULES["after_death"].innocent, "$1,200", "C4 and 4 more", "4.1 services a patient"):
+    for expected in (
+        RULES["after_death"].innocent,
+        "$1,200",
+        "C4 and 4 more",
+        "4.1 Part B services a patient",
+    ):
         assert expected in lead.inner_text()
     tab.get_by_text("Show the other 30 leads").click()
     assert tab.locator("#leads tbody tr:visible").count() == 40
@@ -141,7 +154,7 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path):
     ],
 )
 def test_the_verdict_claims_only_what_the_intervals_allow(rows, headline):
-    assert judge(assess(rows)).headline.startswith(headline)
+    assert verdict_on({"quality": assess(rows)}).headline.startswith(headline)
 
 
 def test_the_stylesheet_and_the_charts_share_their_colours():

@@ -11,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
+import claimsift
 from claimsift import InputError, learn, study
 from claimsift.core import progress
 from claimsift.study.data import samples
@@ -229,4 +230,4 @@ def test_a_study_and_a_run_never_share_a_folder(small, tmp_path):
     with pytest.raises(InputError, match="results of `run`"):
         run(tmp_path, made.providers())
     with pytest.raises(InputError, match="holds a study"):
-        study.score(tmp_path / "table.parquet", small.model, small.folder)
+        claimsift.score(tmp_path / "table.parquet", small.model, small.folder)

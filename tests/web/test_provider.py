@@ -11,7 +11,7 @@ from claimsift.features.catalog import MEASURES
 from claimsift.features.peers import Comparison
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures
-from claimsift.web.views.provider import Dossier
+from claimsift.web.views.provider import ProviderView
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +49,12 @@ def test_a_finding_opens_to_its_claims_and_their_lines_in_the_file(claims, bille
 
 def test_shared_patients_and_months_agree_with_the_file(claims, billed):
     provider_id = claims.ids()[0]
-    dossier = Dossier(Run(claims.folder), provider_id)
+    view = ProviderView(Run(claims.folder), provider_id)
     patients = {each: set(ids) for each, ids in billed.group_by("provider_id").agg("patient_id").rows()}
     own = patients.pop(provider_id)
     counts = sorted((len(own & theirs) for theirs in patients.values()), reverse=True)
-    assert [each["shared"] for each in dossier.partners] == [count for count in counts[:8] if count] != []
-    assert sum(paid for _, paid in dossier.months) == pytest.approx(dossier.scored["paid"])
+    assert [each["shared"] for each in view.partners] == [count for count in counts[:8] if count] != []
+    assert sum(paid for _, paid in view.months) == pytest.approx(view.scored["paid"])
 
 
 def test_top_codes_are_set_against_the_other_providers_of_the_specialty(public):
@@ -63,7 +63,7 @@ def test_top_codes_are_set_against_the_other_providers_of_the_specialty(public):
     specialty = lines["Rndrng_Prvdr_Type"].mode().min()
     group = lines.filter(Rndrng_Prvdr_Type=specialty)
     is_own = pl.col("Rndrng_NPI") == (provider_id := group.sort("paid")["Rndrng_NPI"][-1])
-    (panel,) = Dossier(Run(public.folder), provider_id).codes
+    (panel,) = ProviderView(Run(public.folder), provider_id).codes
     code, _, _, *bars = panel.body.rows[0]
     for bar, rows in zip(bars, (group.filter(is_own), group.filter(~is_own)), strict=True):
         share = rows.filter(HCPCS_Cd=code.split()[0])["paid"].sum() / rows["paid"].sum()
@@ -109,7 +109,7 @@ def test_pseudonyms_hide_public_names_and_can_be_traced_only_here(public, app):
     table = pl.read_csv(public.get("/export?pseudonymise=true").content)
     pseudonym = table["provider_id"][0]
     assert table["provider_id"].n_unique() == len(public.results.leads)
-    city = Dossier(Run(public.folder), lead["provider_id"]).who["city"]
+    city = ProviderView(Run(public.folder), lead["provider_id"]).who["city"]
     text = unescape(table.write_csv() + public.html("/brief", pseudonym=pseudonym))
     assert not [each for each in (lead["name"], lead["provider_id"], city) if each in text]
     assert public.get("/", params={"q": pseudonym}).headers["location"].endswith(lead["provider_id"])

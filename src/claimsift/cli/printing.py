@@ -103,7 +103,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, lin
 def show_results(results: "Results") -> None:
     """The top leads, how good the ranking is, and where the rest lies."""
     from claimsift.report.formats import decimal, short_money
-    from claimsift.report.verdict import judge
+    from claimsift.report.verdict import verdict_on
 
     if results.manifest["simulated"]:
         say(_SIMULATED, "bold yellow")
@@ -119,13 +119,12 @@ def show_results(results: "Results") -> None:
         ),
         lined=True,
     )
-    verdicts = [judge(metrics["quality"])] if "quality" in metrics else []
-    for line in (metrics["summary"], *(f"{v.headline}. {v.text}" for v in verdicts), *metrics["notes"]):
+    verdict = verdict_on(metrics)
+    for line in (metrics["summary"], f"{verdict.headline}. {verdict.text}", *metrics["notes"]):
         _console().print(_plain(line))
     say("A lead is a reason to look, not an accusation.\n")
     say(f"Leads:  {results.folder / 'leads.csv'}\nReport: {results.report}")
-    if "cell" not in results.manifest:  # the workbench explains only the default ranker
-        say(f"To work through them in a browser: {_own_command()} serve {_quoted(results.folder)}")
+    say(f"To work through them in a browser: {_own_command()} serve {_quoted(results.folder)}")
 
 
 def _own_command() -> str:

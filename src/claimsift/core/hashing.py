@@ -37,3 +37,8 @@ def remix(hashes: NDArray[np.uint64], salt: int) -> NDArray[np.uint64]:
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     mixed ^= mixed >> np.uint64(31)
     return np.asarray(mixed)
+
+
+def fold_of(hashes: NDArray[np.uint64], seed: int, repeat: int, folds: int) -> NDArray[np.uint64]:
+    """The fold that holds each provider out. It goes by the id alone, so new files find it again."""
+    return remix(remix(hashes, seed), repeat) % np.uint64(folds)

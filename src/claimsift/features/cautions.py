@@ -13,11 +13,11 @@ _LONGEST_RATIO = 2
 
 def cautions(dataset: Dataset, norms: Norms) -> Iterator[str]:
     """Sentences for the report."""
-    latest = dataset.periods[-1]
     if mismatch := other_length(dataset, norms):
         yield f"{mismatch}. Unless these providers billed only then, their scores and peer figures mislead."
     for program in dataset.programs():
-        title, last = program.title, max(y or 0 for y in dataset.periods if program in dataset.programs(y))
+        title, latest = program.title, dataset.periods[-1]
+        last = max(y or 0 for y in dataset.periods if program in dataset.programs(y))
         if last != latest:
             yield (
                 f"The leads are for {latest}, but the {title} files end in {last}, so no {title} billing is "

@@ -1,25 +1,22 @@
-"""A table of any kind: one row an example, with a column that holds its label."""
+"""The roles of the columns in a user's own table: its label, its provider, its year and its inputs."""
 
+import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from claimsift.core import integrity
 from claimsift.core.errors import InputError
 from claimsift.core.hashing import remix, stable_hash
-from claimsift.core.settings import Settings
-from claimsift.sources import Dataset
-from claimsift.sources.discovery import find_files, is_simulated
-from claimsift.sources.readers.names import may_be_document
-from claimsift.sources.records import SourceFile, passed_over
-from claimsift.sources.user_table import read_table
 from claimsift.sources.values.numbers import read_numbers
 
 #: Text with more distinct values than this, or than half the rows, names things and is no category.
 _MOST_LEVELS = 1000
+#: The last word of an identifier's name, unless another word shows that the column counts them.
+_IDENTIFIERS = {"id", "npi", "tin", "ein", "ccn", "upin", "provider"}
+_COUNTING = {"n", "num", "count", "counts", "nunique", "unique", "distinct", "sum", "mean", "per", "by", "a"}
+_PROVIDER_NAMES = {"providerid", "provider", "npi", "providernpi"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
 
 
@@ -28,51 +25,9 @@ class Roles(BaseModel):
 
     target: str
     group: str | None
+    period: str = "period"
     numbers: list[str]
     categories: list[str]
-
-
-def refuse_options(settings: Settings) -> None:
-    """The options for billing files would do nothing here, which must not pass unnoticed."""
-    if given := settings.model_dump(exclude_defaults=True, exclude={"top", "seed", "labels"}):
-        raise InputError(f"{', '.join(given)} is for billing files, not a finished table. Leave it out.")
-
-
-def read_files(paths: Sequence[Path], text: Sequence[str], cache: Path) -> tuple[pl.DataFrame, Dataset]:
-    """All the files' rows, in an order of their own, and a dataset that describes the files.
-
-    Columns in `text` keep their leading zeros.
-    """
-    frames: dict[str, pl.DataFrame] = {}
-    files = []
-    given, others = find_files(paths)
-    tables = [
-        one
-        for one in given
-        if one.is_named or one.path.suffix == ".csv" or not may_be_document(one.path.name)
-    ] or given
-    others += [passed_over(one.path, "a document") for one in given if one not in tables]
-    for path in (file.path for file in tables):
-        digest = integrity.sha256(path)
-        frames[digest] = rows = read_table(path, text)
-        files.append(SourceFile(path, "table", rows=len(rows), size=path.stat().st_size, sha256=digest))
-        first = next(iter(frames.values())).columns
-        if odd := sorted(set(first) ^ set(rows.columns)):
-            raise InputError(
-                f"{path} and {files[0].path} differ in {', '.join(odd)}. Give files of one table."
-            )
-    rows = pl.concat(frames.values(), how="diagonal_relaxed")
-    if rows.is_empty():
-        raise InputError(f"{files[0].path} has no rows. Give a table with some.")
-    dataset = Dataset(
-        cache,
-        (),
-        tuple(files),
-        is_simulated=is_simulated(file.path for file in files),
-        passed_over=tuple(others),
-    )
-    rows = rows.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    return rows.sort(name for name, dtype in rows.schema.items() if not dtype.is_nested()), dataset
 
 
 def assign_roles(
@@ -82,10 +37,20 @@ def assign_roles(
     require(rows, [target, *filter(None, [group]), *ignore])
     if group == target:
         raise InputError(f"{target} cannot be both the target and the group. Name another group.")
-    group = group or ("provider_id" if "provider_id" in rows.columns else None)
     numbers, categories, notes = [], [], []
-    for column in rows.drop(target, group or target, "provider_id", "period", *ignore, strict=False):
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+    unnamed = rows.drop(target, *ignore, strict=False).columns
+    if not group and (group := _named(unnamed, "provider_id", _PROVIDER_NAMES)) not in (None, "provider_id"):
+        notes.append(f"{group} is taken as the provider.")
+    period = (
+        _named([name for name in unnamed if _holds_years(rows[name])], "period", {"period", "year"})
+        or "period"
+    )
+    if period != "period":
+        notes.append(f"{period} is taken as the year.")
+    for column in rows.drop(target, group or target, "provider_id", "period", period, *ignore, strict=False):
+        if what := _not_an_input(column):
+            notes.append(f"{column.name} is left out: it holds {what}.")
+        elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
             numbers.append(column.name)
         elif column.dtype != pl.String:
             notes.append(f"{column.name} is left out: it holds {column.dtype}, not numbers or text.")
@@ -104,7 +69,7 @@ def assign_roles(
         notes.append(
             "No column names the provider, so rows cannot be held apart by it. Name one with --group."
         )
-    return Roles(target=target, group=group, numbers=numbers, categories=categories), notes
+    return Roles(target=target, group=group, period=period, numbers=numbers, categories=categories), notes
 
 
 def require(rows: pl.DataFrame, columns: Sequence[str]) -> None:
@@ -137,11 +102,41 @@ def keys_of(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     else:
         ids = _content_hashes(inputs_of(rows, roles))
     absent = pl.repeat(None, len(rows), eager=True)
-    periods = rows.get_column("period", default=absent)
+    periods = rows.get_column(roles.period, default=absent)
     if (years := periods.cast(pl.Int16, strict=False)).null_count() > periods.null_count():
-        raise InputError("The column period must hold years. Correct it, or give it another name.")
+        raise InputError(f"The column {roles.period} must hold years. Correct it, or give it another name.")
     labels = _labels(rows.get_column(roles.target, default=absent))
     return pl.DataFrame({"provider_id": ids, "period": years, "label": labels})
+
+
+def _named(columns: Sequence[str], exact: str, spellings: set[str]) -> str | None:
+    """The column called `exact`, or else the only one with such a name in any case or punctuation."""
+    found = [name for name in columns if "".join(_words(name)) in spellings]
+    return exact if exact in columns else found[0] if len(found) == 1 else None
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _holds_years(column: pl.Series) -> bool:
+    if not {"year", "yr", "period"} & set(_words(column.name)):
+        return False
+    years = column.drop_nulls().cast(pl.Float64, strict=False)
+    return not years.is_empty() and bool(years.is_in([*map(float, range(1990, 2101))]).fill_null(False).all())
+
+
+def _not_an_input(column: pl.Series) -> str | None:
+    """What a column holds, if it says who or when and nothing of conduct. Either could give a label away."""
+    if _holds_years(column):
+        return "years"
+    if not column.dtype.is_numeric() or (column != column.cast(pl.Int64, strict=False)).any():
+        return None
+    words, values = _words(column.name), column.drop_nulls()
+    is_named = bool(words) and words[-1] in _IDENTIFIERS and not _COUNTING & set(words)
+    # An NPI is ten digits that start with 1 or 2, whatever its column is called.
+    are_npis = not values.is_empty() and values.cast(pl.Float64).is_between(1e9, 3e9, closed="left").all()
+    return "identifiers" if is_named or are_npis else None
 
 
 def _labels(column: pl.Series) -> pl.Series:

@@ -14,8 +14,7 @@ from claimsift.jobs.folder import replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
 from claimsift.jobs.outputs import describe_job, write_json
 from claimsift.labels import Labels
-from claimsift.leads.backtest.catches import judge
-from claimsift.leads.backtest.list_dates import moments
+from claimsift.leads.backtest.catches import count_catches
 from claimsift.leads.backtest.replay import replay
 from claimsift.report.backtest import write_backtest
 from claimsift.sources import Dataset
@@ -49,13 +48,15 @@ def backtest(
                 "A backtest needs outcomes with dates. Add the OIG exclusion list, or a label file with "
                 "a column for the date on which each case became known."
             )
-        replays = list(replay(dataset, moments(dataset, lag, horizon), labels_on, scratch, settings.seed))
-        figures = judge(replays, known_until, settings.seed) | describe_job("backtest", settings, dataset)
+        replays = list(replay(dataset, lag, horizon, labels_on, scratch, settings.seed))
+        figures = count_catches(replays, known_until, settings.seed) | describe_job(
+            "backtest", settings, dataset
+        )
         figures |= {"horizon_months": horizon, "notes": list(dataset.notes)}
 
         lists = (
-            each.rows.select(pl.lit(each.moment.scored_on).alias("scored_on"), pl.all()).with_columns(
-                period=pl.lit(each.moment.period, pl.Int16)
+            each.rows.select(pl.lit(each.made.scored_on).alias("scored_on"), pl.all()).with_columns(
+                period=pl.lit(each.made.period, pl.Int16)
             )
             for each in replays
         )

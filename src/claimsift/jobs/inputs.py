@@ -1,6 +1,6 @@
 """From a user's paths and settings to a dataset and its labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import date
 from os import PathLike
@@ -12,6 +12,7 @@ import polars as pl
 from claimsift import labels, sources
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
+from claimsift.sources.user_table import read_files
 
 AnyPath = str | PathLike[str]
 #: A file or a folder, or several in any mix.
@@ -19,7 +20,22 @@ Paths = AnyPath | Iterable[AnyPath]
 
 
 def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile]:
-    """Say what each file is and holds. A damaged or unknown file is reported, not refused."""
+    """Say what each file is and holds. A damaged or unknown file is reported, not refused.
+
+    Parameters
+    ----------
+    paths
+        Files or folders in any mix.
+    **options
+        Those of `run` that affect reading, such as `mapping` or `year`.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> files = claimsift.simulate.claims("data", providers=60)
+    >>> "claims" in {file.kind for file in claimsift.inspect(files)}
+    True
+    """
     return sources.inspect(as_paths(paths), _read_options(Settings.of(**options)))
 
 
@@ -42,6 +58,15 @@ def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Datas
             f"The files hold no billing rows, only: {found}. Add claims or public Medicare files."
         )
     return dataset
+
+
+def read_user_table(
+    paths: Paths, cache: Path, settings: Settings, text: Sequence[str]
+) -> tuple[pl.DataFrame, sources.Dataset]:
+    """Read a finished table of the user's own. The columns in `text` keep their leading zeros."""
+    if given := settings.model_dump(exclude_defaults=True, exclude={"top", "seed", "labels"}):
+        raise InputError(f"{', '.join(given)} is for billing files, not a finished table. Leave it out.")
+    return read_files(as_paths(paths), text, cache)
 
 
 def read_labels(

@@ -16,101 +16,70 @@ from claimsift import cases
 from claimsift.core import progress
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
-from claimsift.features.cautions import cautions
-from claimsift.features.table import measures_off
-from claimsift.findings import Findings
 from claimsift.jobs.folder import MANIFEST, Draft
-from claimsift.jobs.results import DETAILS, MAPPING, Results
-from claimsift.labels import Labels
-from claimsift.leads import lead_list
-from claimsift.leads.metrics import summarise
-from claimsift.leads.model.ranker import Model
-from claimsift.leads.providers import Evidence
+from claimsift.jobs.results import DETAILS, MAPPING, REASONS, Results
+from claimsift.leads.analysis import Analysis
+from claimsift.leads.lead_list import list_leads, score_table
+from claimsift.leads.metrics import describe_ranking
+from claimsift.leads.model.model import Model
+from claimsift.leads.reasons.records import save_reasons
 from claimsift.report import write_report
+from claimsift.report.reasons import sentences
 from claimsift.sources import Dataset
 
 Json = dict[str, Any]
 
-FINDING_COLUMNS = ("provider_id", "kind", "claim_ids", "amount", "detail", "period", "strength")
+_FINDING_COLUMNS = ("provider_id", "kind", "claim_ids", "amount", "detail", "period", "strength")
 _LIBRARIES = ("claimsift", "polars", "pyarrow", "numpy", "numba", "lightgbm")
 
 
-def publish(
-    draft: Draft,
-    command: str,
-    settings: Settings,
-    dataset: Dataset,
-    labels: Labels,
-    evidence: Evidence,
-    findings: Findings,
-    model: Model,
+def write_results(
+    draft: Draft, command: str, settings: Settings, analysis: Analysis, model: Model[Any, Any]
 ) -> None:
     """Write everything but the model into the draft."""
-    scores = lead_list.score_table(model, evidence, labels, settings.top)
+    folder, dataset, findings = draft.path, analysis.dataset, analysis.findings.table
+    scores = score_table(model, analysis.providers, analysis.labels, settings.top)
     progress.report("Explaining the leads")
-    left_out = off_the_list(draft, labels, evidence, findings)
-    leads, explanation = lead_list.list_leads(model, evidence, scores, findings.table, left_out, settings.top)
+    leads = list_leads(model, analysis, scores, _already_decided(draft, analysis), settings.top)
     progress.report("Writing the report")
-    metrics = describe_ranking(model, dataset, labels, evidence, findings, scores)
-    metrics["features"] = lead_list.strongest_features(explanation)
+    metrics = describe_ranking(model.card, analysis, scores) | {"features": leads.features}
     manifest = describe_job(command, settings, dataset)
-    write_lists(draft, scores, leads, metrics, manifest)
-    write_evidence(draft, dataset, findings, leads, metrics, manifest)
+    worded = pl.Series(map(sentences, leads.reasons.values()), dtype=pl.List(pl.String))
+    table = leads.table.select(pl.exclude("note"), reasons=worded, note="note")
+
+    scores.write_parquet(folder / "scores.parquet")
+    table.write_parquet(folder / DETAILS / "leads.parquet")
+    write_csv(table.with_columns(pl.col("reasons").list.join(" | ")), folder / "leads.csv")
+    save_reasons(leads.reasons, folder / REASONS)
+    _keep_previous_leads(draft)
+    findings.write_parquet(folder / DETAILS / "findings.parquet")
+    flat = findings.with_columns(pl.col("claim_ids").list.join(";"))
+    write_csv(flat.select(_FINDING_COLUMNS), folder / "findings.csv")
+    write_json(metrics, folder / "metrics.json")
+    write_json(manifest, folder / MANIFEST)
+    write_rejected(dataset, folder)
+    write_report(
+        folder / "report.html",
+        leads=table,
+        reasons=leads.reasons,
+        findings=findings,
+        metrics=metrics,
+        manifest=manifest,
+    )
+    dataset.save(folder / DETAILS / "dataset.json")
     if settings.mapping:
-        shutil.copyfile(settings.mapping, draft.path / MAPPING)
+        shutil.copyfile(settings.mapping, folder / MAPPING)
 
 
-def off_the_list(draft: Draft, labels: Labels, evidence: Evidence, findings: Findings) -> pl.Series:
+def _already_decided(draft: Draft, analysis: Analysis) -> pl.Series:
     """The providers who are known already, or were cleared and have no new evidence against them."""
-    reopened = cases.reopened(draft.folder, evidence.periods[-1], findings.table)
+    labels = analysis.labels
+    reopened = cases.reopened(draft.folder, analysis.providers.periods[-1], analysis.findings.table)
     return pl.concat([labels.already_known, labels.cleared.filter(~labels.cleared.is_in(reopened.implode()))])
 
 
-def describe_ranking(
-    model: Model,
-    dataset: Dataset,
-    labels: Labels,
-    evidence: Evidence,
-    findings: Findings,
-    scores: pl.DataFrame,
-) -> Json:
-    """The content of metrics.json, but for the strongest features."""
-    metrics = summarise(model.card, evidence, labels, scores)
-    return metrics | {
-        "notes": [*cautions(dataset, evidence.norms), *metrics["notes"], *dataset.notes],
-        "features": [],
-        "features_off": measures_off(evidence.scan(evidence.periods[-1])),
-        "rules_off": findings.off,
-    }
-
-
-def write_lists(
-    draft: Draft, scores: pl.DataFrame, leads: pl.DataFrame, metrics: Json, manifest: Json
-) -> None:
-    """The scores and leads, and how they were made."""
-    scores.write_parquet(draft.path / "scores.parquet")
-    leads.write_parquet(draft.path / DETAILS / "leads.parquet")
-    _keep_previous_leads(draft)
-    write_csv(leads.with_columns(pl.col("reasons").list.join(" | ")), draft.path / "leads.csv")
-    write_json(metrics, draft.path / "metrics.json")
-    write_json(manifest, draft.path / MANIFEST)
-
-
-def write_evidence(
-    draft: Draft, dataset: Dataset, findings: Findings, leads: pl.DataFrame, metrics: Json, manifest: Json
-) -> None:
-    """The findings, the report, and where the billing rows lie."""
-    findings.table.write_parquet(draft.path / DETAILS / "findings.parquet")
-    flat = findings.table.with_columns(pl.col("claim_ids").list.join(";"))
-    write_csv(flat.select(FINDING_COLUMNS), draft.path / "findings.csv")
-    write_rejected(dataset, draft.path)
-    page = draft.path / "report.html"
-    write_report(page, leads=leads, findings=findings.table, metrics=metrics, manifest=manifest)
-    dataset.save(draft.path / DETAILS / "dataset.json")
-
-
 def _keep_previous_leads(draft: Draft) -> None:
-    """So that the workbench can show what is new. A missing or damaged list must not stop a fresh run."""
+    """Keep the last list, from which the workbench tells what is new. A damaged one stops nothing."""
     with suppress(OSError, pl.exceptions.PolarsError):
         previous = Results(draft.folder).leads.select("provider_id")
         previous.write_parquet(draft.path / DETAILS / "previous_leads.parquet")

@@ -8,8 +8,9 @@ from typing import Literal, Unpack
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.core.files import atomic_write
 from claimsift.core.norms import Norms
-from claimsift.core.privacy import make_private, scratch_folder
+from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
 from claimsift.core.spreadsheets import write_csv
@@ -30,68 +31,100 @@ def prepare(
     spark: Cluster = None,
     **options: Unpack[Options],
 ) -> list[Path]:
-    """Write `provider_id, period, label` and features to the Parquet file `out`. Returns the files written.
+    """Write a labelled feature table as Parquet, for use in other tools.
 
-    With a `cache` folder, a second call does not read the input again.
+    Parameters
+    ----------
+    paths
+        Files or folders in any mix, as for `run`.
+    out
+        The Parquet file. It has `provider_id`, `period`, `label` and the features.
+    features
+        claimsift's own measures and their gaps to peers, or the tables of the published methods.
+    cache
+        A folder in which to keep the converted input, so that a second call does not read it again.
+    spark, **options
+        As for `run`.
+
+    Returns
+    -------
+    The files written, with `out` first.
+
+    Examples
+    --------
+    >>> import claimsift, polars
+    >>> files = claimsift.simulate.claims("data", providers=60)
+    >>> polars.read_parquet(claimsift.prepare(files, "table.parquet")[0]).columns[:3]
+    ['provider_id', 'period', 'label']
     """
     settings, out = Settings.of(**options), Path(out)
     if features not in ("default", "paper"):
         raise InputError(f"There are no features called {features!r}. Choose default or paper.")
-    with _scratch_beside(out, ".parquet") as scratch, on_spark(spark):
-        dataset = _read(paths, out, Path(cache or scratch), settings)
-        labels = read_labels(dataset, settings)
-        if features == "paper":
-            written = write_paper_tables(dataset, labels, out)
-        else:
-            written = [make_private(_write_features(dataset, labels, scratch)).replace(out)]
-        return written + _write_rejected(dataset, out, scratch)
+    with on_spark(spark), _reading(paths, out, [".parquet"], cache, settings) as dataset:
+        write = write_paper_tables if features == "paper" else _write_features
+        return write(dataset, read_labels(dataset, settings), out) + _write_rejected(dataset, out)
 
 
 def explore(
     paths: Paths, out: AnyPath, cache: AnyPath | None = None, **options: Unpack[Options]
 ) -> list[Path]:
-    """Write a profile of the data as one self-contained page. Returns the files written."""
+    """Write a profile of the data as one self-contained page.
+
+    Parameters
+    ----------
+    paths, cache, **options
+        As for `prepare`.
+    out
+        The HTML file.
+
+    Returns
+    -------
+    The files written, with `out` first.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> claimsift.explore("data", "profile.html")[0].name  # doctest: +SKIP
+    'profile.html'
+    """
     from claimsift.report.explore import write_profile
 
     settings, out = Settings.of(**options), Path(out)
-    with _scratch_beside(out, ".html", ".htm") as scratch:
-        dataset = _read(paths, out, Path(cache or scratch), settings)
-        write_profile(dataset, read_labels(dataset, settings), scratch / out.name)
-        return [make_private(scratch / out.name).replace(out), *_write_rejected(dataset, out, scratch)]
+    with _reading(paths, out, [".html", ".htm"], cache, settings) as dataset:
+        with atomic_write(out, private=True) as draft:
+            write_profile(dataset, read_labels(dataset, settings), draft)
+        return [out, *_write_rejected(dataset, out)]
 
 
 @contextmanager
-def _scratch_beside(out: Path, *suffixes: str) -> Iterator[Path]:
-    """A folder on the output's own disk, so that a finished file can take its place in one step."""
+def _reading(
+    paths: Paths, out: Path, suffixes: list[str], cache: AnyPath | None, settings: Settings
+) -> Iterator[Dataset]:
+    """Check the output's name, and read the input. Without a `cache`, a temporary one lies beside `out`."""
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise InputError(f"The output must be a file whose name ends in {suffixes[0]}, not {out}.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(out.parent) as scratch:
-        yield scratch
+        dataset = read_billing(paths, Path(cache or scratch), settings)
+        if out.exists() and any(out.samefile(file.path) for file in dataset.files):
+            raise InputError(f"{out} is one of the input files. Choose another name for the output.")
+        yield dataset
 
 
-def _read(paths: Paths, out: Path, cache: Path, settings: Settings) -> Dataset:
-    dataset = read_billing(paths, cache, settings)
-    if out.exists() and any(out.samefile(file.path) for file in dataset.files):
-        raise InputError(f"{out} is one of the input files. Choose another name for the output.")
-    return dataset
+def _write_features(dataset: Dataset, labels: Labels, out: Path) -> list[Path]:
+    norms, periods, first = Norms(), [], ["provider_id", "period", "label"]
+    with atomic_write(out, private=True) as draft:
+        for period, table in feature_tables(dataset, norms, labels.excluded_addresses):
+            path = draft.with_name(f"{period}.arrow")
+            labels.attach(with_gaps(table, Peers(norms, period, table))).write_ipc(path, compression="lz4")
+            periods.append(pl.scan_ipc(path, glob=False))
+        pl.concat(periods, how="diagonal").select(*first, pl.exclude(first)).sink_parquet(draft)
+    return [out]
 
 
-def _write_features(dataset: Dataset, labels: Labels, scratch: Path) -> Path:
-    norms, periods = Norms(), []
-    for period, table in feature_tables(dataset, norms, labels.excluded_addresses):
-        path = scratch / f"{period}.arrow"
-        labels.attach(with_gaps(table, Peers(norms, period, table))).write_ipc(path, compression="lz4")
-        periods.append(pl.scan_ipc(path, glob=False))
-    first = ["provider_id", "period", "label"]
-    pl.concat(periods, how="diagonal").select(*first, pl.exclude(first)).sink_parquet(
-        scratch / "table.parquet"
-    )
-    return scratch / "table.parquet"
-
-
-def _write_rejected(dataset: Dataset, out: Path, scratch: Path) -> list[Path]:
+def _write_rejected(dataset: Dataset, out: Path) -> list[Path]:
     if (rejected := dataset.rejected).is_empty():
         return []
-    write_csv(rejected, path := scratch / "rejected.csv")
-    return [make_private(path).replace(out.with_suffix(".rejected.csv"))]
+    with atomic_write(path := out.with_suffix(".rejected.csv"), private=True) as draft:
+        write_csv(rejected, draft)
+    return [path]

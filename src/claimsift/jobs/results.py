@@ -15,6 +15,8 @@ from claimsift.jobs.folder import MANIFEST, STUDY, settle
 DETAILS = "details"
 #: The ranking against peers that `score` used, where the model that it was given did not suit the files.
 STAND_IN = f"{DETAILS}/model"
+#: Each lead's reasons, as records.
+REASONS = f"{DETAILS}/reasons.json"
 #: A copy of the mapping that the claims were read with.
 MAPPING = f"{DETAILS}/mapping.toml"
 

@@ -1,11 +1,15 @@
 """The resolved labels, and how they are put on a table of providers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
 
 Kind = Literal["none", "exclusions", "sample", "cases"]
+_PAST_LEADS = (
+    "The label file names under half of the providers, and those are mostly cases or stand out far more than "
+    "the rest. It is read as past leads rather than a fair sample, and its noes as cleared."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +34,17 @@ class Labels:
     #: The label of a provider that `outcomes` does not name.
     unnamed: int | None
     notes: tuple[str, ...]
+    #: provider_id, period, label: for a finished table, which states the label of each row itself.
+    stated: pl.DataFrame | None = None
 
     def attach(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add `label` (1, 0 or null) to rows with `provider_id` and `period`, keeping their order."""
+        keys = rows.select("provider_id", "period")
+        if self.stated is not None:
+            stated = keys.join(
+                self.stated, on=keys.columns, how="left", nulls_equal=True, maintain_order="left"
+            )
+            return rows.with_columns(stated["label"])
         outcomes = self.outcomes.with_columns(named=True)
         label = (
             pl.when(pl.col("period").cast(pl.Int32).fill_null(0) <= pl.col("last_positive"))
@@ -41,7 +53,6 @@ class Labels:
             .then("otherwise")
             .otherwise(self.unnamed)
         )
-        keys = rows.select("provider_id", "period")
         joined = keys.join(outcomes, on="provider_id", how="left", maintain_order="left")
         return rows.with_columns(joined.select(label=label.cast(pl.Int8)))
 
@@ -64,3 +75,9 @@ class Labels:
         if self.kind != "none" and (unlabelled := rows["label"].null_count()):
             sentences.append(f"Rows of neither class, which are still scored: {unlabelled:,}.")
         return [*sentences, *self.notes]
+
+    def as_past_leads(self) -> "Labels":
+        """The same labels, read as the outcomes of past leads and so as no fair sample."""
+        noes = self.outcomes.filter("in_label_file", pl.col("last_positive").is_null())["provider_id"]
+        cleared = pl.concat([self.cleared, noes]).unique().sort()
+        return replace(self, kind="cases", cleared=cleared, notes=(*self.notes, _PAST_LEADS))

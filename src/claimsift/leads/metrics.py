@@ -6,59 +6,33 @@ import polars as pl
 
 from claimsift.evaluate.flags import flag_rates
 from claimsift.evaluate.ranking import assess
-from claimsift.labels import Labels
-from claimsift.leads.groups import GROUPS, groups
-from claimsift.leads.model.ranker import Card
-from claimsift.leads.providers import Evidence
-from claimsift.leads.training.ranker import FEWEST_TO_LEARN_FROM
+from claimsift.features.cautions import cautions
+from claimsift.features.table import measures_off
+from claimsift.leads.analysis import Analysis
+from claimsift.leads.model.model import Card
 
-_HELD_OUT = "No provider was scored by a model that saw its own label."
-_BY_PEERS = (
-    "providers are ranked by how far, how surely and for how many dollars they stand apart from their peers, "
-    "and by their findings. The risk score orders the list and is not a probability."
-)
+_PLACES = {"Metropolitan": 3.99, "Micropolitan": 6.99, "Small town": 9.99, "Rural": 10.99}
 
 
-def describe_method(card: Card) -> str:
-    """What was done and what the score means, in a sentence or two."""
-    if card.method == "labels":
-        return (
-            f"A model learned from {card.positives:,} known cases. {_HELD_OUT} The risk score estimates how "
-            "often a provider who bills like this is a known case; strong findings raise it further."
-        )
-    if card.method == "confirmed_cases":
-        return (
-            f"A model learned from {card.positives:,} confirmed cases, against the rest as background. "
-            f"{_HELD_OUT} The risk score says how much a provider bills like those cases, and understates "
-            "the true risk, since the background holds cases not yet found."
-        )
-    if card.stands_in_because:
-        return f"{card.stands_in_because}, so it was not used. Instead, {_BY_PEERS}"
-    if not card.positives:
-        return (
-            f"There were no known cases to learn from (no labels, or no positive among them), so {_BY_PEERS}"
-        )
-    return (
-        f"The labels are too few to learn from ({card.positives:,} positive; a model needs "
-        f"{FEWEST_TO_LEARN_FROM} providers of each class), so {_BY_PEERS}"
-    )
-
-
-def summarise(card: Card, evidence: Evidence, labels: Labels, scores: pl.DataFrame) -> dict[str, Any]:
-    """The part of metrics.json that follows from the scores."""
-    label, notes = scores["label"], labels.describe(scores)
-    judged = scores
-    if labels.kind == "cases":
-        judged = scores.with_columns(label.fill_null(0))
+def describe_ranking(card: Card, analysis: Analysis, scores: pl.DataFrame) -> dict[str, Any]:
+    """The content of metrics.json, but for the strongest features."""
+    labels, dataset, providers = analysis.labels, analysis.dataset, analysis.providers
+    label, is_fair = scores["label"], labels.kind != "cases"
+    notes = [*cautions(dataset, providers.norms), *labels.describe(scores)]
     if unfamiliar := scores["unfamiliar"].sum():
         notes.append(
             f"{unfamiliar:,} providers bill mostly in programs, settings or kinds of file that the model "
             "did not train on. They are ranked against their peers, and marked so."
         )
-    latest = scores.filter(pl.col("period").eq_missing(evidence.periods[-1]))
-    return {
+    quality = assess(
+        scores if is_fair else scores.with_columns(label.fill_null(0)), seed=card.seed, fair_sample=is_fair
+    )
+    table = providers.scan(providers.periods[-1])
+    latest = scores.filter(pl.col("period").eq_missing(providers.periods[-1]))
+    groups = _groups(table).join(latest.select("provider_id", "flagged"), on="provider_id")
+    metrics = {
         "method": card.method,
-        "summary": describe_method(card),
+        "summary": card.describe(),
         "providers": len(latest),
         "rows": len(scores),
         "flagged": latest["flagged"].sum(),
@@ -67,9 +41,41 @@ def summarise(card: Card, evidence: Evidence, labels: Labels, scores: pl.DataFra
             "negative": (label == 0).sum(),
             "unlabelled": label.null_count(),
         },
-        "quality": assess(judged, seed=card.seed, fair_sample=labels.kind != "cases"),
-        "flag_rates": flag_rates(
-            groups(evidence).join(latest.select("provider_id", "flagged"), on="provider_id"), GROUPS
-        ),
-        "notes": notes,
+        "quality": quality,
+        "flag_rates": flag_rates(groups, groups.drop("provider_id", "flagged").columns),
+        "notes": [*notes, *dataset.notes],
+        "features_off": measures_off(table),
+        "rules_off": analysis.findings.off,
     }
+    if quality and not scores["paid"].count():  # A user's own table may have no dollars to compare with.
+        alone = {
+            name: {end: quality[name][end] for end in ("value", "low", "high")}
+            for name in ("auc", "recall_top_10_percent")
+        }
+        metrics |= {"quality": None, "quality_without_baseline": alone}
+    return metrics
+
+
+def _groups(table: pl.LazyFrame) -> pl.DataFrame:
+    """The groups by which a list can be checked for merely picking on the large, the rural or the sick."""
+    unknown = pl.repeat(None, pl.len(), dtype=pl.Float32)
+    rurality = pl.coalesce(pl.col("^provider_rurality$"), unknown)
+    sickness = pl.coalesce(pl.col("^.*_patient_sickness$"), unknown)
+    return table.select(
+        "provider_id",
+        "specialty",
+        "state",
+        _bands(rurality, _PLACES).alias("rurality"),
+        _fifths(pl.col("paid"), "Smallest", "Largest").alias("size"),
+        _fifths(sickness, "Healthiest", "Sickest").alias("patient sickness"),
+    ).collect()
+
+
+def _bands(value: pl.Expr, upper_bounds: dict[str, float]) -> pl.Expr:
+    band = pl.coalesce(pl.when(value <= bound).then(pl.lit(name)) for name, bound in upper_bounds.items())
+    return band.cast(pl.Enum(list(upper_bounds)))
+
+
+def _fifths(value: pl.Expr, lowest: str, highest: str) -> pl.Expr:
+    names = [f"{lowest} fifth", "Second fifth", "Middle fifth", "Fourth fifth", f"{highest} fifth"]
+    return _bands(value.rank("min") / value.count(), {name: n / 5 for n, name in enumerate(names, start=1)})

@@ -4,7 +4,10 @@ import math
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ABSENT = "\N{EN DASH}"
 FILTERS: dict[str, Callable[..., str]] = {}
@@ -86,6 +89,11 @@ def percent(share: float, digits: int = 1) -> str:
 def times(ratio: float) -> str:
     """12.5 and a multiplication sign"""
     return f"{ratio:,.1f}\N{MULTIPLICATION SIGN}"
+
+
+def known_sum(amounts: "pl.Series") -> float | None:
+    """A sum that is unknown, and not zero, when every amount is."""
+    return None if amounts.has_nulls() and not amounts.count() else float(amounts.sum())
 
 
 def top(percentile: float, providers: int) -> str:

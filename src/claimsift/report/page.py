@@ -6,7 +6,9 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from claimsift.core.errors import InputError
+from claimsift.findings import RULES
 from claimsift.report.formats import FILTERS
+from claimsift.report.reasons import NO_REASON, sentence
 from claimsift.sources import reconcile
 
 
@@ -19,7 +21,8 @@ def environment(*packages: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(FILTERS, reconcile=reconcile)
+    templates.filters.update(FILTERS, reconcile=reconcile, sentence=sentence)
+    templates.globals.update(rules=RULES, no_reason=NO_REASON)
     return templates
 
 

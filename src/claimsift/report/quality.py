@@ -4,12 +4,27 @@ from typing import Any
 
 import polars as pl
 
-from claimsift.report import charts
+from claimsift.report import charts, verdict
 from claimsift.report.blocks import Bar, PageTable, Panel, Rows
 from claimsift.report.formats import count, decimal, percent, plural, words
 
 _TONES = {"Risk score": charts.ACCENT, "Dollars paid": charts.BASELINE}
 _MOST_GROUPS = 10
+
+
+def page_context(metrics: dict[str, Any]) -> dict[str, Any]:
+    """What the report and the workbench's model page both show of metrics.json."""
+    quality = metrics["quality"]
+    return {
+        "metrics": metrics,
+        "verdict": verdict.verdict_on(metrics),
+        "measures": verdict.MEASURES,
+        "against_baseline": verdict.against_baseline,
+        "curves": curves(quality) if quality else [],
+        "ceilings": ceilings(quality) if quality else {},
+        "features": strongest_features(metrics["features"]),
+        "flag_rates": flag_rates(metrics["flag_rates"]),
+    }
 
 
 def curves(quality: dict[str, Any]) -> list[Panel]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from claimsift.report import quality, verdict
+from claimsift.leads.reasons.records import ReasonsByProvider
+from claimsift.report import quality
 from claimsift.report.blocks import Tile
-from claimsift.report.formats import count, plural, short_money
+from claimsift.report.formats import count, known_sum, plural, short_money
 from claimsift.report.page import write_page
 
 _CLAIMS_SHOWN = 6
@@ -20,18 +21,15 @@ def write_report(
     path: Path,
     *,
     leads: pl.DataFrame,
+    reasons: ReasonsByProvider,
     findings: pl.DataFrame,
     metrics: dict[str, Any],
     manifest: dict[str, Any],
 ) -> None:
     """Write the page. `metrics` and `manifest` are the contents of metrics.json and manifest.json."""
-    from claimsift.findings import RULES
-
-    measured = metrics["quality"]
     write_page(
         path,
         "report.html",
-        metrics=metrics,
         manifest=manifest,
         simulated=manifest["simulated"],
         tiles=_tiles(leads, findings, metrics),
@@ -39,14 +37,8 @@ def write_report(
         evidence=_evidence(findings.join(leads, on="provider_id", how="semi")),
         findings_shown=_FINDINGS_SHOWN,
         kinds=_kinds(findings, leads),
-        rules=RULES,
-        verdict=verdict.judge(measured),
-        measures=verdict.MEASURES,
-        standing=verdict.standing,
-        curves=quality.curves(measured) if measured else [],
-        ceilings=quality.ceilings(measured) if measured else {},
-        features=quality.strongest_features(metrics["features"]),
-        flag_rates=quality.flag_rates(metrics["flag_rates"]),
+        reasons=reasons,
+        **quality.page_context(metrics),
     )
 
 
@@ -54,8 +46,8 @@ def _tiles(leads: pl.DataFrame, findings: pl.DataFrame, metrics: dict[str, Any])
     notable = findings.filter(_STANDS_OUT)
     return [
         Tile("Leads", count(leads.height), f"from {plural(metrics['providers'], 'provider')}"),
-        Tile("Paid to the leads", short_money(leads["paid"].sum()), _span(leads)),
-        Tile("Exposure", short_money(leads["exposure"].sum()), "above the peer norm; not a loss"),
+        Tile("Paid to the leads", short_money(known_sum(leads["paid"])), _span(leads)),
+        Tile("Exposure", short_money(known_sum(leads["exposure"])), "above the peer norm; not a loss"),
         Tile(
             "Findings that stand out",
             count(notable.height),

@@ -26,14 +26,23 @@ class Verdict:
     text: str
 
 
-def standing(measure: dict[str, Any]) -> int:
+def against_baseline(measure: dict[str, Any]) -> int:
     """1 when a measure is clearly above its baseline, -1 when clearly below, and otherwise 0."""
     return int(measure["difference"]["low"] > 0) - int(measure["difference"]["high"] < 0)
 
 
-def judge(quality: dict[str, Any] | None) -> Verdict:
-    """The verdict on the result of `evaluate.ranking.assess`."""
-    if quality is None:
+def verdict_on(metrics: dict[str, Any]) -> Verdict:
+    """The verdict on the content of metrics.json."""
+    if alone := metrics.get("quality_without_baseline"):
+        top, auc = alone["recall_top_10_percent"], alone["auc"]
+        return Verdict(
+            "plain",
+            "Measured without a baseline, since the table has no column called paid",
+            f"The top 10% hold {percent(top['value'])} of the known cases (95% interval "
+            f"{percent(top['low'])} to {percent(top['high'])}). AUC is {decimal(auc['value'])} "
+            f"({decimal(auc['low'])} to {decimal(auc['high'])}). The study's report has a baseline.",
+        )
+    if (quality := metrics["quality"]) is None:
         return Verdict(
             "plain",
             "The quality of this ranking was not measured",
@@ -49,7 +58,7 @@ def judge(quality: dict[str, Any] | None) -> Verdict:
         f"{percent(top['baseline']['value'])}. AUC is {decimal(auc['value'])} (95% interval "
         f"{decimal(auc['low'])} to {decimal(auc['high'])}) against {decimal(auc['baseline']['value'])}."
     )
-    standings = {standing(quality[name]) for name in MEASURES}
+    comparisons = {against_baseline(quality[name]) for name in MEASURES}
     if quality["positives"] < _FEWEST_CASES:
         return Verdict("caution", "Too few known cases to judge this ranking", text)
     if not quality["fair_sample"]:
@@ -62,10 +71,10 @@ def judge(quality: dict[str, Any] | None) -> Verdict:
         )
     if auc["low"] <= 0.5:
         return Verdict("caution", "Not clearly better than chance at finding the known cases", text)
-    if {1, -1} <= standings:
+    if {1, -1} <= comparisons:
         return Verdict("caution", "Better than ranking by dollars paid in some ways, worse in others", text)
-    if -1 in standings:
+    if -1 in comparisons:
         return Verdict("caution", "Worse than ranking by dollars paid", text)
-    if standing(auc) == 1:
+    if against_baseline(auc) == 1:
         return Verdict("good", "Better than ranking by dollars paid", text)
     return Verdict("plain", "Better than chance, but not clearly better than ranking by dollars paid", text)

@@ -5,11 +5,16 @@ from pathlib import Path
 
 import polars as pl
 
+from claimsift.core import integrity
 from claimsift.core.errors import InputError
 from claimsift.sources.conversion.not_data import is_not_data
+from claimsift.sources.dataset import Dataset
+from claimsift.sources.discovery import find_files, is_simulated
 from claimsift.sources.readers.files import reporting_damage, tables_in
+from claimsift.sources.readers.names import may_be_document
 from claimsift.sources.readers.parquet import Parquet
 from claimsift.sources.readers.table import LINE, Request, TableReader
+from claimsift.sources.records import SourceFile, passed_over
 from claimsift.sources.values.conventions import Column, Conventions
 from claimsift.sources.values.kind import MISSING
 from claimsift.sources.values.numbers import AMOUNT, read_numbers
@@ -17,6 +22,43 @@ from claimsift.sources.values.numbers import AMOUNT, read_numbers
 _TRUTHS = {"true": True, "false": False}
 #: These are categories in a study, where "None" may be a real answer.
 _MISSING = MISSING - {"NONE", "-", "."}
+
+
+def read_files(paths: Sequence[Path], text: Sequence[str], cache: Path) -> tuple[pl.DataFrame, Dataset]:
+    """All the files' rows, in an order of their own, and a dataset that describes the files.
+
+    Columns in `text` keep their leading zeros.
+    """
+    frames: dict[str, pl.DataFrame] = {}
+    files = []
+    given, others = find_files(paths)
+    tables = [
+        one
+        for one in given
+        if one.is_named or one.path.suffix == ".csv" or not may_be_document(one.path.name)
+    ] or given
+    others += [passed_over(one.path, "a document") for one in given if one not in tables]
+    for path in (file.path for file in tables):
+        digest = integrity.sha256(path)
+        frames[digest] = rows = read_table(path, text)
+        files.append(SourceFile(path, "table", rows=len(rows), size=path.stat().st_size, sha256=digest))
+        first = next(iter(frames.values())).columns
+        if odd := sorted(set(first) ^ set(rows.columns)):
+            raise InputError(
+                f"{path} and {files[0].path} differ in {', '.join(odd)}. Give files of one table."
+            )
+    rows = pl.concat(frames.values(), how="diagonal_relaxed")
+    if rows.is_empty():
+        raise InputError(f"{files[0].path} has no rows. Give a table with some.")
+    dataset = Dataset(
+        cache,
+        (),
+        tuple(files),
+        is_simulated=is_simulated(file.path for file in files),
+        passed_over=tuple(others),
+    )
+    rows = rows.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+    return rows.sort(name for name, dtype in rows.schema.items() if not dtype.is_nested()), dataset
 
 
 def read_table(path: Path, text: Sequence[str] = ()) -> pl.DataFrame:

@@ -17,11 +17,11 @@ from claimsift.jobs.outputs import describe_job, write_json, write_rejected
 from claimsift.study import results
 from claimsift.study.data import samples
 from claimsift.study.data.inputs import Inputs, from_billing, from_table, prune
+from claimsift.study.data.tables import TABLES
 from claimsift.study.execution.final_model import best_cell, save_model
-from claimsift.study.execution.fit import TABLES
 from claimsift.study.execution.plan import Plan, plan, splits_of
 from claimsift.study.execution.scheduler import Scheduler
-from claimsift.study.execution.trials import Trial, carry_out, rows_of, trials_of
+from claimsift.study.execution.trials import Trial, rows_of, run_trials, trials_of
 from claimsift.study.report import write_report
 from claimsift.study.results import StudyResults
 from claimsift.study.spec.cells import Study
@@ -62,7 +62,7 @@ def run(
 
     with replacing(out) as draft:
         (out / TABLES).mkdir(exist_ok=True)
-        with on_spark(spark), samples.remembering():
+        with on_spark(spark), samples.caching():
             progress.report("Reading the input")
             if spec.target:
                 inputs = from_table(spec, as_paths(paths), draft, settings)
@@ -111,7 +111,7 @@ def _fit_all(
         for split in splits_of(table)
         for trial in trials_of(cell, table, split, seed)
     ]
-    carry_out(trials, scheduler, "Fitting")
+    run_trials(trials, scheduler, "Fitting")
     fits = _table(trials, "test")
     fits.write_parquet(draft.path / results.FITS)
     _table(trials, "components", "search", "threshold").write_parquet(draft.path / results.TUNING)

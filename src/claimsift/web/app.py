@@ -1,6 +1,6 @@
 """The app: its routes, its guard, and how errors are shown."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.metadata import version
@@ -17,9 +17,11 @@ from claimsift.core.errors import InputError
 from claimsift.web.routes import api, documents, model, provider, queue, uploads
 from claimsift.web.routes.context import Workbench
 from claimsift.web.security.guard import Guard
+from claimsift.web.state.run import Run
 from claimsift.web.state.uploads import MOST_BYTES, Uploads
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
+from claimsift.web.views.codes import usual_codes
 
 _MOST_FORM_BYTES = 500_000
 _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.exceptions.ComputeError)
@@ -28,7 +30,7 @@ _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.
 def create_app(folder: Path, token: str) -> FastAPI:
     """The workbench over the results in `folder`, for whoever holds `token`."""
     try:
-        watcher = Watcher(folder)
+        watcher = Watcher(folder, _warm_up)
     except (KeyError, ValueError) as error:
         raise error if isinstance(error, InputError) else InputError(_damaged(error)) from None
     store = Store(folder)
@@ -62,6 +64,14 @@ def create_app(folder: Path, token: str) -> FastAPI:
         app.add_exception_handler(kind, _show)
     app.add_middleware(Guard, token=token, limit=_limit)
     return app
+
+
+def _warm_up(run: Run) -> Iterator[object]:
+    """Do what the first pages would wait for, a step at a time."""
+    for name in ("leads", "reasons", "standing_out", "everyone", "choices", "model", "usual_paid"):
+        yield getattr(run, name)
+    yield run.drivers(run.providers.scan(run.period).head(1).collect())
+    yield usual_codes(run)
 
 
 def _limit(path: str) -> int:

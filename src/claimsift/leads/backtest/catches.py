@@ -24,18 +24,18 @@ _DAYS_A_MONTH = 365.25 / 12
 Json = dict[str, Any]
 
 
-def judge(replays: Sequence[Replay], known_until: date, seed: int) -> Json:
-    """Each moment's catches, and those of all the moments whose horizon has run out."""
+def count_catches(replays: Sequence[Replay], known_until: date, seed: int) -> Json:
+    """Each list's catches, and those of all the lists whose horizon has run out."""
     placed = [_place_cases(each) for each in replays]
     sizes = [len(each.rows) for each in replays]
-    finished = [number for number, each in enumerate(replays) if each.moment.horizon_ends <= known_until]
+    finished = [number for number, each in enumerate(replays) if each.made.horizon_ends <= known_until]
     return {
         "outcomes_known_until": known_until.isoformat(),
         "rankings": {name: title for name, title in RANKINGS.items() if any(name in each for each in placed)},
         "moments": [
             {
                 name: str(value) if isinstance(value, date) else value
-                for name, value in asdict(each.moment).items()
+                for name, value in asdict(each.made).items()
             }
             | {
                 "horizon_has_run_out": number in finished,
@@ -60,12 +60,12 @@ def _place_cases(replay: Replay) -> pl.DataFrame:
         for name in RANKINGS
         if name in rows.columns
     ]
-    warning = (pl.col("outcome_date") - replay.moment.scored_on).dt.total_days() / _DAYS_A_MONTH
+    warning = (pl.col("outcome_date") - replay.made.scored_on).dt.total_days() / _DAYS_A_MONTH
     return rows.select("provider_id", *places, dollars="paid", warning=warning).drop_nulls("warning")
 
 
 def _catches(lists: list[pl.DataFrame], sizes: list[int], seed: int) -> Json:
-    """A method that had nothing to learn from at one of the moments catches nothing there."""
+    """A method that had nothing to learn from for one of the lists catches nothing there."""
     cases = pl.concat(lists, how="diagonal")
     # One provider can be a case on several years' lists, so intervals count providers and resample them.
     providers = cases["provider_id"].rank("dense").to_numpy().astype(np.int64) - 1

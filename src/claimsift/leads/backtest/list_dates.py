@@ -15,8 +15,8 @@ _MOST_CLAIM_LISTS = 12
 
 
 @dataclass(frozen=True)
-class Moment:
-    """One replay, on two clocks: billing up to `billed_until`, and outcomes known by `scored_on`."""
+class ListDate:
+    """When a past list was made. It uses billing up to `billed_until`, and outcomes known by `scored_on`."""
 
     period: int | None
     billed_until: date
@@ -30,21 +30,23 @@ def month_end(day: date, months_later: int) -> date:
     return date(year, month + 1, monthrange(year, month + 1)[1])
 
 
-def moments(dataset: Dataset, lag: int | None, horizon: int) -> list[Moment]:
-    """A list for each year of public files, or for each of the latest calendar quarters of claims."""
-    ends: list[tuple[int | None, date]]
-    if dataset.is_claims:
-        day = pl.col("start_date")
-        # A mistyped year must not become the latest list.
-        last_day = day.cast(pl.Int32).quantile(0.99).cast(pl.Int32).cast(pl.Date)
-        days = dataset.scan("claims").select(first=day.min(), last=last_day)
-        first, last = days.collect().row(0)
-        ends = [(None, month_end(first, -first.month % _MONTHS_BETWEEN_CLAIM_LISTS))]
-        while ends[-1][1] < last:
-            ends.append((None, month_end(ends[-1][1], _MONTHS_BETWEEN_CLAIM_LISTS)))
-        ends = ends[-_MOST_CLAIM_LISTS:]
-    else:
-        ends = [(year, date(year, 12, 31)) for year in dataset.periods if year]
-    if lag is None:
-        lag = 0 if dataset.is_claims else PUBLICATION_LAG
-    return [Moment(period, end, month_end(end, lag), month_end(end, lag + horizon)) for period, end in ends]
+def after_each_year(dataset: Dataset, lag: int | None, horizon: int) -> list[ListDate]:
+    """A list for each year of the public files."""
+    lag = PUBLICATION_LAG if lag is None else lag
+    return [_list_date(year, date(year, 12, 31), lag, horizon) for year in dataset.periods if year]
+
+
+def after_each_quarter(dataset: Dataset, lag: int | None, horizon: int) -> list[ListDate]:
+    """A list for each of the latest calendar quarters of claims."""
+    day = pl.col("start_date")
+    # A mistyped year must not become the latest list.
+    last_day = day.cast(pl.Int32).quantile(0.99).cast(pl.Int32).cast(pl.Date)
+    first, last = dataset.scan("claims").select(first=day.min(), last=last_day).collect().row(0)
+    ends = [month_end(first, -first.month % _MONTHS_BETWEEN_CLAIM_LISTS)]
+    while ends[-1] < last:
+        ends.append(month_end(ends[-1], _MONTHS_BETWEEN_CLAIM_LISTS))
+    return [_list_date(None, end, lag or 0, horizon) for end in ends[-_MOST_CLAIM_LISTS:]]
+
+
+def _list_date(period: int | None, end: date, lag: int, horizon: int) -> ListDate:
+    return ListDate(period, end, month_end(end, lag), month_end(end, lag + horizon))

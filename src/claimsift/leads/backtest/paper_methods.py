@@ -3,7 +3,7 @@
 import polars as pl
 
 from claimsift import learn
-from claimsift.features.paper import claims_table, public_tables
+from claimsift.features.paper import paper_tables
 from claimsift.labels import Labels
 from claimsift.sources import Dataset
 
@@ -15,8 +15,8 @@ TITLES = {
 
 
 def published_table(dataset: Dataset) -> pl.DataFrame:
-    """The papers' inputs: for claims, or for the first of Part B, Part D and DMEPOS that is present."""
-    table = claims_table(dataset) if dataset.is_claims else next(iter(public_tables(dataset).values()))
+    """The papers' inputs: for claims, or for the first of the public programs that is present."""
+    table = next(iter(paper_tables(dataset).values()))
     parts = (rows.cast({pl.Float64: pl.Float32}) for rows in table.parts())
     return pl.concat(parts).sort("period", "provider_id", *table.categories)
 
@@ -32,15 +32,15 @@ def published_scores(table: pl.DataFrame, labels: Labels, period: int | None, se
     if known["label"].n_unique() == 2 and not latest.is_empty():
         inputs = pl.exclude("provider_id", "period", "label")
         encoded = learn.Table.of(known.select(inputs))
-        for name, learner in _learners(is_claims=period is None, seed=seed).items():
+        for name, learner in _learners(period, seed).items():
             learner.fit(encoded, known["label"].to_numpy())
             scores = scores.with_columns(pl.Series(name, learner.predict_proba(latest.select(inputs))[:, 1]))
     # The papers' table has a row for each specialty that a provider billed under.
     return scores.group_by("provider_id").max()
 
 
-def _learners(*, is_claims: bool, seed: int) -> dict[str, learn.Learner]:
-    if is_claims:
+def _learners(period: int | None, seed: int) -> dict[str, learn.Learner]:
+    if period is None:  # Claims have no year.
         return {"claims": learn.LogisticClassifier(class_weight="balanced", random_state=seed)}
     return {
         "neural": learn.NeuralNetClassifier(

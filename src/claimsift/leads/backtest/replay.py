@@ -1,4 +1,4 @@
-"""Rank the providers at each past moment, then look up what became of them."""
+"""Rank the providers on each past date, then look up what became of them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -9,23 +9,26 @@ import polars as pl
 
 from claimsift.core.norms import Norms
 from claimsift.labels import Labels
-from claimsift.leads.backtest.list_dates import Moment
+from claimsift.leads.analysis import analyse
+from claimsift.leads.backtest.list_dates import ListDate, after_each_quarter, after_each_year
 from claimsift.leads.backtest.paper_methods import published_scores, published_table
-from claimsift.leads.model.ranker import Card
-from claimsift.leads.providers import Evidence, gather
+from claimsift.leads.model.model import Card
+from claimsift.leads.providers import ProviderTables
 from claimsift.leads.training.ranker import train
-from claimsift.leads.training.selection_bias import as_they_were_chosen
+from claimsift.leads.training.selection_bias import mark_past_leads
 from claimsift.sources import Dataset
 
 #: The labels of a dataset as they stood on a day, or as they stand now.
 LabelsOn = Callable[[Dataset, date | None], Labels]
+#: What could be seen on each date: the providers, the papers' table and the labels.
+_Past = Iterator[tuple[ListDate, ProviderTables, pl.DataFrame, Labels]]
 
 
 @dataclass(frozen=True)
 class Replay:
     """One past list."""
 
-    moment: Moment
+    made: ListDate
     card: Card
     #: provider_id, paid, score, each published method's score, and `outcome_date` within the horizon.
     rows: pl.DataFrame
@@ -33,46 +36,42 @@ class Replay:
 
 
 def replay(
-    dataset: Dataset, moments: list[Moment], labels_on: LabelsOn, scratch: Path, seed: int
+    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path, seed: int
 ) -> Iterator[Replay]:
-    """Each moment's list, without the providers who were already known by then."""
+    """Each past list, without the providers who were already known by then."""
     today = labels_on(dataset, None)
     # A match by name may teach a model, but is too unsure to count as a catch.
     outcomes = today.positives.filter(~pl.col("by_name")).select("provider_id", outcome_date="since")
-    for moment, evidence, papers, labels in _past(dataset, moments, labels_on, scratch):
-        labels = as_they_were_chosen(labels, evidence)
-        model = train(evidence, labels, {}, seed)
-        everyone = evidence.scan(moment.period).select("provider_id", "paid").collect()
-        everyone = everyone.with_columns(model.score(evidence, moment.period)["score"])
+    past = _past_quarters if dataset.is_claims else _past_years
+    for made, providers, papers, labels in past(dataset, lag, horizon, labels_on, scratch):
+        model = train(providers, labels, {}, seed)
+        everyone = providers.scan(made.period).select("provider_id", "paid").collect()
+        everyone = everyone.with_columns(model.score(providers, made.period)["score"])
         known = pl.concat([labels.already_known, labels.positives.filter(~pl.col("by_name"))["provider_id"]])
-        within = pl.col("outcome_date").is_between(moment.scored_on, moment.horizon_ends, closed="right")
+        within = pl.col("outcome_date").is_between(made.scored_on, made.horizon_ends, closed="right")
         rows = (
             everyone.filter(~pl.col("provider_id").is_in(known.implode()))
-            .join(published_scores(papers, labels, moment.period, seed), on="provider_id", how="left")
+            .join(published_scores(papers, labels, made.period, seed), on="provider_id", how="left")
             .join(outcomes.filter(within), on="provider_id", how="left")
             .sort("provider_id")
         )
-        yield Replay(moment, model.card, rows, len(everyone) - len(rows))
+        yield Replay(made, model.card, rows, len(everyone) - len(rows))
 
 
-def _past(
-    dataset: Dataset, moments: list[Moment], labels_on: LabelsOn, scratch: Path
-) -> Iterator[tuple[Moment, Evidence, pl.DataFrame, Labels]]:
-    """What could be seen at each moment."""
-    if dataset.is_claims:
-        for moment in moments:
-            past = dataset.window(dataset.since, moment.billed_until)
-            labels = labels_on(past, moment.scored_on)
-            yield moment, gather(past, labels, Norms(), scratch)[0], published_table(past), labels
-        return
-    # A year's evidence holds nothing from after that year, so one pass serves every moment.
-    evidence, _ = gather(dataset, labels_on(dataset, None), Norms(), scratch)
+def _past_quarters(
+    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path
+) -> _Past:
+    for made in after_each_quarter(dataset, lag, horizon):
+        past = dataset.window(dataset.since, made.billed_until)
+        analysis = analyse(past, labels_on(past, made.scored_on), Norms(), scratch)
+        yield made, analysis.providers, published_table(past), analysis.labels
+
+
+def _past_years(dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path) -> _Past:
+    # A year's measures hold nothing from after that year, so one pass serves every list.
+    every_year = analyse(dataset, labels_on(dataset, None), Norms(), scratch).providers
     papers = published_table(dataset)
-    for count, moment in enumerate(moments, start=1):
-        periods = evidence.periods[:count]
-        yield (
-            moment,
-            replace(evidence, periods=periods),
-            papers,
-            labels_on(dataset.only(periods), moment.scored_on),
-        )
+    for count, made in enumerate(after_each_year(dataset, lag, horizon), start=1):
+        providers = replace(every_year, periods=every_year.periods[:count])
+        labels = labels_on(dataset.only(providers.periods), made.scored_on)
+        yield made, providers, papers, mark_past_leads(labels, providers)

@@ -56,10 +56,10 @@ class Calibration:
         (top,) = _quantiles(raw, weights, 1 - np.clip(10 / weights.sum(), 0.0005, 0.02))
         return cls(slope, intercept, slope * top + intercept)
 
-    def log_odds(self, raw: Floats, lift: Floats) -> NDArray[np.float64]:
+    def log_odds(self, raw: Floats, boost: Floats) -> NDArray[np.float64]:
         """Calibrated log-odds, carried toward the top by findings however small the provider is."""
         calibrated = self.slope * raw.astype(np.float64) + self.intercept
-        return calibrated + lift * (np.maximum(self.top - calibrated, 0) + _ABOVE_THE_TOP)
+        return calibrated + boost * (np.maximum(self.top - calibrated, 0) + _ABOVE_THE_TOP)
 
 
 def _quantiles(values: Floats, weights: NDArray[np.float64], *shares: float) -> list[float]:

@@ -1,4 +1,4 @@
-"""Rows of evidence as the numbers that the ranker reads."""
+"""Rows of the providers' tables as the numbers that the ranker reads."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ CATEGORIES = ("specialty", "state")
 
 #: How much the dollars count beside the gaps, when ranking against peers.
 _WEIGHT_OF_DOLLARS = 0.1
-#: The strengths at which a finding starts to lift a provider, and lifts it fully.
-_LIFTS_FROM, _LIFTS_FULLY = 3.0, 10.0
+#: The strengths at which a finding starts to boost a provider, and boosts it fully.
+_BOOSTS_FROM, _BOOSTS_FULLY = 3.0, 10.0
 #: A statistical pattern has more innocent explanations than a fact about single claims.
-_LIFT_OF_A_PATTERN = 0.6
+_BOOST_OF_A_PATTERN = 0.6
 
 
 class Vocabulary(BaseModel):
@@ -51,9 +51,9 @@ class Inputs:
     #: The place of each of `CATEGORIES` in the vocabulary, counted from 1. 0 is unseen or unknown.
     categories: NDArray[np.int32]
     #: How far, how surely and for how many dollars the provider stands apart from its peers.
-    standing: Floats
+    outlier_score: Floats
     #: From 0 to 1: how much of the way to the top of the list its findings carry it.
-    lift: Floats
+    boost: Floats
 
     def take(self, rows: NDArray[np.int64]) -> "Inputs":
         """These providers only."""
@@ -67,7 +67,7 @@ class Inputs:
 
 
 def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
-    """Measures that the vocabulary lacks still count toward `standing`."""
+    """The inputs of each row. Measures that the vocabulary lacks still count toward the outlier score."""
     known = [MEASURES[name] for name in vocabulary.measures]
     others = [each for each in measures_among(table.columns) if each not in known and (each.high or each.low)]
     count = len(known)
@@ -91,8 +91,8 @@ def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
     return Inputs(
         numbers,
         np.ascontiguousarray(categories.to_numpy().T),
-        _standing([*known, *others], [*gaps, *other_gaps], dollars.to_numpy()),
-        _lift(vocabulary.findings, strengths),
+        _outlier_score([*known, *others], [*gaps, *other_gaps], dollars.to_numpy()),
+        _boost(vocabulary.findings, strengths),
     )
 
 
@@ -102,7 +102,7 @@ def paid_in(table: pl.DataFrame, families: Sequence[str]) -> pl.Expr:
     return pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.Float32), pl.col(columns).clip(lower_bound=0))
 
 
-def _standing(measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats) -> Floats:
+def _outlier_score(measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats) -> Floats:
     distance = np.ones(len(dollars), dtype=np.float32)
     for measure, gap in zip(measures, gaps, strict=True):
         if measure.high:
@@ -112,8 +112,8 @@ def _standing(measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floa
     return np.asarray(np.log(distance) + _WEIGHT_OF_DOLLARS * np.log1p(dollars), dtype=np.float32)
 
 
-def _lift(kinds: Sequence[str], strengths: Floats) -> Floats:
-    most = np.array([1 if RULES[kind].is_fact else _LIFT_OF_A_PATTERN for kind in kinds], dtype=np.float32)
-    each = most[:, None] * np.clip((strengths - _LIFTS_FROM) / (_LIFTS_FULLY - _LIFTS_FROM), 0, 1)
-    lift: Floats = 1 - np.prod(1 - each, axis=0)
-    return lift
+def _boost(kinds: Sequence[str], strengths: Floats) -> Floats:
+    most = np.array([1 if RULES[kind].is_fact else _BOOST_OF_A_PATTERN for kind in kinds], dtype=np.float32)
+    each = most[:, None] * np.clip((strengths - _BOOSTS_FROM) / (_BOOSTS_FULLY - _BOOSTS_FROM), 0, 1)
+    boost: Floats = 1 - np.prod(1 - each, axis=0)
+    return boost

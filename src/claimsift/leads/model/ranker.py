@@ -1,58 +1,89 @@
-"""A trained ranker: for each repeat of the cross-fitting, one member for each fold."""
+"""The default ranker, as a kind of model."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from pydantic import BaseModel
-from scipy.special import expit
 
-from claimsift.core import progress
-from claimsift.core.hashing import remix, stable_hash
-from claimsift.features.catalog import BILLING_FAMILIES, MEASURES
+from claimsift.features.catalog import BILLING_FAMILIES, MEASURES, measures_among
 from claimsift.features.peers import Peers
 from claimsift.leads.model import inputs
 from claimsift.leads.model.member import Member
-from claimsift.leads.providers import Evidence
+from claimsift.leads.model.model import HELD_OUT, Arrays, Card, Model, Scores
+from claimsift.leads.providers import strength_column
 
 Method = Literal["labels", "confirmed_cases", "peers"]
-
-_ROWS_AT_ONCE = 32_768
-#: The share of a family's measures that a period must have for the model to judge it.
+#: With fewer providers than this in either class, providers are ranked against their peers.
+FEWEST_TO_LEARN_FROM = 10
+#: The share of a family's measures that a period must have for the model to score it.
 _LEAST_KNOWN = 0.4
+_BY_PEERS = (
+    "providers are ranked by how far, how surely and for how many dollars they stand apart from their peers, "
+    "and by their findings. The risk score orders the list and is not a probability."
+)
 
 
-class Card(BaseModel):
-    """What a model is and what it needs."""
+class RankerCard(Card):
+    """How the ranker was trained, and what it reads."""
 
     method: Method
-    #: The positive providers that it learned from or, if they were too few, that there were.
-    positives: int
-    seed: int
     vocabulary: inputs.Vocabulary
     #: For each canonical table, the columns that its measures were made from.
     reads: dict[str, list[str]]
     #: Why `score` ranked against peers instead of using the model that it was given.
     stands_in_because: str | None = None
 
-
-def fold_of(hashes: NDArray[np.uint64], seed: int, repeat: int, folds: int) -> NDArray[np.uint64]:
-    """The fold that holds each provider out. It goes by the id alone, so new files find it again."""
-    return remix(remix(hashes, seed), repeat) % np.uint64(folds)
+    def describe(self) -> str:
+        if self.method == "labels":
+            return (
+                f"A model learned from {self.positives:,} known cases. {HELD_OUT} The risk score estimates "
+                "how often a provider who bills like this is a known case; strong findings raise it further."
+            )
+        if self.method == "confirmed_cases":
+            return (
+                f"A model learned from {self.positives:,} confirmed cases, against the rest as background. "
+                f"{HELD_OUT} The risk score says how much a provider bills like those cases, and understates "
+                "the true risk, since the background holds cases not yet found."
+            )
+        if self.stands_in_because:
+            return f"{self.stands_in_because}, so it was not used. Instead, {_BY_PEERS}"
+        if not self.positives:
+            why = "There were no known cases to learn from (no labels, or no positive among them)"
+        else:
+            why = (
+                f"The labels are too few to learn from ({self.positives:,} positive; a model needs "
+                f"{FEWEST_TO_LEARN_FROM} providers of each class)"
+            )
+        return f"{why}, so {_BY_PEERS}"
 
 
 @dataclass(frozen=True)
-class Model:
-    """Gives each provider the mean of the members that held it out."""
+class Ranker(Model[RankerCard, Member]):
+    """Scores a provider by its measures, its gaps to peers and its findings."""
 
-    card: Card
-    members: list[list[Member]]
+    def divide(self, table: pl.DataFrame, peers: Peers) -> Iterator[tuple["Ranker", pl.DataFrame]]:
+        yield self, table.with_columns(unfamiliar=self.is_unfamiliar(table, peers))
+
+    def log_odds(self, table: pl.DataFrame, peers: Peers) -> Scores:
+        read, unfamiliar = inputs.read(table, peers, self.card.vocabulary), table["unfamiliar"].to_numpy()
+        return self.held_out_mean(
+            table["provider_id"], lambda member, rows: member.log_odds(read.take(rows), unfamiliar[rows])
+        )
+
+    def typical(self, table: pl.DataFrame, peers: Peers) -> pl.DataFrame:
+        """The peers' median of each measure that the provider has, and no findings."""
+        measures = [each.name for each in measures_among(table.columns) if peers.knows(each.name)]
+        return table.select(
+            *(pl.when(pl.col(name).is_not_null()).then(peers.medians(table, name)) for name in measures),
+            *(pl.col(strength_column(kind)) * 0 for kind in self.card.vocabulary.findings),
+        )
+
+    def member_arrays(self, member: Member) -> Arrays:
+        return member.to_arrays()
 
     def is_unfamiliar(self, table: pl.DataFrame, peers: Peers) -> pl.Series:
-        """Whether most of each provider's dollars lie in billing that the model cannot judge.
+        """Whether most of each provider's dollars lie in billing that the model was not trained on.
 
         That is a program or setting that no label covered, or one whose files for the period lack much of
         what the model relies on, such as a line file where it learned from summaries.
@@ -67,34 +98,3 @@ class Model:
         familiar = inputs.paid_in(table, families)
         everything = inputs.paid_in(table, [family.name for family in BILLING_FAMILIES])
         return table.select(familiar < everything / 2).to_series()
-
-    def log_odds(self, table: pl.DataFrame, peers: Peers, unfamiliar: pl.Series) -> NDArray[np.float64]:
-        """The log-odds of each row of evidence."""
-        read = inputs.read(table, peers, self.card.vocabulary)
-        hashes, apart = stable_hash(table["provider_id"]), unfamiliar.to_numpy()
-        total = np.zeros(len(table))
-        for repeat, members in enumerate(self.members):
-            folds = fold_of(hashes, self.card.seed, repeat, len(members))
-            for fold, member in enumerate(members):
-                if len(rows := np.flatnonzero(folds == fold)):
-                    total[rows] += member.log_odds(read.take(rows), apart[rows])
-        return total / len(self.members)
-
-    def score(self, evidence: Evidence, period: int | None) -> pl.DataFrame:
-        """`score` and `unfamiliar` for each provider of the period, in the evidence's order."""
-        peers, table = evidence.peers(period), evidence.scan(period)
-        starts = range(0, table.select(pl.len()).collect().item(), _ROWS_AT_ONCE)
-
-        def score_rows(start: int) -> pl.DataFrame:
-            rows = table.slice(start, _ROWS_AT_ONCE).collect()
-            unfamiliar = self.is_unfamiliar(rows, peers)
-            return pl.DataFrame(
-                {"score": expit(self.log_odds(rows, peers, unfamiliar)), "unfamiliar": unfamiliar}
-            )
-
-        scored = []
-        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
-            for batch in threads.map(score_rows, starts):
-                scored.append(batch)
-                progress.report(f"Scoring {period or 'providers'}", len(scored), len(starts))
-        return pl.concat(scored)

@@ -8,8 +8,10 @@ from claimsift.core.programs import PROGRAMS
 from claimsift.core.tables import TABLE_TITLES
 from claimsift.features.cautions import other_length
 from claimsift.features.claims.tallies import UNSTATED
-from claimsift.leads.model.ranker import Card
-from claimsift.leads.providers import Evidence
+from claimsift.features.paper import paper_tables
+from claimsift.leads.model.cell import CellModel
+from claimsift.leads.model.ranker import RankerCard
+from claimsift.leads.providers import ProviderTables
 from claimsift.sources import Dataset
 
 _REMEDY = "Add what is missing, or train a model on files like these with `claimsift run`."
@@ -21,11 +23,11 @@ def unsuited_because(norms: Norms, dataset: Dataset) -> str | None:
     """Why a model with these norms would rank these claims worse than their own peers do, if it would."""
     if not (mismatch := other_length(dataset, norms)):
         return None
-    providers = dataset.scan("claims").select(pl.col("provider_id").n_unique()).collect(engine="streaming")
-    return mismatch if providers.item() >= _FEWEST_PROVIDERS else None
+    billers = dataset.scan("claims").select(pl.col("provider_id").n_unique()).collect(engine="streaming")
+    return mismatch if billers.item() >= _FEWEST_PROVIDERS else None
 
 
-def check_columns(card: Card, dataset: Dataset) -> None:
+def check_columns(card: RankerCard, dataset: Dataset) -> None:
     """The latest period must have every table and column that the model's measures were made from."""
     period, missing = dataset.periods[-1], []
     for table, columns in card.reads.items():
@@ -40,12 +42,25 @@ def check_columns(card: Card, dataset: Dataset) -> None:
         raise InputError(f"The model relies on what {lacking}: {'; '.join(missing)}. {_REMEDY}")
 
 
-def check_families(card: Card, evidence: Evidence) -> None:
+def check_families(card: RankerCard, providers: ProviderTables) -> None:
     """Claims must cover every setting that the model was trained on."""
-    present = evidence.families(evidence.periods[-1])
+    present = providers.families(providers.periods[-1])
     missing = [name for name in card.vocabulary.families if name not in (*present, *PROGRAMS)]
     if missing:
         names = (
             f"{name} claims" if name != UNSTATED else "claims with no stated setting" for name in missing
         )
         raise InputError(f"The model relies on what these files lack: {'; '.join(names)}. {_REMEDY}")
+
+
+def paper_rows(model: CellModel, dataset: Dataset) -> pl.DataFrame:
+    """The papers' table that a study's cell was trained on, built from these files."""
+    card = model.card
+    if not (table := paper_tables(dataset, model.norms).get(card.table)):
+        raise InputError(f"The model relies on the {card.table} table, which these files cannot make.")
+    if not set(table.numbers) & card.typical.keys():
+        # It was trained on summaries, and these files have lines as well.
+        table = paper_tables(dataset, model.norms, summaries=True)[card.table]
+    if missing := [name for name in card.typical if name not in (*table.numbers, *table.categories)]:
+        raise InputError(f"The model relies on what these files lack: {', '.join(missing)}. Add it.")
+    return table.collect()

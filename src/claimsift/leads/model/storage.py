@@ -1,67 +1,68 @@
-"""A model on disk: JSON, plain arrays and Parquet. Loading runs no code from the files."""
+"""A model of either kind on disk. Loading runs no code from the files.
+
+- `model.json`: the format's version, the card, the numbers of repeats and folds, and each file's SHA-256.
+- `members.npz`: each member's arrays, named `repeat.fold/name`.
+- `norms/`: a Parquet file for each table of norms.
+- `ranker/`: the default ranker that a study's model of billing files carries, stored in the same way.
+"""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from claimsift import learn
 from claimsift.core import integrity
 from claimsift.core.errors import InputError
 from claimsift.core.norms import Norms
-from claimsift.leads.model.blend import Blend
-from claimsift.leads.model.calibration import Calibration
-from claimsift.leads.model.forest import Forest
+from claimsift.leads.model import format_1
+from claimsift.leads.model.cell import CellCard, CellModel
 from claimsift.leads.model.member import Member
-from claimsift.leads.model.ranker import Card, Model
+from claimsift.leads.model.model import Arrays, Model, arrays_under
+from claimsift.leads.model.ranker import Ranker, RankerCard
 
-#: Raise this, and migrate older models, whenever the same files would score differently.
-FORMAT_VERSION = 1
-INDEX = "model.json"
+#: Raise this, and migrate older models, whenever these files change their shape or meaning.
+FORMAT_VERSION = 2
+_INDEX = "model.json"
+MemberT = TypeVar("MemberT")
 
-Arrays = dict[str, NDArray[Any]]
 
-
-def save(model: Model, norms: Norms, folder: Path) -> None:
+def save(model: Model[Any, Any], folder: Path) -> None:
     """Write all that scoring needs into a new folder."""
-    norms.save(folder / "norms")
-    arrays: Arrays = {}
-    members = [
-        [_describe(member, f"{repeat}.{fold}", arrays) for fold, member in enumerate(folds)]
-        for repeat, folds in enumerate(model.members)
-    ]
+    model.norms.save(folder / "norms")
+    if isinstance(model, CellModel) and model.ranker:
+        save(model.ranker, folder / "ranker")
+    arrays = {
+        f"{repeat}.{fold}/{name}": array
+        for repeat, members in enumerate(model.members)
+        for fold, member in enumerate(members)
+        for name, array in model.member_arrays(member).items()
+    }
     np.savez_compressed(folder / "members.npz", allow_pickle=False, **arrays)
     index = {
         "format_version": FORMAT_VERSION,
         "card": model.card.model_dump(),
-        "members": members,
+        "repeats": len(model.members),
+        "folds": len(model.members[0]),
         "files": integrity.digests(folder),
     }
-    (folder / INDEX).write_text(json.dumps(index, indent=1), encoding="utf-8")
+    (folder / _INDEX).write_text(json.dumps(index, indent=1), encoding="utf-8")
 
 
-def load(folder: Path) -> tuple[Model, Norms]:
-    """Read a saved model, refusing one that is damaged or newer than this release."""
-    if not (folder / INDEX).is_file():
-        raise InputError(f"{folder} holds no {INDEX}. Give the model folder that `claimsift run` wrote.")
+def load(folder: Path) -> Ranker | CellModel:
+    """Read a saved model. Raise InputError if it is damaged, or newer than this release."""
+    if not (folder / _INDEX).is_file():
+        raise InputError(f"{folder} holds no {_INDEX}. Give the model folder that `claimsift run` wrote.")
     try:
-        index = json.loads((folder / INDEX).read_bytes())
+        index = json.loads((folder / _INDEX).read_bytes())
         integrity.refuse_newer(f"The model in {folder}", index["format_version"], FORMAT_VERSION)
         integrity.check_digests(folder, index["files"])
-        grouped: dict[str, Arrays] = {}
+        if index["format_version"] == 1:
+            return _restore(folder, *format_1.migrate(folder, index))
         with np.load(folder / "members.npz", allow_pickle=False) as arrays:
-            for key, array in arrays.items():
-                owner, _, name = key.rpartition(":")
-                grouped.setdefault(owner, {})[name] = array
-        members = [
-            [_restore(member, f"{repeat}.{fold}", grouped) for fold, member in enumerate(folds)]
-            for repeat, folds in enumerate(index["members"])
-        ]
-        return Model(Card.model_validate(index["card"]), members), Norms.load(folder / "norms")
+            return _restore(folder, index, arrays)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -70,26 +71,24 @@ def load(folder: Path) -> tuple[Model, Norms]:
         ) from error
 
 
-def _describe(member: Member, name: str, arrays: Arrays) -> dict[str, Any]:
-    described: dict[str, Any] = {"for_peers": asdict(member.for_peers)}
-    if (blend := member.blend) and member.for_blend:
-        described |= {"for_blend": asdict(member.for_blend), "trust": blend.trust}
-        parts: dict[str, Mapping[Any, NDArray[Any]]] = {
-            "rates": dict(enumerate(blend.rates)),
-            "forest": vars(blend.forest),
-            "network": learn.to_arrays(blend.network),
-        }
-        arrays |= {f"{name}.{part}:{key}": array for part, own in parts.items() for key, array in own.items()}
-    return described
+def load_ranker(folder: Path) -> Ranker:
+    """Read a saved model that must be a default ranker."""
+    if isinstance(model := load(folder), Ranker):
+        return model
+    raise InputError(f"The model in {folder} is damaged (it is no default ranker). Train it again.")
 
 
-def _restore(described: dict[str, Any], name: str, arrays: dict[str, Arrays]) -> Member:
-    for_peers = Calibration(**described["for_peers"])
-    if "for_blend" not in described:
-        return Member(for_peers)
-    network = learn.from_arrays(arrays[f"{name}.network"])
-    assert isinstance(network, learn.NeuralNetClassifier)
-    rates, forest = list(arrays[f"{name}.rates"].values()), Forest(**arrays[f"{name}.forest"])
-    return Member(
-        for_peers, Blend(rates, forest, network, described["trust"]), Calibration(**described["for_blend"])
+def _restore(folder: Path, index: dict[str, Any], arrays: Arrays) -> Ranker | CellModel:
+    def members(restore: Callable[[Arrays], MemberT]) -> list[list[MemberT]]:
+        return [
+            [restore(arrays_under(f"{repeat}.{fold}/", arrays)) for fold in range(index["folds"])]
+            for repeat in range(index["repeats"])
+        ]
+
+    norms = Norms.load(folder / "norms")
+    if index["card"]["method"] != "study":
+        return Ranker(RankerCard(**index["card"]), members(Member.from_arrays), norms)
+    card = CellCard(**index["card"])
+    return CellModel(
+        card, members(learn.from_arrays), norms, None if card.roles else load_ranker(folder / "ranker")
     )

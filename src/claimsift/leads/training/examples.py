@@ -11,10 +11,10 @@ from claimsift.leads.model.inputs import Inputs
 
 #: A model draws this many negatives for each positive, and never fewer than the floor if it can.
 _NEGATIVES_PER_POSITIVE, _FEWEST_NEGATIVES = 10, 3000
-#: With this many positive providers, the learners and the standing among peers count equally.
-_POSITIVES_FOR_HALF_TRUST = 20
+#: With this many positive providers, the learners and the outlier score count equally.
+_POSITIVES_FOR_HALF_SHARE = 20
 #: The same for confirmed cases, which are learned against a background that holds others like them.
-_CASES_FOR_HALF_TRUST = 80
+_CASES_FOR_HALF_SHARE = 80
 #: A cleared provider looked like a case and was not, so it teaches more than one of the background.
 _WEIGHT_OF_A_CLEARED_CASE = 10
 
@@ -24,8 +24,8 @@ class Examples:
     """Rows of a pool. Every choice among them goes by the provider's hash, never by another row's label."""
 
     inputs: Inputs
-    #: row (its place in `inputs`), provider (its hash), period, label, stands_for (rows of the full data),
-    #: and cleared (a negative that was reviewed, among background that was not).
+    #: row (its place in `inputs`), provider (its hash), period, label, sampling_weight (how many
+    #: rows of the full data it stands for), and cleared (a negative that was reviewed, among background).
     rows: pl.DataFrame
     #: Whether the positives are confirmed cases, and so no fair sample.
     only_cases: bool = False
@@ -69,13 +69,13 @@ class Examples:
         is_known = (label == 1) | pl.col("cleared")
         place = pl.col("order").rank("ordinal").over("period", is_known)
         kept = is_known | (place <= wanted * label.sum().over("period"))
-        negatives = pl.col("stands_for").filter(~is_known).sum()
+        negatives = pl.col("sampling_weight").filter(~is_known).sum()
         share_of_year = label.sum().over("period") / label.sum()
         rows = (
             self.rows.with_columns(order=self.shuffled(salt), negatives=negatives * share_of_year)
             .filter(kept)
             .with_columns(
-                stands_for=pl.when(is_known)
+                sampling_weight=pl.when(is_known)
                 .then(1.0)
                 .otherwise(pl.col("negatives") / pl.len().over("period", is_known))
             )
@@ -84,25 +84,27 @@ class Examples:
 
     def training_weights(self) -> NDArray[np.float64]:
         """Weights that keep the years in step, with each negative counting once on average."""
-        stands_for = pl.col("stands_for")
+        sampling_weight = pl.col("sampling_weight")
         weights = (
             pl.when(label=1)
             .then(1.0)
             .when("cleared")
             .then(_WEIGHT_OF_A_CLEARED_CASE)
-            .otherwise(stands_for / stands_for.filter(label=0, cleared=False).mean())
+            .otherwise(sampling_weight / sampling_weight.filter(label=0, cleared=False).mean())
         )
         return self.rows.select(weights).to_series().to_numpy()
 
-    def trust(self) -> float:
-        """From 0 to 1: how far what is learned from these rows should replace the standing among peers.
+    def learned_share(self) -> float:
+        """From 0 to 1: how far what is learned from these rows should replace the outlier score.
 
         Cases that came off the top of that very ranking only echo it, and a model of them orders the rest
         worse than it did. So a confirmed case counts only if that ranking would have missed it.
         """
         if not self.only_cases:
-            return self.positives / (self.positives + _POSITIVES_FOR_HALF_TRUST)
-        rows = self.rows.with_columns(standing=self.inputs.standing[self.rows["row"].to_numpy()])
-        rows = rows.sort("standing", "provider", "period", descending=True)
-        missed = rows.filter(pl.col("stands_for").cum_sum() > pl.sum("label"), label=1)["provider"].n_unique()
-        return missed / (missed + _CASES_FOR_HALF_TRUST)
+            return self.positives / (self.positives + _POSITIVES_FOR_HALF_SHARE)
+        rows = self.rows.with_columns(outlier_score=self.inputs.outlier_score[self.rows["row"].to_numpy()])
+        rows = rows.sort("outlier_score", "provider", "period", descending=True)
+        missed = rows.filter(pl.col("sampling_weight").cum_sum() > pl.sum("label"), label=1)[
+            "provider"
+        ].n_unique()
+        return missed / (missed + _CASES_FOR_HALF_SHARE)

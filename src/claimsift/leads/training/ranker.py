@@ -8,48 +8,47 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from claimsift.core import progress
-from claimsift.core.hashing import remix, stable_hash
+from claimsift.core.hashing import fold_of, remix, stable_hash
 from claimsift.features.catalog import BILLING_FAMILIES, measures_among
 from claimsift.labels import Labels
 from claimsift.leads.model import inputs
 from claimsift.leads.model.member import Member
-from claimsift.leads.model.ranker import Card, Method, Model, fold_of
-from claimsift.leads.providers import SCORED_FINDINGS, Evidence
+from claimsift.leads.model.ranker import FEWEST_TO_LEARN_FROM, Method, Ranker, RankerCard
+from claimsift.leads.providers import SCORED_FINDINGS, ProviderTables
 from claimsift.leads.training.examples import Examples
+from claimsift.leads.training.members import fit_member, fit_without_labels
 
 FOLDS, REPEATS = 5, 6
-#: With fewer providers than this in either class, providers are ranked against their peers.
-FEWEST_TO_LEARN_FROM = 10
 #: Negatives beyond about this many a period add time and memory but nothing to learn.
 _POOL = 40_000
 
 
 def train(
-    evidence: Evidence,
+    providers: ProviderTables,
     labels: Labels,
     reads: dict[str, list[str]],
     seed: int,
     stands_in_because: str | None = None,
-) -> Model:
+) -> Ranker:
     """The model for these labels. With none, too few, or to stand in for another, it ranks against peers."""
-    targets = {period: _targets(evidence, labels, period) for period in evidence.periods}
+    targets = {period: _targets(providers, labels, period) for period in providers.periods}
     classes = pl.concat(targets.values()).group_by("label").agg(pl.col("provider_id").n_unique())
     positives, negatives = (dict(classes.iter_rows()).get(label, 0) for label in (1, 0))
     method: Method = "confirmed_cases" if labels.kind == "cases" else "labels"
     if stands_in_because or min(positives, negatives) < FEWEST_TO_LEARN_FROM:
         method = "peers"
-        latest = evidence.periods[-1]
+        latest = providers.periods[-1]
         targets = {latest: targets[latest].with_columns(label=pl.lit(0, pl.Int8), cleared=False)}
 
-    pools = {period: _pool(evidence, period, labelled, seed) for period, labelled in targets.items()}
+    pools = {period: _pool(providers, period, labelled, seed) for period, labelled in targets.items()}
     vocabulary = _vocabulary(pl.concat(pools.values(), how="diagonal"))
-    read = (inputs.read(pool, evidence.peers(period), vocabulary) for period, pool in pools.items())
+    read = (inputs.read(pool, providers.peers(period), vocabulary) for period, pool in pools.items())
     rows = pl.concat(
-        pool.select("provider", "period", "label", "stands_for", "cleared") for pool in pools.values()
+        pool.select("provider", "period", "label", "sampling_weight", "cleared") for pool in pools.values()
     )
     examples = Examples(inputs.Inputs.join(read), rows.with_row_index("row"), method == "confirmed_cases")
 
-    card = Card(
+    card = RankerCard(
         method=method,
         positives=positives,
         seed=seed,
@@ -57,31 +56,32 @@ def train(
         reads=reads,
         stands_in_because=stands_in_because,
     )
-    if method == "peers":
-        return Model(card, [[Member.without_labels(examples.inputs, rows["stands_for"].to_numpy())]])
-    return Model(card, _cross_fit(examples, vocabulary, seed))
+    members = (
+        [[fit_without_labels(examples)]] if method == "peers" else _cross_fit(examples, vocabulary, seed)
+    )
+    return Ranker(card, members, providers.norms)
 
 
-def _targets(evidence: Evidence, labels: Labels, period: int | None) -> pl.DataFrame:
-    rows = labels.attach(evidence.scan(period).select("provider_id", "period").collect())
+def _targets(providers: ProviderTables, labels: Labels, period: int | None) -> pl.DataFrame:
+    rows = labels.attach(providers.scan(period).select("provider_id", "period").collect())
     if labels.kind != "cases":
         return rows.with_columns(cleared=False)
     # Confirmed cases are no fair sample, so they are learned against everyone else as background.
     return rows.with_columns(pl.col("label").fill_null(0), cleared=pl.col("label").eq_missing(0))
 
 
-def _pool(evidence: Evidence, period: int | None, targets: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """The period's positives, its cleared cases and a sample of its negatives, with their evidence."""
+def _pool(providers: ProviderTables, period: int | None, targets: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The period's positives, its cleared cases and a sample of its negatives, with their measures."""
     share = min(1.0, _POOL / max(targets["label"].count(), 1))
     hashes = stable_hash(targets["provider_id"])
     sampled = pl.Series(remix(hashes, seed + (period or 1)) / 2.0**64 <= share)
     is_known = (pl.col("label") == 1) | pl.col("cleared")
     chosen = (
         targets.drop("period")
-        .with_columns(provider=hashes, stands_for=pl.when(is_known).then(1.0).otherwise(1 / share))
+        .with_columns(provider=hashes, sampling_weight=pl.when(is_known).then(1.0).otherwise(1 / share))
         .filter(is_known | ((pl.col("label") == 0) & sampled))
     )
-    return evidence.scan(period).join(chosen.lazy(), on="provider_id").sort("provider_id").collect()
+    return providers.scan(period).join(chosen.lazy(), on="provider_id").sort("provider_id").collect()
 
 
 def _vocabulary(pool: pl.DataFrame) -> inputs.Vocabulary:
@@ -109,7 +109,7 @@ def _cross_fit(examples: Examples, vocabulary: inputs.Vocabulary, seed: int) -> 
         others = examples.where(fold_of(hashes, seed, repeat, FOLDS) != fold)
         own_seed = int(np.random.default_rng([seed, repeat, fold]).integers(2**30))
         # Random split points suit weak, smooth signals and searched ones suit sharp ones, so use both.
-        return Member.fit(others, vocabulary, own_seed, randomised=repeat % 2 == 0)
+        return fit_member(others, vocabulary, own_seed, randomised=repeat % 2 == 0)
 
     members: list[Member] = []
     # One core a member: the result is then the same on any number of cores.

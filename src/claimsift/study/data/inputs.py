@@ -4,28 +4,26 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.core.files import atomic_write
 from claimsift.core.norms import Norms
 from claimsift.core.settings import Settings
 from claimsift.features import user_table
-from claimsift.features.paper import PaperTable, claims_table, public_tables
-from claimsift.features.paper.public import COMBINED
+from claimsift.features.paper import main_table, paper_tables
 from claimsift.features.paper.table import KEYS
 from claimsift.features.table import columns_read
 from claimsift.jobs.folder import Draft
-from claimsift.jobs.inputs import read_billing, read_labels
+from claimsift.jobs.inputs import read_billing, read_labels, read_user_table
 from claimsift.labels import Labels
-from claimsift.leads import lead_list
+from claimsift.leads.analysis import analyse
+from claimsift.leads.lead_list import score_table
 from claimsift.leads.model import storage
-from claimsift.leads.providers import gather
 from claimsift.leads.training.ranker import train
 from claimsift.sources import Dataset
-from claimsift.study.data.tables import StudyTable, store
-from claimsift.study.execution.fit import TABLES, digest_of
+from claimsift.study.data.tables import TABLES, StudyTable, digest_of, store
 from claimsift.study.spec.cells import Study
 from claimsift.study.spec.learners import PAID, RANKER
 
@@ -57,9 +55,11 @@ class Inputs:
 def from_table(study: Study, paths: Sequence[Path], draft: Draft, settings: Settings) -> Inputs:
     """The one table in these files."""
     assert study.target
-    user_table.refuse_options(settings)
-    rows, dataset = user_table.read_files(paths, [study.group or "provider_id"], draft.cache)
+    rows, dataset = read_user_table(paths, draft.cache, settings, [study.group or "provider_id"])
     roles, notes = user_table.assign_roles(rows, study.target, study.group, study.ignore)
+    if roles.group and rows[roles.group].dtype != pl.String:
+        # `score` reads the provider as text, and must find the same folds from it.
+        rows, _ = read_user_table(paths, draft.cache, settings, [roles.group])
     keys = user_table.keys_of(rows, roles)
     if _PAID_COLUMN in roles.numbers:
         keys = keys.with_columns(rows[_PAID_COLUMN].alias(PAID))
@@ -88,7 +88,7 @@ def from_billing(study: Study, paths: Sequence[Path], draft: Draft, settings: Se
         raise InputError("A study needs labels. Add the OIG exclusion list or a label file to the input.")
     inputs = Inputs(dataset, notes=list(dataset.notes))
     possible = paper_tables(dataset, inputs.norms)
-    main = COMBINED if COMBINED in possible else next(iter(possible))
+    main = main_table(possible)
     wanted = dict.fromkeys(
         cell.table or main for cell in sorted(study.cells, key=lambda cell: bool(cell.table))
     )
@@ -98,7 +98,8 @@ def from_billing(study: Study, paths: Sequence[Path], draft: Draft, settings: Se
             f"This study runs on {', '.join(wanted)}, and these files make only {', '.join(possible)}. Add "
             "the files, or `prepare` a table and study that with --target label."
         )
-    inputs.ranker, scores = _ranker(dataset, labels, settings, draft.folder / TABLES)
+    ranker, labels = _ranker(dataset, labels, settings, draft.folder / TABLES)
+    inputs.ranker, scores = ranker / "model", pl.read_parquet(ranker / "scores.parquet", glob=False)
     for table in (possible[name] for name in wanted if name in possible):
         rows = table.collect()
         keys = labels.attach(rows.select(KEYS))
@@ -107,21 +108,9 @@ def from_billing(study: Study, paths: Sequence[Path], draft: Draft, settings: Se
         if labels.kind == "cases":
             keys = keys.with_columns(pl.col("label").fill_null(0))
         keys = keys.join(scores, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
-        facts = {"notes": list(table.notes), "is_as_published": _is_from_lines(dataset, table.name)}
+        facts = {"notes": list(table.notes), "is_as_published": table.is_as_published}
         _add(inputs, draft, table.name, keys, rows.select(*table.numbers, *table.categories), **facts)
     return inputs
-
-
-def paper_tables(dataset: Dataset, norms: Norms) -> dict[str, PaperTable]:
-    """Every table of the papers that the files allow."""
-    if dataset.is_claims:
-        return {"claims": claims_table(dataset, norms=norms)}
-    return public_tables(dataset)
-
-
-def _is_from_lines(dataset: Dataset, table: str) -> bool:
-    """Whether the table is made from detailed rows, as the papers' were, and not from summaries."""
-    return dataset.is_claims or dataset.has(f"{'part_b' if table == COMBINED else table}_lines")
 
 
 def _add(
@@ -139,21 +128,24 @@ def _add(
         inputs.tables[name] = store(draft.folder / TABLES, name, keys, columns, **facts)
 
 
-def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) -> tuple[Path, pl.DataFrame]:
-    """What `run` would train on these files and labels, and its held-out scores. It too is done only once."""
+def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) -> tuple[Path, Labels]:
+    """A folder with the model and scores that `run` would give, and the labels as `run` would read them.
+
+    Like a fit, this is done only once.
+    """
     files = sorted((file.sha256, str(file.member), str(file.year)) for file in dataset.files)
     mapping = settings.mapping and settings.mapping.read_bytes()
     folder = kept / f"ranker-{digest_of(files, settings.model_dump(), mapping, storage.FORMAT_VERSION)}"
     if not folder.is_dir():
-        with TemporaryDirectory(dir=kept) as scratch:
-            evidence = gather(dataset, labels, Norms(), Path(scratch, "evidence"))[0]
-            model = train(evidence, labels, columns_read(dataset), settings.seed)
-            storage.save(model, evidence.norms, Path(scratch, "ready", "model"))
-            scores = lead_list.score_table(model, evidence, labels, None)
-            scores.select(*KEYS, "paid", "score").write_parquet(Path(scratch, "ready", "scores.parquet"))
-            Path(scratch, "ready").rename(folder)
-    scores = pl.read_parquet(folder / "scores.parquet", glob=False)
-    return folder / "model", scores.rename({"paid": PAID, "score": RANKER})
+        with atomic_write(folder) as draft:
+            analysis = analyse(dataset, labels, Norms(), draft.with_name("providers"))
+            model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed)
+            storage.save(model, draft / "model")
+            scores = score_table(model, analysis.providers, analysis.labels, None)
+            scores.select(*KEYS, **{PAID: "paid", RANKER: "score"}).write_parquet(draft / "scores.parquet")
+            (draft / "labels.txt").write_text(analysis.labels.kind, encoding="utf-8")
+    are_past_leads = (folder / "labels.txt").read_text(encoding="utf-8") != labels.kind
+    return folder, labels.as_past_leads() if are_past_leads else labels
 
 
 def prune(inputs: Inputs, kept: Path) -> None:

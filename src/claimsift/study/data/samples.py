@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from claimsift.core.hashing import fold_of
 from claimsift.evaluate import splits
-from claimsift.leads.model.ranker import fold_of
 from claimsift.learn import ThinPositives
 from claimsift.learn.table import Array, Table
 from claimsift.study.data import components, tables
@@ -60,7 +60,7 @@ def sides(folder: Path, sample: Sample) -> tuple[Side, Side]:
 
 
 @contextmanager
-def remembering() -> Iterator[None]:
+def caching() -> Iterator[None]:
     """Give back the memory of tables, folds and bins when the enclosed work ends."""
     try:
         yield

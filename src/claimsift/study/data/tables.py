@@ -3,6 +3,8 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,12 @@ import polars as pl
 from claimsift.core.files import atomic_write
 from claimsift.core.hashing import stable_hash
 from claimsift.learn.table import Array, Schema, Table
+
+#: Raise this whenever the same fit would give another outcome.
+_FIT_VERSION = 1
+#: The folder of a study that keeps its tables through an interruption.
+TABLES = "tables"
+_LIBRARIES = ("claimsift", "numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "lightgbm")
 
 
 class Rows(NamedTuple):
@@ -95,3 +103,16 @@ def load(folder: Path, digest: str) -> Rows:
             arrays["periods"],
             {name: arrays[f"reference{place}"] for place, name in enumerate(index["references"])},
         )
+
+
+def digest_of(*parts: Any) -> str:
+    """A name for these values under today's libraries."""
+    text = json.dumps([_FIT_VERSION, _versions(), parts], sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+@cache
+def _versions() -> list[str]:
+    import xgboost  # its distribution's name depends on the system
+
+    return [*map(version, _LIBRARIES), xgboost.__version__]

@@ -1,19 +1,20 @@
 """Choose a cell, and train its model for `score`."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from claimsift.study import model
+from claimsift import learn
+from claimsift.leads.model import storage
+from claimsift.leads.model.cell import CellCard, CellModel
 from claimsift.study.data import tables
 from claimsift.study.data.inputs import Inputs
 from claimsift.study.data.samples import BY_HASH
-from claimsift.study.execution.fit import TABLES
+from claimsift.study.data.tables import TABLES
 from claimsift.study.execution.plan import Plan, splits_of
 from claimsift.study.execution.scheduler import Scheduler
-from claimsift.study.execution.trials import carry_out, trials_of
+from claimsift.study.execution.trials import run_trials, trials_of
 from claimsift.study.spec.cells import Cell, Study
 
 _FOLDS, _REPEATS = 5, 2
@@ -48,28 +49,21 @@ def save_model(
     settings = cell.settings | {"correct_prior": True}
     crossed = cell.model_copy(update=protocol | {"threshold": None, "settings": settings})
     trials = list(trials_of(crossed, table, BY_HASH, seed))
-    carry_out(trials, scheduler, "Training the saved model")
+    run_trials(trials, scheduler, "Training the saved model")
 
-    to.mkdir()
-    for trial in trials:
-        fit = trial.steps["test"][0][0]
-        path = model.member_path(to, fit.sample.repeat, fit.sample.fold)
-        shutil.copyfile(fit.learner_path(scheduler.folder), path)
-    if inputs.ranker:
-        shutil.copytree(inputs.ranker, to / model.RANKER)
-        inputs.norms.save(to / model.NORMS)
-    card = model.Card(
+    learners = [learn.load(trial.steps["test"][0][0].learner_path(scheduler.folder)) for trial in trials]
+    card = CellCard(
         study=study.title,
         cell=cell.name,
         table=table.name,
         positives=table.positive_providers,
         seed=seed,
-        folds=crossed.folds,
-        repeats=crossed.repeats,
         typical=_typical(table, scheduler.folder),
         roles=inputs.roles,
     )
-    model.seal(card, to)
+    members = [learners[start : start + _FOLDS] for start in range(0, len(learners), _FOLDS)]
+    ranker = storage.load_ranker(inputs.ranker) if inputs.ranker else None
+    storage.save(CellModel(card, members, inputs.norms, ranker), to)
 
 
 def _typical(facts: tables.StudyTable, folder: Path) -> dict[str, float | str | None]:

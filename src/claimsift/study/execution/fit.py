@@ -1,10 +1,7 @@
 """One fit: all that decides its outcome, and the pure function that reaches it."""
 
-import hashlib
-import json
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -17,16 +14,13 @@ from claimsift.evaluate.metrics import Ranked, auc
 from claimsift.learn import thresholds
 from claimsift.learn.table import Array
 from claimsift.study.data.samples import BY_HASH, Sample, Side, sides
+from claimsift.study.data.tables import TABLES, digest_of
 from claimsift.study.execution import outcomes
 from claimsift.study.spec import learners
 
-#: Raise this whenever the same fit would give another outcome.
-FORMAT_VERSION = 1
-#: The folders of a study that outlast an interruption.
-TABLES, FITS = "tables", "fits"
-
+#: The folder of a study that keeps its finished fits through an interruption.
+FITS = "fits"
 Outcome = dict[str, Any]
-_LIBRARIES = ("claimsift", "numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn", "lightgbm")
 
 
 @dataclass(frozen=True)
@@ -64,19 +58,6 @@ class Fit:
     def learner_path(self, folder: Path) -> Path:
         """Where a kept learner lies."""
         return folder / FITS / f"{self.key}.npz"
-
-
-def digest_of(*parts: Any) -> str:
-    """A name for these values under today's libraries."""
-    text = json.dumps([FORMAT_VERSION, _versions(), parts], sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-@cache
-def _versions() -> list[str]:
-    import xgboost  # its distribution's name depends on the system
-
-    return [*map(version, _LIBRARIES), xgboost.__version__]
 
 
 def perform(folder: Path, fit: Fit) -> Outcome:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from claimsift.evaluate.metrics import Ranked
-from claimsift.evaluate.tiers import Tiers
 from claimsift.learn import Learner
 from claimsift.learn.table import Array
 
@@ -41,11 +40,13 @@ def of_ranking(ranked: Ranked, labels: Array, scores: Array, periods: Array) -> 
     """`auc` pools the years, as the papers do. The rest are means over years, weighted by their positives."""
     years = [periods == year for year in np.unique(periods[labels == 1])]
     mixed = [year for year in years if not labels[year].all()]
-    tiers = [_tiers(ranked if year.all() else Ranked(labels[year], scores[year])) for year in mixed]
-    if not tiers:
+    histograms = [
+        (ranked if year.all() else Ranked(labels[year], scores[year])).histogram() for year in mixed
+    ]
+    if not histograms:
         return {"auc": ranked.auc()}
-    each = [(year.auc(), year.average_precision(), year.recall(0.01)) for year in tiers]
-    means = np.average(each, axis=0, weights=[year.cases for year in tiers]).tolist()
+    each = [(year.auc(), year.average_precision(), year.recall(0.01)) for year in histograms]
+    means = np.average(each, axis=0, weights=[year.cases for year in histograms]).tolist()
     names = ("yearly_auc", "average_precision", "recall_top_1_percent")
     return {"auc": ranked.auc(), **dict(zip(names, means, strict=True))}
 
@@ -54,7 +55,7 @@ def at_threshold(ranked: Ranked, threshold: float) -> dict[str, Any]:
     """The confusion matrix with its rates, and the ROC curve."""
     counts = ranked.at(threshold)
     rates = {name: getattr(counts, name).item() for name in (*_RATES, *_COUNTS)}
-    return rates | {"roc": _tiers(ranked).roc_curve(ROC_GRID).round(4).tolist()}
+    return rates | {"roc": ranked.histogram().roc_curve(ROC_GRID).round(4).tolist()}
 
 
 def strongest_features(learner: Learner) -> dict[str, Any]:
@@ -68,13 +69,3 @@ def strongest_features(learner: Learner) -> dict[str, Any]:
     order = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     ends = order[:STRONGEST] + order[STRONGEST:][-STRONGEST:]
     return {"features": [names[place] for place in ends], "weights": [float(weights[at]) for at in ends]}
-
-
-def _tiers(ranked: Ranked) -> Tiers:
-    """By binary search in the sorted scores, which is far quicker than placing every row."""
-    steps, positives = np.unique(ranked.positives, return_counts=True)
-    edges = np.column_stack([ranked.negatives.searchsorted(steps, side) for side in ("left", "right")])
-    negatives = np.diff(edges.ravel(), prepend=0, append=len(ranked.negatives)).astype(np.float64)
-    on_steps = np.zeros(len(negatives))
-    on_steps[1::2] = positives
-    return Tiers(on_steps[::-1], negatives[::-1])

@@ -1,4 +1,4 @@
-"""Get the outcomes of many fits: from the ledger if they were done, or else on all cores or a cluster."""
+"""Get the outcomes of many fits: from the log if they were done, or else on all cores or a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -17,8 +17,8 @@ from claimsift.study.execution.scheduler import Scheduler
 from claimsift.study.spec import learners
 from claimsift.study.spec.cells import Cell
 
-#: Judges each count of components, for all cells alike.
-_JUDGE = "logistic", {"class_weight": "balanced"}
+#: Scores each count of components, for all cells alike.
+_COMPONENT_LEARNER = "logistic", {"class_weight": "balanced"}
 
 Done = list[tuple[Fit, Outcome]]
 
@@ -51,7 +51,7 @@ def trials_of(cell: Cell, table: StudyTable, split: str, seed: int) -> Iterator[
             yield Trial(cell, table, sample, cell.settings, cell.threshold)
 
 
-def carry_out(trials: Sequence[Trial], scheduler: Scheduler, purpose: str) -> None:
+def run_trials(trials: Sequence[Trial], scheduler: Scheduler, purpose: str) -> None:
     """Fill each trial's `steps`. A step's fits are scheduled together, across all trials."""
 
     def step(name: str, stage: str, fits_of: Callable[[Trial], list[Fit]]) -> list[Trial]:
@@ -98,7 +98,7 @@ def rows_of(trial: Trial, step: str) -> Iterator[dict[str, Any]]:
 def _component_fits(trial: Trial) -> list[Fit]:
     counts = sorted({count for count in trial.cell.components if count <= len(trial.table.numbers)})
     inner = (sample for count in counts for sample in trial.validations(components=count, is_projected=True))
-    return [Fit(sample, *_JUDGE) for sample in inner]
+    return [Fit(sample, *_COMPONENT_LEARNER) for sample in inner]
 
 
 def _search_fits(trial: Trial) -> list[Fit]:

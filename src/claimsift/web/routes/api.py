@@ -7,10 +7,11 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from claimsift.cases import Status
-from claimsift.web.routes.context import AtDesk, OneRunRoute
+from claimsift.report.reasons import sentence
+from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.routes.uploads import Received
 from claimsift.web.state import uploads
-from claimsift.web.views.provider import Dossier
+from claimsift.web.views.provider import ProviderView
 from claimsift.web.views.queue import Filters, describe, select
 
 
@@ -102,25 +103,27 @@ class Upload(BaseModel):
 
 
 @router.get("/providers")
-def list_providers(desk: AtDesk, filters: Annotated[Filters, Query()]) -> Providers:
+def list_providers(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Providers:
     """Any view of the queue."""
-    selection = select(desk.run, desk.docket, filters)
-    rows = describe(selection.page(filters.page), desk.run, desk.docket)
+    selection = select(ctx.run, ctx.case_list, filters)
+    rows = describe(selection.page(filters.page), ctx.run, ctx.case_list)
     return Providers.model_validate({"total": len(selection), "providers": rows.to_dicts()})
 
 
 @router.get("/providers/{provider_id:path}")
-def look_up_a_provider(desk: AtDesk, provider_id: str) -> Details:
+def look_up_a_provider(ctx: Ctx, provider_id: str) -> Details:
     """Any provider's score and reasons, lead or not."""
-    dossier = Dossier(desk.run, provider_id)
-    if not dossier.scored:
+    view = ProviderView(ctx.run, provider_id)
+    if not view.scored:
         raise HTTPException(404, "These results hold no such provider.")
-    rows = describe(desk.run.everyone.filter(provider_id=provider_id), desk.run, desk.docket)
+    rows = describe(ctx.run.everyone.filter(provider_id=provider_id), ctx.run, ctx.case_list)
     details = rows.row(0, named=True) | {
-        "reasons": dossier.reasons,
-        "periods": dossier.years,
-        "drivers": dossier.drivers,
-        "findings": dossier.findings.to_dicts(),
+        "reasons": [str(sentence(reason)) for reason in view.reasons],
+        "periods": view.years,
+        "drivers": [
+            vars(each) | {"sentence": each.reason and str(sentence(each.reason))} for each in view.drivers
+        ],
+        "findings": view.findings.to_dicts(),
     }
     return Details.model_validate(details, from_attributes=True)
 
@@ -132,18 +135,18 @@ def score_files(received: Received) -> Upload:
 
 
 @router.get("/uploads/{id}")
-def follow_an_upload(desk: AtDesk, id: str) -> Upload:
+def follow_an_upload(ctx: Ctx, id: str) -> Upload:
     """Ask until the state is done or failed."""
-    return Upload.of(desk.workbench.upload(id))
+    return Upload.of(ctx.workbench.upload(id))
 
 
 @router.get("/uploads/{upload}/providers", summary="List the providers of an upload")
-def list_an_uploads_providers(desk: AtDesk, upload: str, filters: Annotated[Filters, Query()]) -> Providers:
+def list_an_uploads_providers(ctx: Ctx, upload: str, filters: Annotated[Filters, Query()]) -> Providers:
     """The scores of a finished upload. With view=all, every provider's."""
-    return list_providers(desk, filters)
+    return list_providers(ctx, filters)
 
 
 @router.delete("/uploads/{id}", status_code=204)
-def delete_an_upload(desk: AtDesk, id: str) -> None:
+def delete_an_upload(ctx: Ctx, id: str) -> None:
     """Stop its scoring, and delete its files and results."""
-    desk.workbench.uploads.drop(desk.workbench.upload(id))
+    ctx.workbench.uploads.drop(ctx.workbench.upload(id))

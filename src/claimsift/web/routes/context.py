@@ -18,7 +18,7 @@ from claimsift.web.state.run import Run
 from claimsift.web.state.uploads import Upload, Uploads
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
-from claimsift.web.views.queue import Docket
+from claimsift.web.views.queue import CaseList
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Workbench:
 
 
 @dataclass(frozen=True)
-class Desk:
+class RequestContext:
     """The folder's own run or, under an upload's address, the results of that upload."""
 
     workbench: Workbench
@@ -45,9 +45,9 @@ class Desk:
     upload: Upload | None
 
     @cached_property
-    def docket(self) -> Docket:
+    def case_list(self) -> CaseList:
         """The cases. An upload has none."""
-        return Docket.of(None if self.upload else self.workbench.store, self.run)
+        return CaseList.of(None if self.upload else self.workbench.store, self.run)
 
     @cached_property
     def pseudonyms(self) -> Pseudonyms:
@@ -56,7 +56,7 @@ class Desk:
 
     def trace(self, pseudonym: str) -> str | None:
         """The provider that a pseudonym stands for."""
-        ids = chain(self.docket.cases, self.run.everyone["provider_id"])
+        ids = chain(self.case_list.cases, self.run.everyone["provider_id"])
         return self.pseudonyms.trace(pseudonym, ids)
 
     def link(self, path: str = "/", /, **parameters: object) -> str:
@@ -67,21 +67,21 @@ class Desk:
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         """A page about this run."""
-        return pages.page(template, status, desk=self, simulated=self.run.manifest["simulated"], **context)
+        return pages.page(template, status, ctx=self, simulated=self.run.manifest["simulated"], **context)
 
 
-def _desk(request: Request) -> Desk:
+def _context(request: Request) -> RequestContext:
     workbench: Workbench = request.app.state.workbench
     if name := request.path_params.get("upload"):
         upload = workbench.upload(name)
         if upload.run is None:
             raise HTTPException(409, upload.error or "This upload has not been scored yet.")
-        return Desk(workbench, upload.run, upload)
+        return RequestContext(workbench, upload.run, upload)
     request.state.run = workbench.watcher.current()
-    return Desk(workbench, request.state.run, None)
+    return RequestContext(workbench, request.state.run, None)
 
 
-AtDesk = Annotated[Desk, Depends(_desk)]
+Ctx = Annotated[RequestContext, Depends(_context)]
 
 
 class OneRunRoute(APIRoute):

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from claimsift.core.settings import Options
 from claimsift.jobs.results import MAPPING
-from claimsift.web.routes.context import AtDesk
+from claimsift.web.routes.context import Ctx
 from claimsift.web.state import uploads
 from claimsift.web.views import exports, pages
 
@@ -16,7 +16,7 @@ router = APIRouter()
 
 
 def receive(
-    desk: AtDesk,
+    ctx: Ctx,
     files: Annotated[list[UploadFile], File(description="Claims or CMS files, and any TOML mapping.")],
     top: Annotated[int | None, Form(description="How many providers to flag.", le=10**9)] = None,
     year: Annotated[int | None, Form(description="For public files that state theirs nowhere.")] = None,
@@ -25,20 +25,18 @@ def receive(
 ) -> uploads.Upload:
     """Queue the files of a form. The run's own mapping applies unless another is among them."""
     options: Options = {"top": top, "year": year, "day_first": day_first, "skip_bad_rows": skip_bad_rows}
-    if (mapping := desk.run.folder / MAPPING).is_file():
+    if (mapping := ctx.run.folder / MAPPING).is_file():
         options["mapping"] = mapping
-    return desk.workbench.uploads.add(
-        [(each.filename, each.file) for each in files if each.filename], options
-    )
+    return ctx.workbench.uploads.add([(each.filename, each.file) for each in files if each.filename], options)
 
 
 Received = Annotated[uploads.Upload, Depends(receive)]
 
 
 @router.get("/score")
-def form(desk: AtDesk) -> Response:
-    earlier = list(desk.workbench.uploads.by_id.values())[::-1]
-    return desk.page("score", uploads=earlier, most_bytes=uploads.MOST_BYTES, most_files=uploads.MOST_FILES)
+def form(ctx: Ctx) -> Response:
+    earlier = list(ctx.workbench.uploads.by_id.values())[::-1]
+    return ctx.page("score", uploads=earlier, most_bytes=uploads.MOST_BYTES, most_files=uploads.MOST_FILES)
 
 
 @router.post("/score")
@@ -47,21 +45,21 @@ def upload(received: Received) -> Response:
 
 
 @router.get("/score/{name}")
-def progress(desk: AtDesk, name: str) -> Response:
+def progress(ctx: Ctx, name: str) -> Response:
     # A copy, so that the page and its header agree on whether the work has ended.
-    upload = replace(desk.workbench.upload(name))
-    response = pages.page("upload", desk=desk, upload=upload)
+    upload = replace(ctx.workbench.upload(name))
+    response = pages.page("upload", ctx=ctx, upload=upload)
     if upload.state in ("waiting", "running"):
         response.headers["Refresh"] = "1"
     return response
 
 
 @router.get("/score/{upload}/rejected.csv")
-def rejected(desk: AtDesk) -> Response:
-    return exports.download(desk.run.dataset.rejected, "rejected", "csv")
+def rejected(ctx: Ctx) -> Response:
+    return exports.download(ctx.run.dataset.rejected, "rejected", "csv")
 
 
 @router.post("/score/{name}/delete")
-def delete(desk: AtDesk, name: str) -> Response:
-    desk.workbench.uploads.drop(desk.workbench.upload(name))
+def delete(ctx: Ctx, name: str) -> Response:
+    ctx.workbench.uploads.drop(ctx.workbench.upload(name))
     return RedirectResponse("/score", 303)

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings import RULES
+from claimsift.leads.reasons.records import ReasonsByProvider
+from claimsift.report.reasons import sentences
 
 _PROVIDER = re.compile(r"P(-[0-9A-F]{4}){3}")
-#: What only the sentence about a measure holds. It names a peer group and nobody else.
-_COMPARISON = "; the median of "
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,11 @@ class Pseudonyms:
         """The provider among `ids` that a pseudonym stands for."""
         return next((each for each in ids if self.of(each) == pseudonym), None)
 
-    def table(self, rows: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
+    def table(self, rows: pl.DataFrame, leads: ReasonsByProvider) -> pl.DataFrame:
         """Rows of the queue, without what names anyone."""
-        titles = titles_by_sentence(findings.join(rows, on="provider_id", how="semi"))
-        reasons = [each and nameless(each, titles) for each in rows["reasons"].to_list()]
+        reasons = [
+            sentences(leads[each], anonymous=True) if each in leads else None for each in rows["provider_id"]
+        ]
         return rows.drop("name", "owner").with_columns(
             provider_id=pl.Series(map(self.of, rows["provider_id"]), dtype=pl.String),
             reasons=pl.Series(reasons, dtype=pl.List(pl.String)),
@@ -44,14 +44,3 @@ class Pseudonyms:
 def is_pseudonym(text: str) -> bool:
     """Whether the text looks like a provider's stand-in."""
     return bool(_PROVIDER.fullmatch(text))
-
-
-def titles_by_sentence(findings: pl.DataFrame) -> dict[str, str]:
-    """Each finding's title, by the sentence that it has as a reason."""
-    pairs = findings.select("detail", "kind").iter_rows()
-    return {detail.removesuffix("."): RULES[kind].title for detail, kind in pairs}
-
-
-def nameless(reasons: Iterable[str], titles: dict[str, str]) -> list[str]:
-    """A finding's sentence cites claims and other providers, so only its title is given."""
-    return [titles.get(each, each) for each in reasons if each in titles or _COMPARISON in each]

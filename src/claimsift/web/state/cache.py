@@ -1,25 +1,24 @@
-"""A cached property for objects that several threads share."""
+"""Cache what is worked out from an object that several threads share."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import wraps
 from threading import RLock
-from typing import Any, Self, TypeVar, overload
+from typing import TypeVar
 
+Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 
-class once(cached_property[Value]):  # noqa: N801
-    """A second thread waits for the value that the first is working out, and does not repeat the work."""
+def cached(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """Keep a function's value on its one argument. A second thread waits for the first, and reuses it."""
 
-    @overload
-    def __get__(self, instance: None, owner: type[Any] | None = None) -> Self: ...
-    @overload
-    def __get__(self, instance: object, owner: type[Any] | None = None) -> Value: ...
-    def __get__(self, instance: object, owner: type[Any] | None = None) -> Self | Value:
-        if instance is None:
-            return self
-        known, name = vars(instance), str(self.attrname)
-        with known.setdefault(f"{name} lock", RLock()):
-            if name not in known:
-                known[name] = self.func(instance)
-        value: Value = known[name]
+    @wraps(compute)
+    def get(owner: Owner) -> Value:
+        kept, name = vars(owner), f"{compute.__module__}.{compute.__qualname__}"
+        with kept.setdefault(f"{name} lock", RLock()):
+            if name not in kept:
+                kept[name] = compute(owner)
+        value: Value = kept[name]
         return value
+
+    return get

@@ -9,5 +9,5 @@ _LOADING = Lock()
 def load() -> None:
     """Import them all. Two threads that import them at once would each meet half-made modules."""
     with _LOADING:
-        for name in ("claimsift.jobs.run", "claimsift.learn.storage", "lightgbm", "altair"):
+        for name in ("claimsift.jobs.score", "claimsift.learn.storage", "lightgbm", "altair"):
             import_module(name)

@@ -1,25 +1,26 @@
 """One run's results, held ready to answer pages."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.features.peers import Peers
 from claimsift.jobs.folder import MANIFEST, settle
-from claimsift.jobs.results import DETAILS, Results
-from claimsift.report import quality
-from claimsift.report.blocks import Panel
+from claimsift.jobs.results import DETAILS, REASONS, STAND_IN, Results
+from claimsift.leads.providers import ProviderTables
+from claimsift.leads.reasons.records import ReasonsByProvider, load_reasons
 from claimsift.sources import Dataset
 from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web.state import libraries
-from claimsift.web.state.cache import once
+from claimsift.web.state.cache import cached
 
+# These take seconds to load, so the first queue does without them.
 if TYPE_CHECKING:
-    from claimsift.web.explainer import Explainer
-    from claimsift.web.views.capacity import Capacity
-    from claimsift.web.views.codes import Codes
+    from claimsift.leads.model.cell import CellModel
+    from claimsift.leads.model.ranker import Ranker
+    from claimsift.leads.reasons.drivers import Driver
 
 
 def searchable(text: pl.Expr) -> pl.Expr:
@@ -44,13 +45,11 @@ class Run:
         self._stamp = run_stamp(folder)
         self.results = Results.open(folder)
         self.manifest, self.metrics = self.results.manifest, self.results.metrics
-        if "cell" in self.manifest:
-            raise InputError(
-                f"{folder} was scored by a study's model, which the workbench cannot explain. Open its "
-                "report.html, or serve the results of `claimsift run`."
-            )
-        files = (folder / DETAILS).glob("providers.*.parquet")
-        self.periods = [int(year) if year.isdigit() else None for year in sorted(_year(f) for f in files)]
+        if self.metrics["method"] == "study" and not (folder / REASONS).is_file():
+            raise InputError(f"{folder} lacks the inputs of its study's model. Run `claimsift score` again.")
+        self.providers = ProviderTables.open(folder / DETAILS)
+        self.periods = self.providers.periods
+        self._peers: dict[int | None, Peers] = {}
         if not self.periods:
             raise InputError(f"{folder} has lost its {DETAILS} folder. Run claimsift on the files again.")
         self.period = self.periods[-1]
@@ -64,11 +63,8 @@ class Run:
         """Whether the folder still holds this run. Waits while another is being moved in."""
         return run_stamp(self.folder) == self._stamp
 
-    def evidence(self, period: int | None) -> pl.LazyFrame:
-        """The period's measures, sorted by provider."""
-        return pl.scan_parquet(self.folder / DETAILS / f"providers.{period or 'all'}.parquet", glob=False)
-
-    @once
+    @property
+    @cached
     def leads(self) -> pl.DataFrame:
         """The leads in order, with `rank`, `reasons`, `note` and `is_new` besides."""
         leads, previous = self.results.leads, self.folder / DETAILS / "previous_leads.parquet"
@@ -78,23 +74,27 @@ class Run:
         leads = leads.join(marks, on="provider_id", how="left", maintain_order="left")
         return leads.with_columns(is_new=~among(before["provider_id"]), **_DERIVED)
 
-    @once
+    @property
+    @cached
     def findings(self) -> pl.DataFrame:
         """Every finding: those that stand out first, then the latest, then the strongest."""
         order = [pl.col("strength") > 0, pl.col("period"), pl.col("strength")]
         return self.results.findings.sort(order, descending=True, maintain_order=True)
 
-    @once
+    @property
+    @cached
     def standing_out(self) -> pl.DataFrame:
         """The findings that stand out, without their claims."""
         return self.findings.filter(pl.col("strength") > 0).drop("claim_ids")
 
-    @once
+    @property
+    @cached
     def scores(self) -> pl.DataFrame:
         """Every provider-period, best first within each period."""
         return self._scan_scores().collect()
 
-    @once
+    @property
+    @cached
     def everyone(self) -> pl.DataFrame:
         """Each provider in its last period with billing: the latest period first, and its best first."""
         tables: list[pl.DataFrame] = []
@@ -102,76 +102,78 @@ class Run:
         for period in reversed(self.periods):
             rows = self.scores.filter(pl.col("period").eq_missing(period))
             rows = rows.join(seen, on="provider_id", how="anti", maintain_order="left")
-            who = self.evidence(period).select(WHO).collect()
+            who = self.providers.scan(period).select(WHO).collect()
             rows = rows.join(who, on="provider_id", maintain_order="left")
             tables.append(rows.with_columns(**_DERIVED).select(COLUMNS))
             seen = pl.concat([seen, rows.select("provider_id")])
         return pl.concat(tables, rechunk=True)
 
-    @once
+    @property
+    @cached
     def choices(self) -> dict[str, list[str]]:
         """The specialties and states to filter everyone by."""
         return choices_in(self.everyone)
 
-    @once
+    @property
+    @cached
     def usual_paid(self) -> pl.DataFrame:
         """For each period and peer group, its size and its median payment."""
         return pl.concat(
-            self.evidence(period)
+            self.providers.scan(period)
             .group_by("period", "peer_group")
             .agg(peers=pl.len(), median=pl.median("paid"))
             .collect()
             for period in self.periods
         )
 
-    @once
+    @property
+    @cached
     def dataset(self) -> Dataset:
         """The billing rows."""
         return Dataset.open(self.folder / DETAILS / "dataset.json", self.folder / "cache")
 
-    @once
-    def explainer(self) -> "Explainer":
-        """The model. Its libraries take seconds to load, so the queue does without."""
+    @property
+    @cached
+    def reasons(self) -> ReasonsByProvider:
+        """Each lead's reasons. Where the folder does not hold them, the model gives them again."""
+        if (path := self.folder / REASONS).is_file():
+            return load_reasons(path)
+        return self.reasons_of(self.leads)
+
+    @property
+    @cached
+    def model(self) -> "Ranker | CellModel":
+        """The model that gave the scores."""
         libraries.load()
-        from claimsift.web.explainer import Explainer
+        from claimsift.leads.model import storage
 
-        return Explainer(self)
+        stand_in = self.folder / STAND_IN
+        return storage.load(stand_in if stand_in.is_dir() else self.results.model)
 
-    @once
-    def codes(self) -> "Codes":
-        """What peers bill."""
-        from claimsift.web.views.codes import Codes
+    def drivers(self, table: pl.DataFrame) -> list[list["Driver"]]:
+        """What moved the score of each of these rows of one period's table."""
+        model, period = self.model, table["period"][0]
+        from claimsift.leads.reasons.drivers import drivers_of_each
+        from claimsift.leads.reasons.shapley import shapley_values
 
-        return Codes(self)
+        if period not in self._peers:
+            # `score` takes the norms of a kind of billing that the model lacks from the new files.
+            rows = self.providers.scan(period)
+            rows = rows if self.manifest["command"] == "score" else rows.head(0)
+            self._peers[period] = Peers(model.peer_norms, period, rows.collect())
+        peers = self._peers[period]
+        return drivers_of_each(model, table, shapley_values(model, table, peers), self.findings, peers)
 
-    @once
-    def capacity(self) -> "Capacity":
-        """What a review of each length would catch."""
+    def reasons_of(self, rows: pl.DataFrame) -> ReasonsByProvider:
+        """The reasons of any providers, each in the `period` of its row."""
         libraries.load()
-        from claimsift.web.views.capacity import Capacity
+        from claimsift.leads.reasons.drivers import strongest_reasons
 
-        return Capacity(self.scores, self.period, self.metrics)
-
-    @once
-    def curves(self) -> list[Panel]:
-        """The report's charts of the ranking's quality."""
-        libraries.load()
-        return quality.curves(self.metrics["quality"]) if self.metrics["quality"] else []
-
-    @once
-    def profile(self) -> bytes:
-        """The page that `explore` would write of this run's data."""
-        libraries.load()
-        from claimsift.web.profile import draw_profile
-
-        return draw_profile(self)
-
-    def warm_up(self) -> Iterator[object]:
-        """Do what the first pages would wait for, a step at a time."""
-        for name in ("leads", "standing_out", "everyone", "choices", "explainer", "usual_paid"):
-            yield getattr(self, name)
-        yield self.explainer.drivers(self.evidence(self.period).head(1).collect())
-        yield self.codes.usual
+        found: ReasonsByProvider = {}
+        for (period,), own in rows.group_by("period"):
+            table = self.providers.scan(period).filter(among(own["provider_id"])).collect()
+            found |= zip(table["provider_id"], map(strongest_reasons, self.drivers(table)), strict=True)
+        return found
 
     def _scan_scores(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.folder / "scores.parquet", glob=False)
@@ -192,7 +194,3 @@ def run_stamp(folder: Path) -> Stamp | None:
     # A job moves its manifest in last, and `settle` waits for a move that has begun.
     settle(folder)
     return stamp(folder / MANIFEST)
-
-
-def _year(path: Path) -> str:
-    return path.suffixes[0].removeprefix(".")

@@ -108,7 +108,7 @@ class Uploads:
             with progress.listening(upload.listen):
                 progress.report("Loading the model")
                 libraries.load()
-                from claimsift.jobs.run import score
+                from claimsift.jobs.score import score
 
                 score(given, self._model, upload.folder / "results", **options)
             upload.run = Run(upload.folder / "results")

@@ -1,6 +1,7 @@
 """Follow a results folder from one run to the next."""
 
 import gc
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Lock, Thread
@@ -12,7 +13,8 @@ from claimsift.web.state.run import Run, run_stamp
 class Watcher:
     """Gives the run that a folder holds now, and warms up each new one in the background."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, warm_up: Callable[[Run], Iterator[object]]) -> None:
+        self._steps = warm_up
         self._folder, self._lock, self._closed = folder, Lock(), Event()
         self._run = _open(folder)
 
@@ -35,10 +37,10 @@ class Watcher:
     def _warm_up(self, run: Run) -> None:
         # Nothing that fails here is kept, so the page that needs it meets the same error and shows it.
         with suppress(Exception):
-            for _ in run.warm_up():
+            for _ in self._steps(run):
                 if self._closed.is_set() or run is not self._run:
                     return
-        gc.collect()  # the run before holds its tables in a cycle, and they may fill a gigabyte
+        gc.collect()  # The run before may hold a gigabyte of tables in reference cycles.
 
 
 def _open(folder: Path) -> Run:

@@ -8,6 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+from claimsift.report.formats import known_sum
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -68,9 +70,9 @@ class Capacity:
         """How many periods have labels. With none, no catch can be told."""
         return len(self._periods)
 
-    def dollars(self, reviews: int) -> dict[str, float]:
+    def dollars(self, reviews: int) -> dict[str, float | None]:
         """The `paid` and `exposure` of the latest period's top providers."""
-        return self._latest.head(reviews).sum().row(0, named=True)
+        return {column.name: known_sum(column) for column in self._latest.head(reviews)}
 
     def outcome(self, reviews: int, *, by_paid: bool = False) -> Outcome:
         """Of reviewing this many a period by score, or as many labelled providers by dollars paid."""

@@ -1,18 +1,14 @@
-"""A provider's most billed codes, beside its peers' use of them."""
+"""A provider's most billed codes, beside its peers' use of them. Shares are of dollars paid."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from claimsift.core.programs import PROGRAMS
 from claimsift.report import charts
 from claimsift.report.blocks import Bar, PageTable, Panel, Rows
 from claimsift.report.formats import ABSENT, count, money, percent
-from claimsift.web.state.cache import once
-
-if TYPE_CHECKING:
-    from claimsift.web.state.run import Run
+from claimsift.web.state.cache import cached
+from claimsift.web.state.run import Run
 
 _SHOWN = 8
 _LONGEST_DESCRIPTION = 70
@@ -25,57 +21,54 @@ _CLAIM_CODES = {
 }
 
 
-class Codes:
-    """Shares are of dollars paid, within one program or one kind of code."""
+@cached
+def usual_codes(run: Run) -> dict[str, pl.DataFrame]:
+    """For claims, what each peer group was paid for each code. The model holds this for public files."""
+    groups = run.providers.scan(run.period).select("provider_id", "peer_group")
+    return {
+        title: run.dataset.scan(table)
+        .select("provider_id", "paid", code=code)
+        .drop_nulls("code")
+        .join(groups, on="provider_id")
+        .group_by("peer_group", "code")
+        .agg(_PAID.sum())
+        .collect(engine="streaming")
+        for title, (table, code) in _CLAIM_CODES.items()
+        if run.dataset.has(table)
+    }
 
-    def __init__(self, run: "Run") -> None:
-        self._run = run
 
-    @once
-    def usual(self) -> dict[str, pl.DataFrame]:
-        """For claims, what each peer group was paid for each code. The model holds this for public files."""
-        if not self._run.dataset.is_claims:
-            return {}
-        groups = self._run.evidence(None).select("provider_id", "peer_group")
-        return {
-            title: self._run.dataset.scan(table)
-            .select("provider_id", "paid", code=code)
+def claim_codes(run: Run, provider_id: str, group: str | None, claims: pl.DataFrame) -> Iterator[Panel]:
+    """A panel for each kind of code that the provider's claims hold."""
+    for title, usual in usual_codes(run).items():
+        table, code = _CLAIM_CODES[title]
+        rows = claims if table == "claims" else run.dataset.rows_of(table, provider_id)
+        own = (
+            rows.group_by(code=code)
+            .agg(_PAID.sum(), description=pl.lit(None, pl.String), uses=pl.col("claim_id").n_unique())
             .drop_nulls("code")
-            .join(groups, on="provider_id")
-            .group_by("peer_group", "code")
-            .agg(_PAID.sum())
-            .collect(engine="streaming")
-            for title, (table, code) in _CLAIM_CODES.items()
-        }
-
-    def of_claims(self, provider_id: str, group: str | None, claims: pl.DataFrame) -> Iterator[Panel]:
-        """A panel for each kind of code that the provider's claims hold."""
-        for title, (table, code) in _CLAIM_CODES.items():
-            rows = claims if table == "claims" else self._run.dataset.rows_of(table, provider_id)
-            own = (
-                rows.group_by(code=code)
-                .agg(_PAID.sum(), description=pl.lit(None, pl.String), uses=pl.col("claim_id").n_unique())
-                .drop_nulls("code")
+        )
+        if len(own):
+            yield _panel(
+                title, "Claims", own, _others(usual.filter(pl.col("peer_group").eq_missing(group)), own)
             )
-            if len(own):
-                peers = self.usual[title].filter(pl.col("peer_group").eq_missing(group))
-                yield _panel(title, "Claims", own, _others(peers, own))
 
-    def of_public(self, provider_id: str, period: int | None) -> Iterator[Panel]:
-        """A panel for each program in which the provider has lines that year."""
-        dataset = self._run.dataset.only([period])
-        for program, title in ((k, v.title) for k, v in PROGRAMS.items()):
-            if not dataset.has(table := f"{program}_lines"):
-                continue
-            if len(rows := dataset.rows_of(table, provider_id, _LINE_COLUMNS)):
-                uses = "services" if program == "part_b" else "claims"
-                own = rows.group_by("code").agg(_PAID.sum(), pl.col("description").min(), uses=pl.sum(uses))
-                lacking = rows.select("specialty", "code", "paid").clear
-                usual = self._run.explainer.norms.get(f"{program}_codes", period, lacking)
-                peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
-                if self._run.manifest["command"] == "run":  # a saved model's peers come from other files
-                    peers = _others(peers, own)
-                yield _panel(f"Top {title} codes", uses.capitalize(), own, peers)
+
+def public_codes(run: Run, provider_id: str, period: int) -> Iterator[Panel]:
+    """A panel for each program in which the provider has lines that year."""
+    dataset = run.dataset.only([period])
+    for program in dataset.programs():
+        if dataset.has(program.lines) and len(
+            rows := dataset.rows_of(program.lines, provider_id, _LINE_COLUMNS)
+        ):
+            uses = "services" if program.is_own_services else "claims"
+            own = rows.group_by("code").agg(_PAID.sum(), pl.col("description").min(), uses=pl.sum(uses))
+            lacking = rows.select("specialty", "code", "paid").clear
+            usual = run.model.peer_norms.get(f"{program.name}_codes", period, lacking)
+            peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
+            if run.manifest["command"] == "run":  # A saved model's peers come from other files.
+                peers = _others(peers, own)
+            yield _panel(f"Top {program.title} codes", uses.capitalize(), own, peers)
 
 
 def _others(peers: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """Templates into replies."""
 
 import math
-import re
 import shlex
 from datetime import datetime
 from functools import cache
@@ -13,7 +12,6 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment
 
 from claimsift.cases import STATUSES
-from claimsift.findings import RULES
 from claimsift.report.blocks import Bar, Tile
 from claimsift.report.formats import decimal, words
 from claimsift.report.page import environment
@@ -41,13 +39,10 @@ def asset(name: str) -> str:
 def _templates() -> Environment:
     templates = environment("claimsift.web")
     templates.auto_reload = False
-    templates.globals.update(
-        rules=RULES, statuses=[(each, words(each)) for each in STATUSES], Bar=Bar, Tile=Tile
-    )
+    templates.globals.update(statuses=[(each, words(each)) for each in STATUSES], Bar=Bar, Tile=Tile)
     templates.filters.update(
         moment=_moment,
         odds=_odds,
-        shortened=_shortened,
         quoted=_quoted,
         titled=_titled,
         chain=chain,
@@ -65,13 +60,6 @@ def _moment(moment: datetime | str) -> str:
 def _odds(effect: float) -> str:
     sign = "\N{MULTIPLICATION SIGN}" if effect > 0 else "\N{DIVISION SIGN}"
     return f"{sign}{decimal(math.exp(abs(effect)), 2 if abs(effect) < 2 else 1)}"
-
-
-def _shortened(reason: str) -> str:
-    """Without the size and name of the peer group, which a row of the queue would repeat in each reason."""
-    return re.sub(
-        r"; the median of .* providers is (\S+) \((\w+) percentile\)$", r"; median \1, \2 percentile", reason
-    )
 
 
 def _quoted(folder: Path) -> str:

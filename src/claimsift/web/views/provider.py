@@ -1,23 +1,30 @@
 """All that a run knows of one provider, for its page, its brief and the API."""
 
 from functools import cached_property
+from heapq import nlargest
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.features.measure import Topic
+from claimsift.core.tables import CLAIMS, PATIENTS
+from claimsift.features.catalog import MEASURES
+from claimsift.features.measure import Measure, Topic
 from claimsift.features.peers import FEWEST_PEERS_TO_CITE
 from claimsift.findings import RULES
+from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures, shared_patients
+from claimsift.web.views.codes import claim_codes, public_codes
 
 if TYPE_CHECKING:
     from claimsift.leads.reasons.drivers import Driver
 
 #: Less than this leaves the odds as they were, to two digits.
 _SMALLEST_EFFECT = 0.005
+#: A study's model may have hundreds of inputs.
+_MOST_DRIVERS = 20
 
 INNOCENT = {
     Topic.SIZE: "A large practice, or several clinicians who bill under one number.",
@@ -36,7 +43,7 @@ _AMOUNTS = (Topic.SIZE, Topic.INTENSITY, Topic.PRICE, Topic.EXTREMES)
 _LESS = "A small, part-time or narrow practice, or one that bills mostly other payers."
 
 
-class Dossier:
+class ProviderView:
     """One provider in one period, by default its last. `scored` is None if it has no billing there."""
 
     def __init__(self, run: Run, provider_id: str, period: int | None = None) -> None:
@@ -48,13 +55,13 @@ class Dossier:
         self.period: int | None = self.scored["period"] if self.scored else None
 
     @cached_property
-    def _evidence(self) -> pl.DataFrame:
-        return self._run.evidence(self.period).filter(self._is_own).collect()
+    def _row(self) -> pl.DataFrame:
+        return self._run.providers.scan(self.period).filter(self._is_own).collect()
 
     @cached_property
     def who(self) -> dict[str, Any]:
         """Its name, specialty, place and peer group."""
-        return self._evidence.select("name", "specialty", "state", "city", "peer_group").row(0, named=True)
+        return self._row.select("name", "specialty", "state", "city", "peer_group").row(0, named=True)
 
     @cached_property
     def lead(self) -> dict[str, Any] | None:
@@ -63,27 +70,28 @@ class Dossier:
 
     @cached_property
     def _drivers(self) -> list["Driver"]:
-        return self._run.explainer.drivers(self._evidence)[0]
+        return self._run.drivers(self._row)[0]
 
     @property
     def drivers(self) -> list["Driver"]:
         """What moved its score, from the most raising to the most lowering."""
-        return [each for each in self._drivers if abs(each.effect) >= _SMALLEST_EFFECT]
+        strongest = nlargest(_MOST_DRIVERS, self._drivers, lambda driver: abs(driver.effect))
+        return [each for each in self._drivers if each in strongest and abs(each.effect) >= _SMALLEST_EFFECT]
 
     @cached_property
-    def reasons(self) -> list[str]:
-        """The sentences that the list of leads gives, or would give."""
-        from claimsift.leads.reasons.drivers import reasons
+    def reasons(self) -> list[Reason]:
+        """The reasons that the list of leads gives, or would give."""
+        from claimsift.leads.reasons.drivers import strongest_reasons
 
-        return reasons(self._drivers)
+        return strongest_reasons(self._drivers)
 
     @cached_property
-    def comparisons(self) -> list[tuple["Driver", figures.Spread]]:
+    def comparisons(self) -> list[tuple["Driver", Measure, figures.Spread]]:
         """Each measure that raised the score, with the peers' distribution."""
         return [
-            (each, figures.spread(each.measure, each.comparison))
+            (each, measure := MEASURES[each.reason.measure], figures.spread(measure, each.comparison))
             for each in self.drivers
-            if each.effect > 0 and each.measure and each.comparison
+            if each.effect > 0 and isinstance(each.reason, MeasureReason) and each.comparison
         ]
 
     @cached_property
@@ -96,9 +104,9 @@ class Dossier:
         """What to rule out, by the title of each finding that stands out and of each reason."""
         rules = [RULES[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
         found = {rule.title: rule.innocent for rule in rules}
-        for driver, spread in self.comparisons[:3]:
-            is_less = driver.title in _AMOUNTS and spread.own < spread.median
-            found[driver.title] = _LESS if is_less else INNOCENT[Topic(driver.title)]
+        for driver, measure, spread in self.comparisons[:3]:
+            is_less = measure.topic in _AMOUNTS and spread.own < spread.median
+            found[driver.title] = _LESS if is_less else INNOCENT[measure.topic]
         return found
 
     @property
@@ -115,6 +123,11 @@ class Dossier:
         medians = dict(usual.select("period", "median").rows())
         return [year | {"median": medians.get(year["period"])} for year in self.years]
 
+    @property
+    def has_billing(self) -> bool:
+        """Whether the results came from billing files, and not from a user's finished table."""
+        return any(file["kind"] != "table" for file in self._run.manifest["inputs"])
+
     @cached_property
     def rows_lost(self) -> str | None:
         """Why the billing rows cannot be shown, if so. The score, the findings and the case need none."""
@@ -130,9 +143,29 @@ class Dossier:
         return self._run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
 
     def claims_behind(self, kind: str) -> pl.DataFrame:
-        """The claims on which its finding of this kind rests."""
+        """The claims on which its finding of this kind rests, with all the columns that prove it."""
         ids = self.findings.filter(kind=kind)["claim_ids"].explode().drop_nulls()
-        return self.claims.filter(pl.col("claim_id").is_in(ids.implode()))
+        claims = self.claims.filter(pl.col("claim_id").is_in(ids.implode()))
+        if not (of_patients := [name for name in self.proof(kind) if name not in claims.columns]):
+            return claims
+        is_theirs = pl.col("patient_id").is_in(claims["patient_id"].implode())
+        patients = self._run.dataset.scan("patients").filter(is_theirs).select("patient_id", *of_patients)
+        return claims.join(patients.collect(), on="patient_id", how="left", maintain_order="left")
+
+    def proof(self, kind: str) -> list[str]:
+        """The columns to show beside each claim's id, patient, dates and amount."""
+        proof = RULES[kind].proof if kind in RULES else ("setting", "diagnoses")
+        return [name for name in proof if name != "paid" and name in CLAIMS | PATIENTS]
+
+    def source_columns(self, kind: str, period: int) -> list[str]:
+        """The publisher's headers of the columns that prove a finding in the public files."""
+        dataset = self._run.dataset
+        tables = [table for each in dataset.programs(period) for table in (each.totals, each.lines)]
+        tested = [test.table for test in RULES[kind].tests() if test.table in tables] or tables
+        headers = (
+            dataset.source_name(str(table), name, period) for table in tested for name in RULES[kind].proof
+        )
+        return list(dict.fromkeys(filter(None, headers)))
 
     @property
     def months(self) -> list[tuple[Any, float]]:
@@ -143,8 +176,8 @@ class Dossier:
     def codes(self) -> list[Panel]:
         """Its top codes against its peers'."""
         if self.period is None:
-            return list(self._run.codes.of_claims(self.provider_id, self.who["peer_group"], self.claims))
-        return list(self._run.codes.of_public(self.provider_id, self.period))
+            return list(claim_codes(self._run, self.provider_id, self.who["peer_group"], self.claims))
+        return list(public_codes(self._run, self.provider_id, self.period))
 
     @property
     def partners(self) -> list[dict[str, Any]]:
@@ -155,7 +188,7 @@ class Dossier:
         """The names of one year's public files. In its own period, only of the programs that it billed."""
         files = [file for file in self._run.dataset.files if file.year == period and file.providers]
         if period == self.period:
-            volumes = self._evidence.select(pl.col("^.*_volume$"))
+            volumes = self._row.select(pl.col("^.*_volume$"))
             billed = tuple(each.name.removesuffix("volume") for each in volumes if each.count())
             files = [file for file in files if file.kind.startswith(billed)]
         return [file.name for file in files]

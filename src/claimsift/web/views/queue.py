@@ -55,7 +55,7 @@ class Filters(BaseModel):
 
 
 @dataclass(frozen=True)
-class Docket:
+class CaseList:
     """The cases at one moment, and what is new on those that were cleared."""
 
     cases: Mapping[str, Case]
@@ -70,7 +70,7 @@ class Docket:
         return cls(store.cases(), new_evidence(cleared, run.period, run.findings) if cleared else {})
 
     @property
-    def resting(self) -> list[str]:
+    def still_cleared(self) -> list[str]:
         """The providers that are cleared, with nothing new since."""
         return [each for each in self.whose("status", "cleared") if each not in self.news]
 
@@ -101,27 +101,27 @@ class Selection:
         return self.table[order.slice(first, count).collect()["row"]].select(COLUMNS).drop("words")
 
 
-def select(run: Run, docket: Docket, filters: Filters) -> Selection:
+def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
     """The providers in a view."""
     table = run.leads if filters.view == "leads" else run.everyone
     if filters.view == "cases":
-        table = _with_cases(table, docket)
+        table = _with_cases(table, case_list)
     rows = table.lazy().with_row_index("row")
     if filters.top:
         rows = rows.filter(pl.col("row") < filters.top, pl.col("period").eq_missing(run.period))
-    for test in _tests(run, docket, filters):
+    for test in _tests(run, case_list, filters):
         rows = rows.filter(test)
     key = {} if filters.sort == "risk" else {"key": filters.sort}
     return Selection(table, rows.select("row", "paid", "exposure", **key).collect())
 
 
-def describe(rows: pl.DataFrame, run: Run, docket: Docket) -> pl.DataFrame:
+def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
     """Add each provider's place among the leads, the kinds of its findings that stand out, and its case."""
     cases = pl.DataFrame(
-        [(each, case.status, case.owner, case.notes) for each, case in docket.cases.items()],
+        [(each, case.status, case.owner, case.notes) for each, case in case_list.cases.items()],
         schema={"provider_id": pl.String, "status": pl.String, "owner": pl.String, "notes": pl.Int64},
         orient="row",
-    ).with_columns(news=pl.Series([docket.news.get(each) for each in docket.cases], dtype=pl.String))
+    ).with_columns(news=pl.Series([case_list.news.get(each) for each in case_list.cases], dtype=pl.String))
     kinds = (
         run.standing_out.filter(among(rows["provider_id"]))
         .group_by("provider_id")
@@ -134,15 +134,15 @@ def describe(rows: pl.DataFrame, run: Run, docket: Docket) -> pl.DataFrame:
     )
 
 
-def _with_cases(everyone: pl.DataFrame, docket: Docket) -> pl.DataFrame:
+def _with_cases(everyone: pl.DataFrame, case_list: CaseList) -> pl.DataFrame:
     """The providers that have a case, also those that this run's files do not hold."""
-    billed = everyone.filter(among(list(docket.cases)))
-    absent = pl.Series(sorted(docket.cases.keys() - set(billed["provider_id"])), dtype=pl.String)
+    billed = everyone.filter(among(list(case_list.cases)))
+    absent = pl.Series(sorted(case_list.cases.keys() - set(billed["provider_id"])), dtype=pl.String)
     rest = pl.DataFrame({"provider_id": absent, "words": absent.str.to_lowercase()})
     return pl.concat([billed, rest], how="diagonal")
 
 
-def _tests(run: Run, docket: Docket, filters: Filters) -> list[pl.Expr]:
+def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
     tests = [pl.col(name) == value for name in ("specialty", "state") if (value := getattr(filters, name))]
     words = pl.select(searchable(pl.lit(filters.q))).item().replace(",", " ").split()[:_MOST_WORDS]
     tests += [pl.col("words").str.contains(word, literal=True) for word in words]
@@ -151,13 +151,13 @@ def _tests(run: Run, docket: Docket, filters: Filters) -> list[pl.Expr]:
         found = found if filters.finding == "any" else found.filter(kind=filters.finding)
         tests.append(among(found["provider_id"]))
     if filters.status == "new":
-        tests.append(~among([each for each, case in docket.cases.items() if case.status != "new"]))
+        tests.append(~among([each for each, case in case_list.cases.items() if case.status != "new"]))
     elif filters.status:
-        tests.append(among(docket.whose("status", filters.status)))
+        tests.append(among(case_list.whose("status", filters.status)))
     elif filters.view == "leads":
-        tests.append(~among(docket.resting))
+        tests.append(~among(case_list.still_cleared))
     if filters.owner:
-        tests.append(among(docket.whose("owner", filters.owner)))
+        tests.append(among(case_list.whose("owner", filters.owner)))
     if filters.new:
         tests.append(among(run.leads.filter("is_new")["provider_id"]))
     return tests

@@ -1,5 +1,0 @@
-"""The name under which `study.measures` imports `ScoreHistogram`."""
-
-from claimsift.evaluate.histogram import ScoreHistogram
-
-Tiers = ScoreHistogram

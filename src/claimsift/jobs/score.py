@@ -1,0 +1,90 @@
+"""Rank new files with a saved model of either kind."""
+
+from pathlib import Path
+from typing import Unpack
+
+from claimsift import cases
+from claimsift.core.norms import Norms
+from claimsift.core.settings import Options, Settings
+from claimsift.features import user_table
+from claimsift.features.table import columns_read
+from claimsift.jobs.folder import Draft, refuse_study, replacing
+from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
+from claimsift.jobs.outputs import write_results
+from claimsift.jobs.results import DETAILS, STAND_IN, Results
+from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
+from claimsift.leads.model import requirements, storage
+from claimsift.leads.model.cell import CellModel
+from claimsift.leads.model.ranker import Ranker
+from claimsift.leads.training.ranker import train
+
+
+def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]) -> Results:
+    """Rank the providers in some files with a saved model, refitting nothing.
+
+    Parameters
+    ----------
+    paths
+        Files or folders that hold what the model was trained on. Labels are not needed.
+    model
+        The `model` folder that `run` or `study.run` wrote.
+    out
+        The results folder.
+    **options
+        As for `run`.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> files = claimsift.simulate.claims("data", providers=60, labels=False)
+    >>> model = claimsift.run(files, out="results").model
+    >>> len(claimsift.score(files, model, out="scored").scores)
+    60
+    """
+    settings, out = Settings.of(**options), Path(out)
+    refuse_study(out)
+    saved = storage.load(Path(model))
+    with replacing(out) as draft:
+        storage.save(saved, draft.path / "model")
+        if isinstance(saved, CellModel) and saved.card.roles:
+            analysis = _analyse_table(saved, saved.card.roles, paths, draft, settings)
+        else:
+            analysis, saved = _analyse_billing(saved, paths, draft, settings)
+        write_results(draft, "score", settings, analysis, saved)
+    return Results(out)
+
+
+def _analyse_billing(
+    model: Ranker | CellModel, paths: Paths, draft: Draft, settings: Settings
+) -> tuple[Analysis, Ranker | CellModel]:
+    """The analysis, and the model to score it with: the saved one, unless it does not suit these files."""
+    ranker = model if isinstance(model, Ranker) else model.ranker
+    assert ranker
+    dataset = read_billing(paths, draft.cache, settings)
+    requirements.check_columns(ranker.card, dataset)
+    labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
+    if reason := requirements.unsuited_because(ranker.norms, dataset):
+        analysis = analyse(dataset, labels, Norms(), draft.path / DETAILS)
+        stand_in = train(analysis.providers, labels, columns_read(dataset), ranker.card.seed, reason)
+        storage.save(stand_in, draft.path / STAND_IN)
+        return analysis, stand_in
+    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS)
+    requirements.check_families(ranker.card, analysis.providers)
+    if isinstance(model, CellModel):
+        rows = requirements.paper_rows(model, dataset)
+        model.add_inputs(analysis.providers, rows, rows[list(model.card.typical)])
+    return analysis, model
+
+
+def _analyse_table(
+    model: CellModel, roles: user_table.Roles, paths: Paths, draft: Draft, settings: Settings
+) -> Analysis:
+    """For a table with the columns that the study's had. It needs no label."""
+    rows, dataset = read_user_table(
+        paths, draft.cache, settings, [*filter(None, [roles.group]), *roles.categories]
+    )
+    keys = user_table.keys_of(rows, roles)
+    labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
+    analysis = analyse_user_table(dataset, labels, rows.with_columns(keys), draft.path / DETAILS)
+    model.add_inputs(analysis.providers, keys, user_table.inputs_of(rows, roles))
+    return analysis

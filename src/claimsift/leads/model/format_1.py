@@ -1,0 +1,49 @@
+"""Migrate a model of format 1, which had one layout for the default ranker and another for a study's cell."""
+
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from claimsift.leads.model.model import Arrays, arrays_under
+from claimsift.learn.trees import nodes
+
+Index = dict[str, Any]
+
+
+def migrate(folder: Path, index: Index) -> tuple[Index, Arrays]:
+    """The index and the members' arrays, as format 2 has them."""
+    is_study = index.get("kind") == "study"
+    if is_study:
+        index = index | {"card": index | {"method": "study"}}
+    else:
+        index = index | {"repeats": len(index["members"]), "folds": len(index["members"][0])}
+    arrays: dict[str, Any] = {}
+    for repeat, fold in product(range(index["repeats"]), range(index["folds"])):
+        name = f"{repeat}.{fold}"
+        with np.load(
+            folder / (f"member.{name}.npz" if is_study else "members.npz"), allow_pickle=False
+        ) as file:
+            own = (
+                file
+                if is_study
+                else _ranker_member(index["members"][repeat][fold], arrays_under(f"{name}.", file))
+            )
+            arrays |= {f"{name}/{key}": array for key, array in own.items()}
+    return index, arrays
+
+
+def _ranker_member(described: Index, arrays: Arrays) -> Arrays:
+    lines = [described[name] for name in ("for_peers", "for_blend") if name in described]
+    member = {"calibrations": np.array([[line["slope"], line["intercept"], line["top"]] for line in lines])}
+    if "for_blend" not in described:
+        return member
+    # Each of these arrays had a row for each tree, padded with splits that no provider reaches.
+    forest = (arrays[f"forest:{name}"] for name in ("features", "thresholds", "children", "leaves"))
+    trees = [
+        (np.column_stack([features, children]), np.column_stack([np.full_like(cuts, -np.inf), cuts]), leaves)
+        for features, cuts, children, leaves in zip(*forest, strict=True)
+    ]
+    member |= {f"trees:{name}": array for name, array in nodes.join(trees).items()}
+    return {**arrays, **member, "learned_share": np.array(described["trust"])}
