@@ -1,39 +1,24 @@
-from . import sampling, thresholds
-from .base import Learner
-from .linear.logistic import LogisticClassifier
-from .network.classifier import NeuralNetClassifier
-from .sampling import ROS, ROSRUS, RUS, SMOTE, ThinPositives, as_sampler, correct_prior, positive_share
-from .search import random_search
-from .spark_defaults import like_spark
-from .storage import from_arrays, load, save, to_arrays
-from .table import Table
-from .trees.decision_tree import TreeClassifier
-from .trees.ensembles import BoostedTreesClassifier, ForestClassifier
-from .trees.xgboost import XGBoostClassifier
-
-__all__ = [
-    "ROS",
-    "ROSRUS",
-    "RUS",
-    "SMOTE",
-    "BoostedTreesClassifier",
-    "ForestClassifier",
-    "Learner",
-    "LogisticClassifier",
-    "NeuralNetClassifier",
-    "Table",
-    "ThinPositives",
-    "TreeClassifier",
-    "XGBoostClassifier",
-    "as_sampler",
-    "correct_prior",
-    "from_arrays",
-    "like_spark",
-    "load",
-    "positive_share",
-    "random_search",
-    "sampling",
-    "save",
-    "thresholds",
-    "to_arrays",
-]
+from . import sampling as sampling
+from . import thresholds as thresholds
+from .base import Learner as Learner
+from .linear.logistic import LogisticClassifier as LogisticClassifier
+from .network.classifier import NeuralNetClassifier as NeuralNetClassifier
+from .sampling import ROS as ROS
+from .sampling import ROSRUS as ROSRUS
+from .sampling import RUS as RUS
+from .sampling import SMOTE as SMOTE
+from .sampling import ThinPositives as ThinPositives
+from .sampling import as_sampler as as_sampler
+from .sampling import correct_prior as correct_prior
+from .sampling import positive_share as positive_share
+from .search import random_search as random_search
+from .spark_defaults import like_spark as like_spark
+from .storage import from_arrays as from_arrays
+from .storage import load as load
+from .storage import save as save
+from .storage import to_arrays as to_arrays
+from .table import Table as Table
+from .trees.decision_tree import TreeClassifier as TreeClassifier
+from .trees.ensembles import BoostedTreesClassifier as BoostedTreesClassifier
+from .trees.ensembles import ForestClassifier as ForestClassifier
+from .trees.xgboost import XGBoostClassifier as XGBoostClassifier

@@ -13,6 +13,7 @@ from claimsift.learn.base import Learner
 from claimsift.learn.table import Table
 from claimsift.learn.validation import read_labels
 
+_SOME_COLUMNS = uniform(0.3, 0.7)
 _BOOSTING = {
     "n_estimators": randint(30, 301),
     "max_depth": randint(2, 7),
@@ -23,17 +24,13 @@ SPACES: dict[str, dict[str, Any]] = {
     "TreeClassifier": {
         "max_depth": randint(2, 13),
         "criterion": ["gini", "entropy"],
-        "max_features": uniform(0.3, 0.7),
+        "max_features": _SOME_COLUMNS,
         "min_samples_split": randint(2, 200),
     },
     "ForestClassifier": {"max_depth": randint(3, 17), "max_features": uniform(0.1, 0.6)},
-    "BoostedTreesClassifier": _BOOSTING | {"l2": loguniform(1, 100), "max_features": uniform(0.3, 0.7)},
+    "BoostedTreesClassifier": _BOOSTING | {"l2": loguniform(1, 100), "max_features": _SOME_COLUMNS},
     "XGBoostClassifier": _BOOSTING
-    | {
-        "reg_lambda": loguniform(1, 100),
-        "subsample": uniform(0.5, 0.5),
-        "colsample_bytree": uniform(0.3, 0.7),
-    },
+    | {"reg_lambda": loguniform(1, 100), "subsample": uniform(0.5, 0.5), "colsample_bytree": _SOME_COLUMNS},
     "NeuralNetClassifier": {
         "hidden_layers": [(width,) * depth for depth in (1, 2, 3, 4) for width in (16, 32, 64, 128)],
         "l1": [0.0, 1e-5, 1e-4, 1e-3],

@@ -65,9 +65,8 @@ class Objective:
         mixed = levels.T @ numbers
         hessian = np.block([[numbers.T @ numbers, mixed.T], [mixed, (levels.T @ levels).toarray()]])
         # One-hot levels sum to the intercept, so a weak penalty alone leaves the matrix nearly singular.
-        return np.asarray(
-            linalg.cholesky(hessian + np.diag(self.penalties + 1e-11 * hessian.diagonal() + 1e-12))
-        )
+        ridge = self.penalties + 1e-11 * hessian.diagonal() + 1e-12
+        return np.asarray(linalg.cholesky(hessian + np.diag(ridge)))
 
     def newton(self, solution: Array, limit: int) -> tuple[Array, int]:
         """Newton's method with backtracking. Returns the minimum and the steps taken."""

@@ -148,7 +148,5 @@ class Network:
             places |= {"mean": (moving, 0), "variance": (moving, 1)}
             found.append({name: places[name] for name in self._shapes[number]})
         output = values[-VECTOR_SIZE - width :]
-        return [
-            *found,
-            {"weights": (output[:, None], slice(units)), "bias": (output, slice(width, width + 1))},
-        ]
+        weights, bias = (output[:, None], slice(units)), (output, slice(width, width + 1))
+        return [*found, {"weights": weights, "bias": bias}]

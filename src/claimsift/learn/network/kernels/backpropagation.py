@@ -5,26 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from claimsift.evaluate.metrics import Array
-from claimsift.learn.jit import at, inner, kernel
-from claimsift.learn.network.kernels.layers import (
-    BLOCK,
-    activate,
-    activate_backward,
-    adam,
-    batch_moments,
-    multiply,
-    penalise,
-)
+from claimsift.learn.jit import Pointer, at, inner, kernel
+from claimsift.learn.network.kernels import layers, simd
+from claimsift.learn.network.kernels.layers import BLOCK, LayerBatch, multiply
 from claimsift.learn.network.kernels.losses import Loss, loss_and_gradient
-from claimsift.learn.network.kernels.simd import (
-    VECTOR_SIZE,
-    fill,
-    if_above,
-    load,
-    prefetch,
-    store,
-    vector_sum,
-)
+from claimsift.learn.network.kernels.simd import VECTOR_SIZE, fill, if_above, load, prefetch, store
 
 # These are the columns of `State.plan`.
 _START, _DEPTH, _SIZE, _WIDTH = range(4)
@@ -35,30 +20,43 @@ _LIMIT = 1e4  # Scaled inputs are clipped, so that one wild value cannot overflo
 
 
 class Inputs(NamedTuple):
-    """A table, and how its rows become the first layer's input."""
+    """A table, and how its rows become the first layer's input.
+
+    `first_level` gives each category's first row in the first layer's weights. `labels` and `weights` lie
+    alongside `rows`, and are empty when not learning. The three rows of `scaling` are what to subtract, what
+    to multiply by, and the input that stands for a missing number.
+    """
 
     numbers: Array
     codes: Array
-    first_level: Array  # for each category, its first row in the first layer's weights
-    rows: Array  # the table's rows of `numbers` and `codes`
-    labels: Array  # alongside `rows`, as are the weights; empty when not learning
+    first_level: Array
+    rows: Array
+    labels: Array
     weights: Array
-    scaling: Array  # three rows: what to subtract, what to multiply by, and a missing number's input
+    scaling: Array
 
 
 class State(NamedTuple):
-    """The network's parameters and working memory."""
+    """The network's parameters and working memory.
 
-    plan: Array  # for each hidden layer: where it starts in `values`, inputs, rows of weights, units
-    values: Array  # each layer's weights, biases, gains and shifts; then the output's weights and bias
-    moving: Array  # for each layer, the running means and variances of batch norm
+    - `plan` gives each hidden layer's start in `values`, and its numbers of inputs, weight rows and units.
+    - `values` holds each layer's weights, biases, gains and shifts, then the output's weights and bias.
+    - `moving` holds each layer's running means and variances, and `moments` those of the current batch.
+    - `signals` holds the batch's input, each layer's sums and outputs, and then two rows of errors.
+    - `slopes` holds the loss's derivative by each logit.
+    - `rows`, `labels` and `weights` are the current batch's part of those in `Inputs`.
+    """
+
+    plan: Array
+    values: Array
+    moving: Array
     gradient: Array
     adam: Array
-    moments: Array  # as `moving`, for the batch at hand
-    signals: Array  # the batch: the input, each layer's sums and outputs, then two rows of errors
+    moments: Array
+    signals: Array
     transposed: Array
-    slopes: Array  # of the loss, by each logit
-    rows: Array  # the batch's rows, labels and weights, as in `Inputs`
+    slopes: Array
+    rows: Array
     labels: Array
     weights: Array
 
@@ -126,40 +124,44 @@ def _input_layer(inputs: Inputs, state: State, order: Array, start: int, count: 
 
 
 @inner
-def _forward(state: State, settings: Settings, count: int, step: int, key: int, logits: Any) -> None:
+def _layer_batch(state: State, number: int, count: int, moments: Array) -> LayerBatch:
+    """Find a hidden layer's arrays in the state."""
+    stride, width = state.signals.shape[1], state.plan[number, _WIDTH]
+    sums = at(state.signals, (2 * number + 1) * stride)
+    per_unit = at(state.values, state.plan[number, _START] + state.plan[number, _SIZE] * width)
+    return LayerBatch(count, width, sums, at(sums, stride), per_unit, at(moments, number * moments.shape[1]))
+
+
+@inner
+def _forward(state: State, settings: Settings, count: int, step: int, key: int, logits: Pointer) -> None:
     """Run the forward pass, from the first layer's sums to the logits."""
-    stride, span = state.signals.shape[1], state.moving.shape[1]
+    stride, uses_batch_moments = state.signals.shape[1], settings.learning and settings.normalise
     # Unlike a plain running mean, this forgets its starting value at once, which short runs need.
     rate = (1 - _NORM_MOMENTUM) / (1 - _NORM_MOMENTUM ** float(step))
     dropout = settings.dropout if settings.learning else 0.0
     out, width = at(state.signals, 0), state.plan[0, _WIDTH]
-    for layer in range(len(state.plan)):
-        depth, width = state.plan[layer, _DEPTH], state.plan[layer, _WIDTH]
-        weights, sums = at(state.values, state.plan[layer, _START]), at(out, stride)
-        if layer:
-            multiply(sums, out, depth, _ONE, weights, count, depth, width)
-        moments = moving = at(state.moving, layer * span)
-        if settings.learning and settings.normalise:
-            moments = at(state.moments, layer * span)
-            batch_moments(sums, count, width, moments, moving, rate)
-        out, per_unit = at(sums, stride), at(weights, state.plan[layer, _SIZE] * width)
-        mask = key + layer * stride
-        activate(
-            out, sums, count, width, per_unit, moments, settings.normalise, settings.slope, dropout, mask
-        )
+    for number in range(len(state.plan)):
+        layer = _layer_batch(state, number, count, state.moments if uses_batch_moments else state.moving)
+        if number:
+            weights, depth = at(state.values, state.plan[number, _START]), state.plan[number, _DEPTH]
+            multiply(layer.sums, out, depth, _ONE, weights, count, depth, layer.width)
+        if uses_batch_moments:
+            layers.batch_moments(layer, at(state.moving, number * state.moving.shape[1]), rate)
+        layers.activate(layer, settings.normalise, settings.slope, dropout, key + number * stride)
+        out, width = layer.out, layer.width
     last = at(state.values, len(state.values) - VECTOR_SIZE - width)
     for row in range(count):
         products = fill(0.0)
         for unit in range(0, width, VECTOR_SIZE):
             products += load(out, row * width + unit) * load(last, unit)
-        logits[row] = vector_sum(products) + last[width]
+        logits[row] = simd.vector_sum(products) + last[width]
 
 
 @inner
-def _backward(state: State, settings: Settings, count: int) -> Any:
+def _backward(state: State, settings: Settings, count: int) -> Pointer:
     """Run the backward pass into `state.gradient`, and return the errors of the first layer's sums."""
-    layers, stride, slopes = len(state.plan), state.signals.shape[1], at(state.slopes, 0)
-    out, width = at(state.signals, 2 * layers * stride), state.plan[layers - 1, _WIDTH]
+    hidden, stride, slopes = len(state.plan), state.signals.shape[1], at(state.slopes, 0)
+    out, width = at(state.signals, 2 * hidden * stride), state.plan[hidden - 1, _WIDTH]
     errors, earlier = at(out, stride), at(out, 2 * stride)
     last = len(state.values) - VECTOR_SIZE - width
     for unit in range(0, width, VECTOR_SIZE):
@@ -172,32 +174,20 @@ def _backward(state: State, settings: Settings, count: int) -> Any:
     for row in range(count):
         bias += slopes[row]
     state.gradient[last + width] = bias
-    for layer in range(layers - 1, -1, -1):
-        depth, size, width = state.plan[layer, _DEPTH], state.plan[layer, _SIZE], state.plan[layer, _WIDTH]
-        weights, gradient = (
-            at(state.values, state.plan[layer, _START]),
-            at(state.gradient, state.plan[layer, _START]),
+    for number in range(hidden - 1, -1, -1):
+        layer, start = _layer_batch(state, number, count, state.moments), state.plan[number, _START]
+        depth, size, width = state.plan[number, _DEPTH], state.plan[number, _SIZE], layer.width
+        weights, gradient = at(state.values, start), at(state.gradient, start)
+        per_unit = at(gradient, size * width)
+        layers.activate_backward(
+            layer, errors, per_unit, settings.normalise, settings.slope, settings.dropout
         )
-        activate_backward(
-            errors,
-            out,
-            at(out, -stride),
-            count,
-            width,
-            at(weights, size * width),
-            at(gradient, size * width),
-            at(state.moments, layer * state.moments.shape[1]),
-            settings.normalise,
-            settings.slope,
-            settings.dropout,
-        )
-        out = at(out, -2 * stride)
-        multiply(gradient, out, _ONE, depth, errors, depth, count, width)
+        multiply(gradient, at(layer.sums, -stride), _ONE, depth, errors, depth, count, width)
         for index in range(depth * width, size * width, VECTOR_SIZE):
             store(gradient, index, fill(0.0))
         if settings.l1 > 0 or settings.l2 > 0:
-            penalise(weights, gradient, size * width, settings.l1, settings.l2)
-        if layer:
+            layers.penalise(weights, gradient, size * width, settings.l1, settings.l2)
+        if number:
             transposed = at(state.transposed, 0)
             for unit in range(width):
                 for source in range(depth):
@@ -235,5 +225,5 @@ def run_batches(
                     level = at(gradient, (first_level[category] + code) * width)
                     for unit in range(0, width, VECTOR_SIZE):
                         store(level, unit, load(level, unit) + load(errors, row * width + unit))
-        adam(at(state.values, 0), gradient, at(state.adam, 0), len(state.values), settings.rate, step)
+        layers.adam(at(state.values, 0), gradient, at(state.adam, 0), len(state.values), settings.rate, step)
     return loss

@@ -4,6 +4,8 @@ A batch is laid out row by unit. Widths are padded to whole vectors and row coun
 has zero weights, so it gives zero, gets no gradient and stays zero.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from claimsift.learn.jit import Pointer, at, inner
@@ -12,6 +14,21 @@ from claimsift.learn.network.kernels.simd import VECTOR_SIZE, fill, if_above, lo
 BLOCK = 4  # This many rows of a product are held in registers at once.
 NORM_EPSILON = 0.001
 _DEPTH_BLOCK = 64  # This keeps both factors of a product in the first-level cache.
+
+
+class LayerBatch(NamedTuple):
+    """Where one hidden layer's arrays are, for a batch of `rows` rows by `width` units.
+
+    `sums` is the input of the activation and `out` its output. `per_unit` holds the biases, the gains and
+    then the shifts, and `moments` the means and then the variances that batch norm uses.
+    """
+
+    rows: int
+    width: int
+    sums: Pointer
+    out: Pointer
+    per_unit: Pointer
+    moments: Pointer
 
 
 @inner
@@ -25,7 +42,7 @@ def multiply(
     depth: int,
     width: int,
 ) -> None:
-    """`out = left @ right`. The steps say how `left` is laid out, so it may be read transposed."""
+    """Write `left @ right` to `out`. The steps say how `left` is laid out, so it may be read transposed."""
     for start in range(0, depth, _DEPTH_BLOCK):
         steps = depth - start if depth - start < _DEPTH_BLOCK else _DEPTH_BLOCK
         for row in range(0, rows, BLOCK):
@@ -51,10 +68,9 @@ def multiply(
 
 
 @inner
-def batch_moments(
-    sums: Pointer, rows: int, width: int, moments: Pointer, moving: Pointer, rate: float
-) -> None:
-    """Write each unit's mean, then its variance, to `moments`, and move `moving` towards them."""
+def batch_moments(layer: LayerBatch, moving: Pointer, rate: float) -> None:
+    """Write each unit's mean and variance to the layer's `moments`, and move `moving` towards them."""
+    rows, width, sums, _, _, moments = layer
     for unit in range(0, width, VECTOR_SIZE):
         # Measuring from the first row keeps a one-pass variance accurate in float32.
         origin = load(sums, unit)
@@ -71,19 +87,9 @@ def batch_moments(
 
 
 @inner
-def activate(
-    out: Pointer,
-    sums: Pointer,
-    rows: int,
-    width: int,
-    per_unit: Pointer,
-    moments: Pointer,
-    normalise: bool,
-    slope: float,
-    dropout: float,
-    key: int,
-) -> None:
-    """Apply bias or batch norm, leaky ReLU and dropout. `per_unit` holds the biases, gains and shifts."""
+def activate(layer: LayerBatch, normalise: bool, slope: float, dropout: float, key: int) -> None:
+    """Apply bias or batch norm, leaky ReLU and dropout. `key` seeds the dropout."""
+    rows, width, sums, out, per_unit, moments = layer
     cut, boost = fill((dropout - 0.5) * 2.0**32), fill(1 / (1 - dropout))
     for unit in range(0, width, VECTOR_SIZE):
         gain, shift = boost, load(per_unit, unit) * boost
@@ -102,19 +108,10 @@ def activate(
 
 @inner
 def activate_backward(
-    errors: Pointer,
-    out: Pointer,
-    sums: Pointer,
-    rows: int,
-    width: int,
-    per_unit: Pointer,
-    unit_gradient: Pointer,
-    moments: Pointer,
-    normalise: bool,
-    slope: float,
-    dropout: float,
+    layer: LayerBatch, errors: Pointer, unit_gradient: Pointer, normalise: bool, slope: float, dropout: float
 ) -> None:
     """Turn `errors` from the gradient of `activate`'s output into the gradient of its input."""
+    rows, width, sums, out, per_unit, moments = layer
     boost, leak = fill(1 / (1 - dropout)), fill(slope / (1 - dropout))
     for unit in range(0, width, VECTOR_SIZE):
         mean = load(moments, unit)

@@ -59,9 +59,8 @@ def _address(builder: Any, pointer: Any, index: Any) -> Any:
 
 def _define_arithmetic(operation: Any, instruction: str) -> None:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(
-            *_vectors(context, builder, signature, values), flags=["contract"]
-        )
+        vectors = _vectors(context, builder, signature, values)
+        return getattr(builder, instruction)(*vectors, flags=["contract"])
 
     type_callable(operation)(lambda _: lambda left, right: _vector if _vector in (left, right) else None)
     for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
