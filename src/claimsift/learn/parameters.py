@@ -31,6 +31,7 @@ def estimator(cls: _Class) -> _Class:
     The Parameters section of its docstring is extended by that of the nearest base class with one.
     """
     dataclass(eq=False, repr=False)(cls)
+    cls.__init__.__annotations__ = {}  # The ranges would make the signature in `help()` unreadable.
     cls._parameter_constraints = {field.name: _constraints(field.type) for field in fields(cls)}
     sections = [_PARAMETERS_SECTION.search(inspect.getdoc(base) or "") for base in cls.__mro__[1:]]
     if inherited := next(filter(None, sections), None):
