@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from claimsift.evaluate.ranking import assess, flag_rates
+from claimsift.evaluate.flags import flag_rates
+from claimsift.evaluate.ranking import assess
 
 
 def scored(size=2000, period=None, rate=0.1, seed=0, decimals=9):

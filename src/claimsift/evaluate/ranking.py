@@ -13,11 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from claimsift.core.hashing import remix, stable_hash
-from claimsift.evaluate.flags import flag_rates
 from claimsift.evaluate.histogram import Floats, ScoreHistogram, assign_bins, ratio
 from claimsift.evaluate.metrics import Confusion
-
-__all__ = ["assess", "flag_rates"]
 
 _CLUSTERS = 500
 _RESAMPLES = 1000

@@ -164,8 +164,8 @@ def _cells(results: pl.DataFrame, response: str, factors: list[str]) -> pl.DataF
 def _fit(cells: pl.DataFrame, terms: list[tuple[int, ...]]) -> tuple[float, int]:
     """Return the residual sum of squares and degrees of freedom of the linear model with these terms."""
     # statsmodels loads pandas, which only a report with an ANOVA should wait for.
-    from statsmodels.formula.api import wls  # type: ignore[import-untyped]
-    from statsmodels.tools.sm_exceptions import SingularMatrixWarning  # type: ignore[import-untyped]
+    from statsmodels.formula.api import wls
+    from statsmodels.tools.sm_exceptions import SingularMatrixWarning
 
     # Measuring from the first mean makes equal results leave exactly no residual.
     data = cells.select(pl.col("^level.*$").rank("dense"), pl.col("mean") - pl.first("mean")).to_pandas()
