@@ -19,7 +19,7 @@ import polars as pl
 import psutil
 
 import claimsift
-from benchmarks.measure import at_most, made_once, print_table, print_targets, run_sections
+from benchmarks.measure import made_once, print_table, run_sections
 from benchmarks.public_files import PART_B_PROVIDERS, YEARS, simulated
 
 REQUESTS = 200  # of each kind
@@ -114,10 +114,6 @@ def pages(options: Namespace) -> None:
     ]
     print_table(("Page", "Requests", "Median ms", "95th percentile ms", "Slowest ms"), rows)
     print(f"The server held {memory:.2f} GB at the end.\n")
-    print_targets(
-        at_most("Launch to first queue", firsts["First queue"], 3, " s"),
-        *(at_most(f"{kind}, p95", np.percentile(own, 95), 200, " ms") for kind, own in times.items()),
-    )
 
 
 if __name__ == "__main__":

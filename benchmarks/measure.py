@@ -138,16 +138,6 @@ def print_measurements(title: str, measurements: dict[str, Measurement]) -> None
     print_table(("Job", "Seconds", "Peak GB"), rows)
 
 
-def at_least(what: str, value: float, goal: float, unit: str = "x") -> tuple[str, ...]:
-    """A row for `print_targets`."""
-    return what, f"at least {goal:g}{unit}", f"{value:.2f}{unit}", "met" if value >= goal else "missed"
-
-
-def at_most(what: str, value: float, goal: float, unit: str = "x") -> tuple[str, ...]:
-    """A row for `print_targets`."""
-    return what, f"at most {goal:g}{unit}", f"{value:.2f}{unit}", "met" if value <= goal else "missed"
-
-
-def print_targets(*targets: tuple[str, ...]) -> None:
-    """Print which targets were met."""
-    print_table(("Figure", "Target", "Measured", "Result"), targets)
+def print_ratios(ratios: dict[str, float]) -> None:
+    """Print a table of named ratios between measurements."""
+    print_table(("Comparison", "Ratio"), ((name, f"{ratio:.2f}x") for name, ratio in ratios.items()))

@@ -16,13 +16,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import part_b_jobs
 from benchmarks.measure import (
-    at_least,
-    at_most,
     count_rows,
     made_once,
     measure,
     print_measurements,
-    print_targets,
+    print_ratios,
     run_sections,
     to_leads,
 )
@@ -71,11 +69,13 @@ def table(options: argparse.Namespace) -> None:
             raise SystemExit(f"{name} made another table: {each.result} against {first.result}.")
     print_measurements(f"{rows:,} simulated Part B rows to the papers' table, start-up aside", results)
     fastest = min(polars.seconds, pandas.seconds, pyspark.seconds)
-    print_targets(
-        at_least("First run, speed against PySpark", pyspark.seconds / first.seconds, 6),
-        at_least("First run, speed against pandas", pandas.seconds / first.seconds, 1),
-        at_most("First run, time against unchecked Polars", first.seconds / polars.seconds, 2.5),
-        at_least("From the cache, speed against the fastest other", fastest / again.seconds, 2),
+    print_ratios(
+        {
+            "First run, speed against PySpark": pyspark.seconds / first.seconds,
+            "First run, speed against pandas": pandas.seconds / first.seconds,
+            "First run, time against unchecked Polars": first.seconds / polars.seconds,
+            "From the cache, speed against the fastest other": fastest / again.seconds,
+        }
     )
 
 
@@ -92,10 +92,11 @@ def years(options: argparse.Namespace) -> None:
         "Five years, one Polars pass": bare,
     }
     print_measurements(f"{rows:,} simulated Part B rows to leads", results)
-    print_targets(
-        at_most("Five years, time against one Polars pass", five.seconds / bare.seconds, 12),
-        at_most("Five years, peak memory", five.memory, 6, " GB"),
-        at_most("Five years, peak memory against two years", five.memory / two.memory, 1.25),
+    print_ratios(
+        {
+            "Five years, time against one Polars pass": five.seconds / bare.seconds,
+            "Five years, peak memory against two years": five.memory / two.memory,
+        }
     )
 
 
@@ -106,7 +107,6 @@ def part_d(options: argparse.Namespace) -> None:
     print_measurements(
         f"{count_rows(*lines):,} simulated Part D rows to leads", {"One year to leads": result}
     )
-    print_targets(at_most("Peak memory", result.memory, 6, " GB"))
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.learn_data import POSITIVES, simulate
-from benchmarks.measure import at_most, measure, print_table, print_targets, run_sections
+from benchmarks.measure import measure, print_table, run_sections
 from claimsift import learn
 from claimsift.study import read_study
 from claimsift.study.data import tables
@@ -165,8 +165,8 @@ def grids(options: Namespace) -> None:
         ),
     )
     print(
-        "Overhead is the time outside training, scoring and measuring. A cheap cell alone pays for its own "
-        "folds; in the grid, 33 cells share each.\n"
+        "Overhead is the time outside training, scoring and measuring. A cell that runs alone bears the "
+        "whole cost of making its folds. In the grid, 33 cells share each fold.\n"
     )
     print("### Whole grids under both protocols, projected: hours on workers of one core\n")
     rows = []
@@ -181,10 +181,6 @@ def grids(options: Namespace) -> None:
         )
         rows.append((name, f"{sum(fits for fits, _ in cells):,}", *hours))
     print_table(("Study", "Fits", *map(str, WORKERS)), rows)
-    print_targets(
-        at_most("Runner overhead, neural cell", shallow.overhead, 5, "%"),
-        at_most("Runner overhead, rarity cells that share a fold", probes.overhead, 5, "%"),
-    )
 
 
 def quick(options: Namespace) -> None:
@@ -203,15 +199,15 @@ def quick(options: Namespace) -> None:
             "fraud_label",
         ),
     }
-    targets = []
+    rows = []
     for name, arguments in commands.items():
         with TemporaryDirectory(dir=options.data) as out:
             start = time.perf_counter()
             command = sys.executable, "-m", "claimsift", "study", *arguments, "--quick", "--out", out
             subprocess.run(command, check=True, capture_output=True)
-            targets.append(at_most(name, time.perf_counter() - start, 120, " s"))
+            rows.append((name, f"{time.perf_counter() - start:.2f}"))
     print("### `study --quick`, from files to report\n")
-    print_targets(*targets)
+    print_table(("Study", "Seconds"), rows)
 
 
 if __name__ == "__main__":

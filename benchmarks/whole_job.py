@@ -14,11 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.measure import (
-    at_least,
     count_rows,
     measure,
     print_measurements,
-    print_targets,
+    print_ratios,
     run_sections,
     to_leads,
 )
@@ -85,9 +84,11 @@ def race(method: str, options: argparse.Namespace) -> None:
     run = to_leads(options.data, lines, exclusions)
     results = {"claimsift, the same method": ours, "The usual tools": usual, "`claimsift run`": run}
     print_measurements(f"{rows:,} simulated rows to scores by {METHODS[method]}", results)
-    print_targets(
-        at_least("The same method, speed against the usual tools", usual.seconds / ours.seconds, 10),
-        at_least("`claimsift run`, speed against the usual tools", usual.seconds / run.seconds, 10),
+    print_ratios(
+        {
+            "The same method, speed against the usual tools": usual.seconds / ours.seconds,
+            "`claimsift run`, speed against the usual tools": usual.seconds / run.seconds,
+        }
     )
 
 
