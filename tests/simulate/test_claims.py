@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from claimsift import simulate
-from claimsift.simulate.payer import writing
+from claimsift.simulate.payer import files
 
 PROVIDERS = 600
 
@@ -11,7 +11,7 @@ PROVIDERS = 600
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("claims")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(writing, "_BLOCK", PROVIDERS // 2)
+        patch.setattr(files, "_BLOCK", PROVIDERS // 2)
         simulate.claims(out, providers=PROVIDERS)
     return out
 

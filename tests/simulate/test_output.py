@@ -5,7 +5,7 @@ import pytest
 from claimsift import simulate, sources
 from claimsift.core import progress
 from claimsift.core.errors import InputError
-from claimsift.core.programs import PROGRAMS
+from claimsift.simulate.programs.entries import PROGRAMS
 
 public = partial(simulate.public, years=[2023])
 tuva = partial(simulate.claims, layout="tuva")

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from claimsift import simulate
-from claimsift.simulate.programs import writing
+from claimsift.simulate.programs import files
 
 PROVIDERS = 4000
 B_LINES, B_TOTALS = "*_D{}_Prov_Svc.csv", "*_D{}_Prov.csv"
@@ -14,7 +14,7 @@ DME_LINES, DME_TOTALS = "*_dy{}_rfrhpr.csv", "*_dy{}_rfrr.csv"
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("public")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(writing, "_BLOCK", PROVIDERS // 2)
+        patch.setattr(files, "_BLOCK", PROVIDERS // 2)
         simulate.public(out, providers=PROVIDERS, years=range(2021, 2024))
     return out
 

@@ -1,6 +1,6 @@
-"""Made-up billing data in the real layouts, with known schemes planted in it."""
+"""Write simulated billing files in the real layouts, with known schemes planted in them."""
 
-from claimsift.simulate.payer.writing import claims
-from claimsift.simulate.programs.writing import public
+from claimsift.simulate.payer.files import claims
+from claimsift.simulate.programs.files import public
 
 __all__ = ["claims", "public"]

@@ -1,4 +1,4 @@
-"""OIG's list of exclusions and its monthly lists of reinstatements."""
+"""Write a simulated OIG exclusion list and its monthly lists of reinstatements."""
 
 import numpy as np
 import polars as pl
@@ -12,16 +12,16 @@ CONVICTIONS = ("1128a1",) * 7 + ("1128a3", "1128a4", "1128b7")
 LICENCE_ACTION = "1128b4"
 
 
-def twentieths(years: NDArray[np.float64]) -> pl.Series:
-    """The 20th of the month in which each fractional year falls, the day on which exclusions take effect."""
+def effective_dates(years: NDArray[np.float64]) -> pl.Series:
+    """Turn fractional years into dates on the 20th of the month, when exclusions take effect."""
     months = pl.lit(pl.Series(np.floor(years * 12))).fill_nan(None).cast(pl.Int32)
     return pl.select(pl.date(months // 12, months % 12 + 1, 20)).to_series()
 
 
 def write(output: Output, excluded: pl.DataFrame, last_year: int, random: Generator) -> None:
-    """List `excluded` among people who never billed, who make up most of the real list."""
+    """Write the `excluded` providers, mixed with people who never billed, as in the real list."""
     entries = pl.concat(
-        [excluded, _strangers(random, 20 + 4 * len(excluded), last_year)], how="diagonal_relaxed"
+        [excluded, _non_billers(random, 20 + 4 * len(excluded), last_year)], how="diagonal_relaxed"
     ).sort("last_name", "first_name", "exclusion_date", maintain_order=True)
     name = pl.col("last_name").str.to_uppercase()
     entries = entries.with_columns(
@@ -36,8 +36,8 @@ def write(output: Output, excluded: pl.DataFrame, last_year: int, random: Genera
         output.append(str(file), rows.select(**layouts.EXCLUSIONS), quote_style="non_numeric")
 
 
-def _strangers(random: Generator, count: int, last_year: int) -> pl.DataFrame:
-    npis = identities.impossible_npis(9 * MOST_PROVIDERS + np.arange(count))
+def _non_billers(random: Generator, count: int, last_year: int) -> pl.DataFrame:
+    npis = identities.invalid_npis(9 * MOST_PROVIDERS + np.arange(count))
     return (
         identities.people(random, count)
         .hstack(identities.addresses(random, count))
@@ -45,7 +45,7 @@ def _strangers(random: Generator, count: int, last_year: int) -> pl.DataFrame:
             listed_npi=npis.set(pl.Series(random.random(count) > 0.1), None),
             specialty=identities.pick(random, ("Nurse/Nurses Aide", "Owner/Operator", "Pharmacist"), count),
             rule=identities.pick(random, (*CONVICTIONS, "1128a2", *[LICENCE_ACTION] * 8), count),
-            exclusion_date=twentieths(random.uniform(last_year - 20, last_year + 2, count)),
+            exclusion_date=effective_dates(random.uniform(last_year - 20, last_year + 2, count)),
             reinstatement_date=pl.lit(None, pl.Date),
         )
     )

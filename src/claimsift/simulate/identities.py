@@ -37,19 +37,20 @@ _RURALITY = {
 
 
 def weighted(random: Generator, weights: pl.Series | NDArray[np.float64], count: int) -> NDArray[np.int64]:
-    """Positions drawn with replacement, in proportion to `weights`."""
+    """Draw `count` positions with replacement, in proportion to `weights`."""
     chances = np.asarray(weights, dtype=np.float64)
     return random.choice(len(chances), count, p=chances / chances.sum())
 
 
 def pick(random: Generator, words: Sequence[str], count: int) -> pl.Series:
+    """Draw `count` of the words with replacement."""
     return pl.Series(words, dtype=pl.String).gather(random.integers(len(words), size=count))
 
 
-def impossible_npis(numbers: NDArray[np.int64]) -> pl.Series:
-    """One NPI for each number below 10^8. Issued NPIs start with 1 or 2 and pass Luhn's check."""
+def invalid_npis(numbers: NDArray[np.int64]) -> pl.Series:
+    """Make an NPI that no one holds for each number below 10^8: it starts with 9 and fails Luhn's check."""
     body = 900_000_000 + numbers
-    total = np.full(len(numbers), 24)  # what the prefix 80840 adds
+    total = np.full(len(numbers), 24)  # Luhn's check of an NPI adds 24 for the prefix 80840.
     for position in range(9):
         digit = body // 10**position % 10
         total += digit if position % 2 else 2 * digit - 9 * (digit > 4)
@@ -57,6 +58,7 @@ def impossible_npis(numbers: NDArray[np.int64]) -> pl.Series:
 
 
 def people(random: Generator, count: int) -> pl.DataFrame:
+    """Draw `count` invented names."""
     return pl.DataFrame(
         {
             "last_name": pick(random, _SURNAMES, count),
@@ -67,7 +69,7 @@ def people(random: Generator, count: int) -> pl.DataFrame:
 
 
 def addresses(random: Generator, count: int) -> pl.DataFrame:
-    """Streets in invented towns. A town keeps its name, ZIP code and rurality in every block."""
+    """Draw addresses in invented towns. A town's name, ZIP code and rurality do not depend on the seed."""
     states = STATES.drop("population")[weighted(random, STATES["population"], count)]
     town = (random.random(count) ** 2 * 60).astype(np.int64)
     place = states["fips"].cast(pl.Int64).to_numpy() * 60 + town

@@ -1,4 +1,4 @@
-"""Each published header, in its order: the publisher's column name and what the simulator puts there."""
+"""The header of each simulated file: the publisher's column names in order, and the source of each."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ _BLANK = pl.lit(None, pl.String)
 
 
 def _fields(text: str, theirs: str = "", ours: str = "") -> Layout:
-    """Read `Theirs=ours` pairs, with a prefix for either side. A name on its own is a column left blank."""
+    """Parse `Header=source` pairs into a layout, prefixing either side. A header alone is a blank column."""
     pairs = (field.partition("=") for field in text.split())
     return {theirs + name: pl.col(ours + source) if source else _BLANK for name, _, source in pairs}
 
@@ -17,8 +17,8 @@ def _numbered(stem: str, count: int, source: str = "", filled: int = 0) -> Layou
     return {f"{stem}{n}": pl.col(f"{source}_{n}") if n <= filled else _BLANK for n in range(1, count + 1)}
 
 
-def _blocks(text: str, **groups: str) -> Layout:
-    """The same fields again for each subgroup of a provider's billing."""
+def _subgroups(text: str, **groups: str) -> Layout:
+    """Repeat the same fields for each subgroup of a provider's billing."""
     blocks = (_fields(text, f"{theirs}_", f"{ours}_") for theirs, ours in groups.items())
     return {name: source for block in blocks for name, source in block.items()}
 
@@ -59,18 +59,18 @@ _RENDERER = _fields("Rndrng_NPI=provider_id") | _fields(
     "Mdcr_Prtcptg_Ind=participates",
     "Rndrng_Prvdr_",
 )
-_PART_B_LINES = _RENDERER | _fields(
+PART_B_LINES = _RENDERER | _fields(
     "HCPCS_Cd=code HCPCS_Desc=description HCPCS_Drug_Ind=drug_flag Place_Of_Srvc=variant Tot_Benes=patients "
     "Tot_Srvcs=services Tot_Bene_Day_Srvcs=claims Avg_Sbmtd_Chrg=average_charged "
     "Avg_Mdcr_Alowd_Amt=average_allowed Avg_Mdcr_Pymt_Amt=average_paid Avg_Mdcr_Stdzd_Amt=average_standard"
 )
 _PART_B_COUNTS = "Tot_HCPCS_Cds=codes Tot_Benes=patients Tot_Srvcs=services"
 _PART_B_MONEY = "Sbmtd_Chrg=charged Mdcr_Alowd_Amt=allowed Mdcr_Pymt_Amt=paid Mdcr_Stdzd_Amt=standard"
-_PART_B_TOTALS = (
+PART_B_TOTALS = (
     _RENDERER
     | _fields(_PART_B_COUNTS)
     | _fields(_PART_B_MONEY, "Tot_")
-    | _blocks(f"Sprsn_Ind=flag {_PART_B_COUNTS} {_PART_B_MONEY}", Drug="drug", Med="medical")
+    | _subgroups(f"Sprsn_Ind=flag {_PART_B_COUNTS} {_PART_B_MONEY}", Drug="drug", Med="medical")
     | _demographics("API", "NatInd", _DUAL_FIRST)
     | _CONDITIONS
     | _RISK
@@ -82,7 +82,7 @@ _OLDER = _fields(
     "GE65_",
     "older_",
 )
-_PART_D_LINES = (
+PART_D_LINES = (
     _fields(
         f"NPI=provider_id Last_Org_Name=last_name First_Name=first_name {_TOWN} Type=specialty "
         "Type_Src=source",
@@ -94,7 +94,7 @@ _PART_D_LINES = (
     )
     | _OLDER
 )
-_PART_D_TOTALS = (
+PART_D_TOTALS = (
     _fields("PRSCRBR_NPI=provider_id")
     | _fields(
         f"Last_Org_Name=last_name {_PERSON} {_TOWN} zip5=zip_code {_RURALITY} Type=specialty Type_src=source",
@@ -102,7 +102,7 @@ _PART_D_TOTALS = (
     )
     | _fields("Clms=claims 30day_Fills=fills Drug_Cst=paid Day_Suply=days Benes=patients", "Tot_")
     | _OLDER
-    | _blocks(
+    | _subgroups(
         "Sprsn_Flag=flag Tot_Clms=claims Tot_Drug_Cst=paid",
         Brnd="brand",
         Gnrc="generic",
@@ -110,14 +110,14 @@ _PART_D_TOTALS = (
         MAPD="advantage",
         PDP="standalone",
     )
-    | _blocks("Sprsn_Flag=flag Tot_Clms=claims Drug_Cst=paid", LIS="subsidised", NonLIS="unsubsidised")
-    | _blocks(
+    | _subgroups("Sprsn_Flag=flag Tot_Clms=claims Drug_Cst=paid", LIS="subsidised", NonLIS="unsubsidised")
+    | _subgroups(
         "Tot_Clms=claims Tot_Drug_Cst=paid Tot_Suply=days Tot_Benes=patients Prscrbr_Rate=rate",
         Opioid="opioid",
         Opioid_LA="long_acting",
     )
-    | _blocks("Tot_Clms=claims Tot_Drug_Cst=paid Tot_Benes=patients", Antbtc="antibiotic")
-    | _blocks(
+    | _subgroups("Tot_Clms=claims Tot_Drug_Cst=paid Tot_Benes=patients", Antbtc="antibiotic")
+    | _subgroups(
         "Sprsn_Flag=flag Tot_Clms=claims Tot_Drug_Cst=paid Bene_Suprsn_Flag=patients_flag Tot_Benes=patients",
         Antpsyct_GE65="antipsychotic",
     )
@@ -128,7 +128,7 @@ _PART_D_TOTALS = (
 _REFERRER = _fields("Rfrg_NPI=provider_id") | _fields(
     f"Last_Name_Org=last_name {_PERSON} {_TOWN} Zip5=zip_code", "Rfrg_Prvdr_"
 )
-_DMEPOS_LINES = (
+DMEPOS_LINES = (
     _REFERRER
     | _fields(
         f"RUCA_Cat=rurality_class {_RURALITY} Spclty_Cd=specialty_code Spclty_Desc=specialty "
@@ -148,31 +148,15 @@ _SUPPLIED = (
     "Tot_Suplr_Srvcs=services Suplr_Sbmtd_Chrgs=charged Suplr_Mdcr_Alowd_Amt=allowed "
     "Suplr_Mdcr_Pymt_Amt=paid Suplr_Mdcr_Stdzd_Pymt_Amt=standard"
 )
-_DMEPOS_TOTALS = (
+DMEPOS_TOTALS = (
     _REFERRER
     | _fields(f"{_RURALITY} Spclty_Desc=specialty Spclty_Srce=source", "Rfrg_Prvdr_")
     | _fields(_SUPPLIED)
-    | _blocks(f"Sprsn_Ind=flag {_SUPPLIED}", DME="equipment", POS="orthotic", Drug="drug")
+    | _subgroups(f"Sprsn_Ind=flag {_SUPPLIED}", DME="equipment", POS="orthotic", Drug="drug")
     | _demographics("Api", "Natind", "Ndual_Cnt=dual_1 Dual_Cnt=dual_0")
     | _CONDITIONS
     | _RISK
 )
-
-#: For each program, the name and layout of its line file and of its summary. Years have two digits.
-PUBLIC = {
-    "part_b": (
-        ("MUP_PHY_R{release}_P05_V10_D{year}_Prov_Svc.csv", _PART_B_LINES),
-        ("MUP_PHY_R{release}_P05_V10_D{year}_Prov.csv", _PART_B_TOTALS),
-    ),
-    "part_d": (
-        ("MUP_DPR_RY{release}_P04_V10_DY{year}_NPIBN.csv", _PART_D_LINES),
-        ("MUP_DPR_RY{release}_P04_V10_DY{year}_NPI.csv", _PART_D_TOTALS),
-    ),
-    "dmepos": (
-        ("mup_dme_ry{release}_p05_v10_dy{year}_rfrhpr.csv", _DMEPOS_LINES),
-        ("mup_dme_ry{release}_p05_v10_dy{year}_rfrr.csv", _DMEPOS_TOTALS),
-    ),
-}
 
 EXCLUSIONS = _fields(
     "LASTNAME=last_name FIRSTNAME=first_name MIDNAME=initial BUSNAME=business_name GENERAL "

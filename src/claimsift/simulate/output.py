@@ -1,6 +1,5 @@
-"""The folder that a simulation fills, block by block, and replaces only once it is whole."""
+"""Write a simulation's files block by block, and move them into their folder once all are complete."""
 
-import shutil
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,12 +10,11 @@ import polars as pl
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
+from claimsift.core.privacy import scratch_folder
+from claimsift.sources.discovery import SIMULATED_MARKER, TRUTH_FILE
 
 MOST_PROVIDERS = 10_000_000
 
-_NOTICE = "SIMULATED.md"
-_STAGING = ".simulating"
-_TRUTH = ".truth.parquet"
 _NOTICE_TEXT = """\
 # Simulated data
 
@@ -28,7 +26,7 @@ not how well it detects fraud. `.truth.parquet` lists the providers in whom a sc
 
 
 class Output:
-    """CSV files that grow by appending, and the record of who was planted."""
+    """The CSV files being written, and in `truth` the providers in whom a scheme was planted."""
 
     def __init__(self, folder: Path, writer: ThreadPoolExecutor) -> None:
         self._folder = folder
@@ -52,11 +50,13 @@ class Output:
         self._pending = self._writer.submit(write)
 
     def flush(self) -> None:
+        """Wait until all appended rows are written."""
         if self._pending:
             self._pending.result()
 
 
 def check_request(providers: int, seed: int) -> None:
+    """Raise InputError if the number of providers or the seed is out of range."""
     if not 1 <= providers <= MOST_PROVIDERS:
         raise InputError(f"Cannot simulate {providers:,} providers. Ask for 1 to {MOST_PROVIDERS:,}.")
     if seed < 0:
@@ -64,7 +64,7 @@ def check_request(providers: int, seed: int) -> None:
 
 
 def blocks(providers: int, most: int, stage: str) -> Iterator[range]:
-    """Provider numbers in nearly equal runs of at most `most`, which is what bounds memory."""
+    """Split the provider numbers into nearly equal ranges of at most `most`, to bound memory."""
     count = -(-providers // most)
     for block in range(count):
         progress.report(stage, block, count)
@@ -73,35 +73,31 @@ def blocks(providers: int, most: int, stage: str) -> Iterator[range]:
 
 
 @contextmanager
-def writing(out: Path) -> Iterator[Output]:
-    """Fill `out`, which must be new, empty, or hold an earlier simulation and no other visible file."""
+def output_folder(out: Path) -> Iterator[Output]:
+    """Yield an Output whose files then replace those in `out`, which must hold no real data."""
     earlier = _earlier_files(out)
-    staging = out / _STAGING
-    shutil.rmtree(staging, ignore_errors=True)
     try:
-        staging.mkdir(parents=True)
-        with ThreadPoolExecutor(1) as writer:
-            output = Output(staging, writer)
-            yield output
+        out.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(out) as staging, ThreadPoolExecutor(1) as writer:
+            yield (output := Output(staging, writer))
             output.flush()
-        pl.concat(output.truth).sort("provider_id").write_parquet(staging / _TRUTH)
-        for path in earlier:
-            path.unlink()
-        # The notice comes before the data, so that made-up files never lie there without it.
-        listing = "".join(f"- {name}\n" for name in sorted(output.names))
-        (out / _NOTICE).write_text(_NOTICE_TEXT + listing, encoding="utf-8", newline="\n")
-        for path in list(staging.iterdir()):
-            path.replace(out / path.name)
+            pl.concat(output.truth).sort("provider_id").write_parquet(staging / TRUTH_FILE)
+            for path in earlier:
+                path.unlink()
+            # The notice is written first, so that simulated files are never in the folder without it.
+            listing = "".join(f"- {name}\n" for name in sorted(output.names))
+            (out / SIMULATED_MARKER).write_text(_NOTICE_TEXT + listing, encoding="utf-8", newline="\n")
+            for path in list(staging.iterdir()):
+                path.replace(out / path.name)
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error}. Choose another folder or free space.") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _earlier_files(out: Path) -> list[Path]:
+    """List the files of an earlier simulation, and raise InputError if `out` holds any other."""
     if not out.is_dir():
         return []
-    notice = out / _NOTICE
+    notice = out / SIMULATED_MARKER
     listed = notice.read_text(encoding="utf-8", errors="replace").splitlines() if notice.is_file() else []
     present = sorted(path for path in out.iterdir() if path != notice and not path.name.startswith("."))
     for path in present:

@@ -13,8 +13,9 @@ from claimsift.sources.records import SourceFile, passed_over
 
 RESULTS_MARKER = ".claimsift"
 SIMULATED_MARKER = "SIMULATED.md"
+TRUTH_FILE = ".truth.parquet"
 #: What `simulate` and `fetch` keep beside the files that they write.
-_BOOKKEEPING = (SIMULATED_MARKER, ".truth.parquet", ".fetched.json", ".fetch.lock")
+_BOOKKEEPING = (SIMULATED_MARKER, TRUTH_FILE, ".fetched.json", ".fetch.lock")
 
 
 @dataclass(frozen=True)

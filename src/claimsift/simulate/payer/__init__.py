@@ -1,1 +1,1 @@
-"""A payer's own claims, patients and labels."""
+"""Simulate a payer's claims, patients and labels. Start at `files.claims`."""

@@ -1,4 +1,4 @@
-"""Honest care: the stays and visits of one region, as numbers. Days count from the first of the year."""
+"""Draw the honest hospital stays and visits of one region. Days are counted from 1 January."""
 
 from typing import Any
 
@@ -11,11 +11,11 @@ from claimsift.simulate.identities import weighted
 from claimsift.simulate.payer import codes
 from claimsift.simulate.payer.region import DAYS, Region
 
-_TRAVELLERS = 0.08
+_OUT_OF_COUNTY = 0.08
 
 
 def draw(random: Generator, region: Region) -> pl.DataFrame:
-    """One row for each claim. Care runs from `day` to `last_day`; `extra_days` are billed beyond it."""
+    """Draw one row per claim. Care runs from `day` to `last_day`, and `extra_days` are billed after it."""
     providers = region.providers
     claims = providers["claims"].to_numpy()
     provider = np.repeat(np.arange(len(providers)), claims)
@@ -24,7 +24,7 @@ def draw(random: Generator, region: Region) -> pl.DataFrame:
     def trait(name: str) -> NDArray[Any]:
         return providers[name].to_numpy()[provider]
 
-    moves = (random.random(count) < _TRAVELLERS) * random.choice([-1, 1], count)
+    moves = (random.random(count) < _OUT_OF_COUNTY) * random.choice([-1, 1], count)
     patient = region.residents(random, (trait("county") + moves) % region.counties)
     # A return visit takes the patient of the provider's claim before it.
     is_first = (random.random(count) < 1 / trait("repeats")) | (np.diff(provider, prepend=-1) != 0)
@@ -32,8 +32,8 @@ def draw(random: Generator, region: Region) -> pl.DataFrame:
     need = region.patients["need"].to_numpy()[patient]
 
     is_inpatient = random.random(count) < trait("inpatient_share")
-    ailment = weighted(random, codes.DIAGNOSIS_SHARES, count)
-    severity = codes.SEVERITY[ailment] * need**0.3
+    main_diagnosis = weighted(random, codes.DIAGNOSIS_SHARES, count)
+    severity = codes.SEVERITY[main_diagnosis] * need**0.3
     nights = np.minimum(35, np.ceil(random.gamma(1.6, 2.8 * np.sqrt(severity), count)))
     course = (random.random(count) < 0.09) * random.integers(1, 21, count)
     day = random.integers(DAYS, size=count)
@@ -54,28 +54,27 @@ def draw(random: Generator, region: Region) -> pl.DataFrame:
             "extra_days": np.zeros(count, np.int64),
             "paid": cost * severity * trait("price_level"),
             "physician": (random.random(count) ** 2 * trait("physicians")).astype(np.int64),
-            "ailment": ailment,
+            "main_diagnosis": main_diagnosis,
             "diagnoses": 1 + random.binomial(9, np.where(is_inpatient, 0.75, 0.18) ** (need**-0.3)),
             "procedures": is_operation * (1 + random.binomial(2, 0.15, count)),
             "service": service,
             "lines": 1 + random.binomial(3, 0.15, count),
-            "details": random.integers(
-                2**62, size=count
-            ),  # fixes the lesser codes, so that copies share them
+            # The secondary codes are derived from this number, so a copy of the claim has the same ones.
+            "code_seed": random.integers(2**62, size=count),
         }
     )
-    return _without_clashes(rows, region)
+    return _without_impossible_care(rows, region)
 
 
-def _without_clashes(rows: pl.DataFrame, region: Region) -> pl.DataFrame:
-    """No care after death, and none during a stay. Transfers on the day of discharge remain."""
+def _without_impossible_care(rows: pl.DataFrame, region: Region) -> pl.DataFrame:
+    """Drop care after death or during a stay. Transfers on the day of discharge remain."""
     death_day = region.patients["death_day"].gather(rows["patient"])
     rows = (
         rows.with_columns(last_day=pl.min_horizontal("last_day", death_day))
         .filter(pl.col("day") <= death_day)
         .sort("patient", "day", ~pl.col("is_inpatient"), maintain_order=True)
     )
-    # Giving each patient a stretch of one long calendar lets a single running maximum serve them all.
+    # Offsetting each patient's days lets one running maximum find every patient's latest discharge.
     offset = pl.col("patient") * 2 * DAYS
     discharged = ((offset + pl.col("last_day")) * pl.col("is_inpatient")).cum_max().shift(fill_value=0)
     return rows.filter(offset + pl.col("day") >= discharged)

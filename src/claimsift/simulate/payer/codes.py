@@ -18,12 +18,12 @@ PROCEDURES = {
     10: pl.Series([f"0X{rank:03}ZZ" for rank in range(300)]),
 }
 DIAGNOSIS_SHARES = 1 / (np.arange(_COUNT) + 4.0)
-#: How costly each diagnosis is to treat, beside the average.
+#: How costly each diagnosis is to treat, relative to the average.
 SEVERITY = np.random.default_rng(0).lognormal(0, 0.4, _COUNT)
 
 SERVICES = pl.DataFrame(
     [
-        ("99211", 1, 20),  # office visits come first, lowest level to highest
+        ("99211", 1, 20),  # Office visits come first, from the lowest level to the highest.
         ("99212", 4, 45),
         ("99213", 22, 70),
         ("99214", 19, 100),

@@ -1,4 +1,4 @@
-"""A region's claims and patients, spelt as the Kaggle files or the Tuva input layer spell them."""
+"""Write a region's claims and patients in the layout of the Kaggle files or of Tuva's input layer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,11 +15,13 @@ from claimsift.simulate.payer import codes
 from claimsift.simulate.payer.region import DAYS
 
 _INPATIENT = pl.col("is_inpatient")
-_PHYSICIANS_EACH = 80  # more are rare, and share numbers with the next provider as real physicians do
+_PHYSICIANS_EACH = 80  # A larger staff shares ids with the next provider's, as real physicians can.
 
 
 @dataclass(frozen=True)
 class Format:
+    """What differs between the layouts in which claims can be written."""
+
     year: int
     icd: int
     has_npis: bool
@@ -28,24 +30,25 @@ class Format:
 
     def provider_ids(self, numbers: pl.Series) -> pl.Series:
         if self.has_npis:
-            return identities.impossible_npis(numbers.to_numpy())
+            return identities.invalid_npis(numbers.to_numpy())
         return "SIM" + (numbers + 100_001).cast(pl.String)
 
     def physician_ids(self, numbers: pl.Series) -> pl.Series:
         if self.has_npis:
-            return identities.impossible_npis(MOST_PROVIDERS + numbers.to_numpy() % (8 * MOST_PROVIDERS))
+            return identities.invalid_npis(MOST_PROVIDERS + numbers.to_numpy() % (8 * MOST_PROVIDERS))
         return "PHY" + (numbers + 1_000_001).cast(pl.String)
 
-    def on(self, day: pl.Expr) -> pl.Expr:
+    def date_of(self, day: pl.Expr) -> pl.Expr:
+        """Turn a day counted from 1 January into a date."""
         return (day + (date(self.year, 1, 1) - date(1970, 1, 1)).days).cast(pl.Int32).cast(pl.Date)
 
 
-def spell_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) -> pl.DataFrame:
-    """Turn numbers into the identifiers, dates and codes that both formats have."""
-    details = rows["details"].to_numpy().astype(np.uint64)
+def format_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) -> pl.DataFrame:
+    """Turn the claims' numbers into the identifiers, dates and codes that both layouts have."""
+    code_seed = rows["code_seed"].to_numpy().astype(np.uint64)
 
     def chance(salt: int) -> pl.Series:
-        return pl.Series(remix(details, salt) / 2.0**64)
+        return pl.Series(remix(code_seed, salt) / 2.0**64)
 
     def code(choices: pl.Series, salt: int) -> pl.Series:
         # A log-uniform rank gives the long tail of real codes.
@@ -55,7 +58,7 @@ def spell_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) -> 
     staff = providers["physicians"].gather(rows["provider"])
     first = number * _PHYSICIANS_EACH
     diagnoses, procedures = codes.DIAGNOSES[style.icd], codes.PROCEDURES[style.icd]
-    main = diagnoses.gather(rows["ailment"])
+    main = diagnoses.gather(rows["main_diagnosis"])
     return rows.with_columns(
         *(
             pl.when(pl.col("diagnoses") >= n).then(code(diagnoses, n)).alias(f"diagnosis_{n}")
@@ -67,7 +70,9 @@ def spell_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) -> 
         ),
         diagnosis_1=main,
         admit_diagnosis=pl.when(_INPATIENT | (chance(20) < 0.2)).then(main),
-        diagnosis_group=pl.when(_INPATIENT).then((pl.col("ailment") % 700 + 1).cast(pl.String).str.zfill(3)),
+        diagnosis_group=pl.when(_INPATIENT).then(
+            (pl.col("main_diagnosis") % 700 + 1).cast(pl.String).str.zfill(3)
+        ),
         provider_id=providers["provider_id"].gather(rows["provider"]),
         attending=style.physician_ids(first + rows["physician"]),
         operating=pl.when((pl.col("procedures") > 0) | (chance(21) < 0.15)).then(
@@ -76,20 +81,21 @@ def spell_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) -> 
         other=pl.when(chance(23) < 0.35).then(
             style.physician_ids(first + (chance(24) * staff).cast(pl.Int64))
         ),
-        start_date=style.on(pl.col("day")),
-        end_date=style.on(pl.col("last_day") + pl.col("extra_days")),
-        admission_date=pl.when(_INPATIENT).then(style.on(pl.col("day"))),
-        discharge_date=pl.when(_INPATIENT).then(style.on(pl.col("last_day"))),
+        start_date=style.date_of(pl.col("day")),
+        end_date=style.date_of(pl.col("last_day") + pl.col("extra_days")),
+        admission_date=pl.when(_INPATIENT).then(style.date_of(pl.col("day"))),
+        discharge_date=pl.when(_INPATIENT).then(style.date_of(pl.col("last_day"))),
         deductible=pl.when(_INPATIENT).then(1068).when(chance(25) < 0.04).then(70).otherwise(0),
     )
 
 
-def spell_patients(style: Format, patients: pl.DataFrame) -> pl.DataFrame:
+def format_patients(style: Format, patients: pl.DataFrame) -> pl.DataFrame:
+    """Turn the patients' day numbers into dates."""
     return patients.with_columns(
-        birth_date=style.on(-pl.col("age_in_days")),
-        death_date=pl.when(pl.col("death_day") < DAYS).then(style.on(pl.col("death_day"))),
+        birth_date=style.date_of(-pl.col("age_in_days")),
+        death_date=pl.when(pl.col("death_day") < DAYS).then(style.date_of(pl.col("death_day"))),
         first_day=date(style.year, 1, 1),
-        last_day=style.on(pl.col("death_day").clip(upper_bound=DAYS - 1)),
+        last_day=style.date_of(pl.col("death_day").clip(upper_bound=DAYS - 1)),
     )
 
 
@@ -120,7 +126,7 @@ def _write_tuva(output: Output, claims: pl.DataFrame, patients: pl.DataFrame) ->
     owner = np.repeat(np.arange(len(claims)), counts)
     line = np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
     lines = claims[owner]
-    extra = codes.EXTRAS.gather((lines["details"] + pl.Series(line)) % len(codes.EXTRAS))
+    extra = codes.EXTRAS.gather((lines["code_seed"] + pl.Series(line)) % len(codes.EXTRAS))
     code = codes.SERVICES["code"].gather(lines["service"]).zip_with(pl.Series(line == 0), extra)
     share = np.where(line == 0, 1 - 0.1 * (counts[owner] - 1), 0.1)
 

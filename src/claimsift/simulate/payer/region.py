@@ -1,4 +1,4 @@
-"""One region's providers and patients. Patients live in counties and mostly see providers there."""
+"""Draw one region's providers and patients. Patients live in counties and mostly see providers there."""
 
 from dataclasses import dataclass
 
@@ -19,13 +19,13 @@ _PREVALENCE = (0.33, 0.49, 0.31, 0.12, 0.24, 0.36, 0.6, 0.68, 0.27, 0.26, 0.08, 
 
 @dataclass(frozen=True)
 class Region:
-    """Claims point at providers and patients by their position here. Patients are sorted by county."""
+    """Providers and patients, to which claims refer by position. Patients are sorted by county."""
 
     providers: pl.DataFrame
     patients: pl.DataFrame
 
     def residents(self, random: Generator, county: NDArray[np.int64]) -> NDArray[np.int64]:
-        """A patient from each given county, the sicker ones more often."""
+        """Draw a patient from each given county, the sicker ones more often."""
         need = np.concatenate([[0], self.patients["need"].to_numpy().cumsum()])
         edges = need[np.searchsorted(self.patients["county"].to_numpy(), np.arange(self.counties + 1))]
         drawn = np.searchsorted(need, random.uniform(edges[county], edges[county + 1]), side="right") - 1
@@ -37,6 +37,7 @@ class Region:
 
 
 def draw(random: Generator, numbers: range) -> Region:
+    """Draw the providers with these numbers, and enough patients for their claims."""
     count = len(numbers)
     size = np.minimum(random.lognormal(0, 1.45, count), 90)
     claims = np.ceil(size / size.mean() * (CLAIMS_EACH - 1)).astype(np.int64)
@@ -66,7 +67,7 @@ def _patients(random: Generator, county: NDArray[np.int64], first_provider: int)
     }
     conditions["renal_failure"] &= conditions["kidney_disease"] | (random.random(count) < 0.3)
     dies = random.random(count) < 0.01
-    dies[0] = True  # so that even the smallest region has someone to bill after death
+    dies[0] = True  # Even the smallest region needs a patient who can be billed after death.
     national_county = county + first_provider // (_PROVIDERS_IN_COUNTY // 2)
     return pl.DataFrame(
         {

@@ -1,1 +1,1 @@
-"""The public Medicare files: Part B, Part D, DMEPOS and the exclusion list."""
+"""Simulate the public Medicare files and the exclusion list. Start at `files.public`."""

@@ -1,4 +1,4 @@
-"""One program's billing in one year, before CMS hides its small rows."""
+"""Draw one program's billing in one year, before CMS hides its small rows."""
 
 from dataclasses import dataclass
 
@@ -7,27 +7,28 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from claimsift.simulate.programs import menus
+from claimsift.simulate.programs import codes
+from claimsift.simulate.programs.entries import Program
 from claimsift.simulate.programs.schemes import Plan
-
-Measures = dict[str, NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
 class Billing:
-    program: str
-    provider: NDArray[np.int64]  # for each line, sorted
+    """One entry per provider and item, sorted by provider."""
+
+    program: Program
+    provider: NDArray[np.int64]
     item: NDArray[np.int64]
-    measures: Measures
-    panel: NDArray[np.float64]  # for each provider, the patients it could have seen
+    measures: dict[str, NDArray[np.float64]]
+    panel: NDArray[np.float64]  # For each provider, how many patients it has in all.
 
 
 def bill(
-    random: Generator, program: str, providers: pl.DataFrame, plan: Plan, year: int, age: int
+    random: Generator, program: Program, providers: pl.DataFrame, plan: Plan, year: int, elapsed: int
 ) -> Billing:
-    """Draw a year's lines. `age` counts the years since the simulation began."""
+    """Draw a year's lines. `elapsed` counts the years since the first simulated year."""
     level = _share_of_year(random, providers, year) * np.exp(
-        providers["trend"].to_numpy() * min(age, 10) + random.normal(0, 0.12, len(providers))
+        providers["trend"].to_numpy() * min(elapsed, 10) + random.normal(0, 0.12, len(providers))
     )
     has_begun = providers["since"].to_numpy() <= year
     begun = has_begun[plan.provider]
@@ -40,9 +41,9 @@ def bill(
 
     repeats = np.where(begun, plan.repeats_after, plan.repeats_before)[rows]
     claims = patients + np.rint(patients * (repeats - 1) * noise(0.25))
-    units, price = menus.column(program, "units")[item], menus.column(program, "price")[item] * 1.015**age
+    units, price = codes.column(program, "units")[item], codes.column(program, "price")[item] * 1.015**elapsed
     measures = {"patients": patients, "claims": claims}
-    if program == "part_d":
+    if program.is_prescriptions:
         days = np.rint(claims * 30 * units * noise(0.2))
         fills = np.maximum(claims, days / 30).round(1)
         measures |= {"days": days, "fills": fills, "paid": (days / 30 * price * noise(0.3)).round(2)}
@@ -58,14 +59,14 @@ def bill(
             "paid": paid,
             "standard": (paid / local).round(2),
         }
-    if program == "dmepos":
+    if program.has_suppliers:
         measures["suppliers"] = np.minimum(patients, np.ceil(np.sqrt(patients) * noise(0.6)))
-    panel = providers[program].to_numpy() * level * np.where(has_begun, plan.growth, 1)
+    panel = providers[program.name].to_numpy() * level * np.where(has_begun, plan.growth, 1)
     return Billing(program, provider, item, measures, panel)
 
 
 def _share_of_year(random: Generator, providers: pl.DataFrame, year: int) -> NDArray[np.float64]:
-    """How much of the year each provider bills for: part of its first and last, and none while excluded."""
+    """Draw the share of the year that each provider bills: part of its first and last, none if excluded."""
     first, last = providers["first_year"].to_numpy(), providers["last_year"].to_numpy()
     share = np.where((first == year) | (last == year), random.uniform(0.2, 1, len(first)), 1)
     allowed = np.clip(providers["stops"].to_numpy() - year, 0, 1)

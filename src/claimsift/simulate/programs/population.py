@@ -1,4 +1,4 @@
-"""Who the providers are, which of them run a scheme, and what becomes of them."""
+"""Draw the providers of the public files, plant schemes in some, and exclude some."""
 
 from collections.abc import Sequence
 
@@ -7,24 +7,29 @@ import polars as pl
 from numpy.random import Generator
 
 from claimsift.simulate import exclusions, identities
-from claimsift.simulate.programs import menus
+from claimsift.simulate.programs import codes
+from claimsift.simulate.programs.entries import PROGRAMS, Program
 from claimsift.simulate.programs.schemes import SCHEMES
 
-_TURNOVER = 0.02  # the share who enter, and who leave, each year
+_TURNOVER = 0.02  # The share of providers who enter each year, and the share who leave.
 _HONEST_OUTLIERS = 0.015
 _RING_SIZE = 4
-_LIST_LAG = 3  # years from the last billing year to the exclusion list, as with the real files
+_LIST_LAG = 3  # The years from the last billing year to the exclusion list, as with the real files.
 
 
 def planted_share(providers: int) -> float:
-    """Gives the real 0.03% of positive rows at national size, and dozens among a few thousand."""
+    """Return the share to plant: enough for 0.03% of rows at national size, and dozens in a small set."""
     return float(min(0.12, 11 * providers**-0.68))
 
 
 def draw(
-    random: Generator, numbers: range, years: Sequence[int], programs: Sequence[str], planted: float
+    random: Generator, numbers: range, years: Sequence[int], programs: Sequence[Program], planted: float
 ) -> pl.DataFrame:
-    """One row for each provider. `habit` is a planted scheme, or a milder and honest likeness of one."""
+    """Draw one row per provider.
+
+    `scheme` names the scheme that its billing shows, if any. Unless `is_planted`, the provider is honest
+    and only looks like a mild case of that scheme.
+    """
     providers = _practices(random, numbers, years)
     providers = _plant(random, providers, years, programs, planted)
     return _exclude(random, providers, years, planted)
@@ -32,7 +37,7 @@ def draw(
 
 def _practices(random: Generator, numbers: range, years: Sequence[int]) -> pl.DataFrame:
     count = len(numbers)
-    kind = identities.weighted(random, menus.specialties()["share"], count)
+    specialty = identities.weighted(random, codes.specialties()["share"], count)
     # Group practices and hospitals put many honest providers at one address.
     offices = identities.addresses(random, count // 2 + 1)
     office = identities.weighted(random, random.lognormal(0, 1.3, len(offices)), count)
@@ -42,20 +47,18 @@ def _practices(random: Generator, numbers: range, years: Sequence[int]) -> pl.Da
     return (
         identities.people(random, count)
         .hstack(offices[office])
-        .hstack(menus.specialties()[kind])
+        .hstack(codes.specialties()[specialty])
         .with_columns(
             pl.when(is_person).then(pl.col("first_name", "initial")),
-            provider_id=identities.impossible_npis(np.asarray(numbers)),
+            provider_id=identities.invalid_npis(np.asarray(numbers)),
             last_name=pl.when(is_person).then("last_name").otherwise(pl.col("last_name") + " Health, Inc."),
             entity=pl.when(is_person).then(pl.lit("I")).otherwise(pl.lit("O")),
             rurality_class=pl.when(pl.col("rurality") < 4).then(pl.lit("Urban")).otherwise(pl.lit("Rural")),
             country=pl.lit("US"),
             participates=pl.lit("Y"),
             source=pl.lit("Claim-Specialty"),
-            kind=kind,
-            part_b=panel,
-            part_d=panel * random.lognormal(0.12, 0.4, count) * (pl.col("prescribes") > random.random(count)),
-            dmepos=panel * random.lognormal(-0.08, 0.5, count) * (pl.col("refers") > random.random(count)),
+            specialty_index=specialty,
+            **{name: _patients_in(program, random, panel, count) for name, program in PROGRAMS.items()},
             risk=pl.col("risk") * random.lognormal(0.02, 0.31, count),
             age=random.normal(72, 3, count) - random.exponential(9, count) * (random.random(count) < 0.12),
             dual_share=random.beta(1.6, 5, count),
@@ -70,33 +73,46 @@ def _practices(random: Generator, numbers: range, years: Sequence[int]) -> pl.Da
     )
 
 
+def _patients_in(program: Program, random: Generator, panel: pl.Expr, count: int) -> pl.Expr:
+    """Draw how many of each provider's patients appear in the program, which is 0 for some."""
+    if program.participation is None:
+        return panel
+    column, log_mean, log_spread = program.participation
+    return panel * random.lognormal(log_mean, log_spread, count) * (pl.col(column) > random.random(count))
+
+
 def _plant(
-    random: Generator, providers: pl.DataFrame, years: Sequence[int], programs: Sequence[str], planted: float
+    random: Generator,
+    providers: pl.DataFrame,
+    years: Sequence[int],
+    programs: Sequence[Program],
+    planted: float,
 ) -> pl.DataFrame:
     count = len(providers)
-    schemes = {name: scheme for name, scheme in SCHEMES.items() if set(scheme.programs) & set(programs)}
-    habit = np.full(count, "", dtype=object)
+    schemes = [name for name in SCHEMES if any(name in program.schemes for program in programs)]
+    scheme_of = np.full(count, "", dtype=object)
     is_planted = np.zeros(count, dtype=bool)
     stays = pl.col("first_year").le(years[0]) & pl.col("last_year").ge(years[-1])
-    for name, scheme in schemes.items():
-        bills = pl.any_horizontal(pl.col(program) > 30 for program in scheme.programs if program in programs)
-        fits = providers.select(stays & bills & scheme.suits).to_series().to_numpy()
-        candidates = random.permutation(np.flatnonzero(fits & (habit == "")))
+    for name in schemes:
+        patients = pl.max_horizontal(program.name for program in programs if name in program.schemes)
+        suits, least_patients = SCHEMES[name]
+        fits = providers.select(stays & suits & (patients > least_patients)).to_series().to_numpy()
+        candidates = random.permutation(np.flatnonzero(fits & (scheme_of == "")))
         guilty, honest = (
             int(count * share / len(schemes) + random.random()) for share in (planted, _HONEST_OUTLIERS)
         )
         if name == "address_ring":
             guilty, honest = int(guilty / _RING_SIZE + random.random()) * _RING_SIZE, 0
-        habit[candidates[: guilty + honest]] = name
+        scheme_of[candidates[: guilty + honest]] = name
         is_planted[candidates[:guilty]] = True
 
-    ring = np.flatnonzero(habit == "address_ring")
+    ring = np.flatnonzero(scheme_of == "address_ring")
     offices = identities.addresses(random, len(ring))[np.arange(len(ring)) // _RING_SIZE]
     providers = providers.with_columns(providers[office.name].scatter(ring, office) for office in offices)
-    is_sudden = habit == "sudden_growth"
+    is_sudden = scheme_of == "sudden_growth"
     since = random.integers(np.where(is_sudden, min(years[0] + 1, years[-1]), years[0] - 3), years[-1] + 1)
     return providers.with_columns(
-        habit=pl.Series(habit.tolist(), dtype=pl.String),
+        scheme=pl.Series(scheme_of.tolist(), dtype=pl.String),
         is_planted=is_planted,
         strength=np.where(is_planted, random.uniform(0.3, 1, count), random.uniform(0.05, 0.45, count)),
         since=np.where(is_planted | is_sudden, since, 0),
@@ -109,10 +125,10 @@ def _plant(
 def _exclude(
     random: Generator, providers: pl.DataFrame, years: Sequence[int], planted: float
 ) -> pl.DataFrame:
-    """Labels come late and miss half of the schemes, and licence actions strike honest billers."""
+    """Draw exclusions. They come late, miss about half of the schemes, and include some honest billers."""
     count, list_year = len(providers), years[-1] + _LIST_LAG
     is_planted = providers["is_planted"].to_numpy()
-    keeps_billing = (providers["habit"] == "billed_after_exclusion").to_numpy() & is_planted
+    keeps_billing = (providers["scheme"] == "billed_after_exclusion").to_numpy() & is_planted
     is_caught = is_planted & (random.random(count) < 0.65)
     loses_licence = ~is_planted & (random.random(count) < 0.22 * planted)
     year = np.select(
@@ -129,8 +145,8 @@ def _exclude(
     back[~loses_licence | (random.random(count) > 0.3) | (back >= list_year)] = np.nan
     has_npi = keeps_billing | (random.random(count) < 0.8)
     return providers.with_columns(
-        exclusion_date=exclusions.twentieths(year),
-        reinstatement_date=exclusions.twentieths(back),
+        exclusion_date=exclusions.effective_dates(year),
+        reinstatement_date=exclusions.effective_dates(back),
         rule=identities.pick(random, exclusions.CONVICTIONS, count).set(
             pl.Series(loses_licence), exclusions.LICENCE_ACTION
         ),

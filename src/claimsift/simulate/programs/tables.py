@@ -1,4 +1,4 @@
-"""Billing as CMS publishes it: line files and summaries, with every count from 1 to 10 hidden."""
+"""Turn billing into CMS's line files and summaries, with every count from 1 to 10 hidden."""
 
 import numpy as np
 import polars as pl
@@ -6,39 +6,32 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from claimsift.simulate.layouts import CONDITIONS
-from claimsift.simulate.programs import menus
+from claimsift.simulate.programs import codes
 from claimsift.simulate.programs.billing import Billing
 
 _LEAST = 11
-#: The count that decides whether a row or a subgroup is shown.
-_DECIDES = {"part_b": "patients", "part_d": "claims", "dmepos": "claims"}
-#: Subgroups that add up to the total: the tags that have one, then the name for all other items.
-_SPLITS = {
-    "part_b": ("drug", "medical"),
-    "part_d": ("brand", "other", "generic"),
-    "dmepos": ("orthotic", "drug", "equipment"),
-}
 _DRUG_CLASSES = ("opioid", "long_acting", "antibiotic", "antipsychotic")
 _MONEY = ("charged", "allowed", "paid", "standard")
 _WHOLE = pl.selectors.matches("(patients|claims|services|days|suppliers|codes)$")
 
 
 def lines(billing: Billing, providers: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of the line file."""
     program = billing.program
-    rows = np.flatnonzero(billing.measures[_DECIDES[program]] >= _LEAST)
+    rows = np.flatnonzero(billing.measures[program.suppressed_by] >= _LEAST)
     table = pl.DataFrame({name: values[rows] for name, values in billing.measures.items()})
-    items = menus.items(program).select(
+    items = codes.items(program).select(
         "code",
         "variant",
         "description",
-        drug_flag=pl.Series(np.where(menus.tagged(program, "drug"), "Y", "N")),
-        category=pl.when(pl.Series(menus.tagged(program, "orthotic")))
+        drug_flag=pl.Series(np.where(codes.tagged(program, "drug"), "Y", "N")),
+        category=pl.when(pl.Series(codes.tagged(program, "orthotic")))
         .then(pl.lit("Orthotic Devices"))
         .otherwise(pl.lit("Durable Medical Equipment")),
         category_id=pl.lit("DX000N"),
     )
     table = table.hstack(items[billing.item[rows]]).hstack(providers[billing.provider[rows]])
-    if program == "part_d":
+    if program.is_prescriptions:
         table = _older(table)
     else:
         table = table.with_columns((pl.col(_MONEY) / pl.col("services")).round(8).name.prefix("average_"))
@@ -46,19 +39,19 @@ def lines(billing: Billing, providers: pl.DataFrame) -> pl.DataFrame:
 
 
 def totals(random: Generator, billing: Billing, providers: pl.DataFrame, year: int) -> pl.DataFrame:
-    """Summaries count every line, the hidden ones too."""
+    """Return the rows of the summary, which count the hidden lines too."""
     program = billing.program
-    *tags, rest = _SPLITS[program]
-    groups = {f"{tag}_": menus.tagged(program, tag) for tag in tags}
+    *tags, rest = program.subgroups
+    groups = {f"{tag}_": codes.tagged(program, tag) for tag in tags}
     groups[f"{rest}_"] = ~np.any(list(groups.values()), axis=0)
-    if program == "part_d":
-        groups |= {f"{tag}_": menus.tagged(program, tag) for tag in _DRUG_CLASSES}
+    if program.is_prescriptions:
+        groups |= {f"{tag}_": codes.tagged(program, tag) for tag in _DRUG_CLASSES}
     columns = _add_up(billing, slice(None), "")
     for prefix, has_item in groups.items():
         columns |= _add_up(billing, np.flatnonzero(has_item[billing.item]), prefix)
-    table = pl.DataFrame(columns).hstack(providers).filter(pl.col(_DECIDES[program]) >= _LEAST)
-    table = _hide(table, _SPLITS[program], _DECIDES[program])
-    if program == "part_d":
+    table = pl.DataFrame(columns).hstack(providers).filter(pl.col(program.suppressed_by) >= _LEAST)
+    table = _hide(table, program.subgroups, program.suppressed_by)
+    if program.is_prescriptions:
         table = _prescribing(table)
     table = _demographics(random, table, year)
     return table.with_columns(_shown(name) for name in table.columns if name.endswith("patients")).cast(
@@ -72,7 +65,7 @@ def _add_up(billing: Billing, rows: slice | NDArray[np.int64], prefix: str) -> d
         name: np.bincount(provider, values[rows], count).astype(np.float64).round(2)
         for name, values in billing.measures.items()
     }
-    # One patient appears on many lines: there are at least as many as on the largest, and at most the sum.
+    # A patient can be on several lines, so the total lies between the largest line's count and the sum.
     largest = np.zeros(count)
     np.maximum.at(largest, provider, billing.measures["patients"][rows])
     panel = np.maximum(billing.panel, 1)
@@ -80,7 +73,7 @@ def _add_up(billing: Billing, rows: slice | NDArray[np.int64], prefix: str) -> d
     sums["patients"] = np.maximum(largest, seen)
     if "suppliers" in sums:
         sums["suppliers"] = np.minimum(sums["suppliers"], sums["patients"])
-    code = menus.items(billing.program)["code"].rle_id().to_numpy()[billing.item[rows]]
+    code = codes.items(billing.program)["code"].rle_id().to_numpy()[billing.item[rows]]
     is_new = (np.diff(code, prepend=-1) != 0) | (np.diff(provider, prepend=-1) != 0)
     sums["codes"] = np.bincount(provider, is_new, count).astype(np.float64)
     return {prefix + name: values for name, values in sums.items()}
@@ -95,7 +88,7 @@ def _shown(name: str) -> pl.Expr:
 
 
 def _hide(table: pl.DataFrame, groups: tuple[str, ...], count: str) -> pl.DataFrame:
-    """Blank a small subgroup (*), and the others (#), from which it could be worked out."""
+    """Blank a small subgroup and flag it *. Blank the others too, flagged #, since they would reveal it."""
     any_small = pl.any_horizontal(_is_small(pl.col(f"{group}_{count}")) for group in groups)
     changes = []
     for group in groups:
@@ -119,6 +112,7 @@ def _portion(table: pl.DataFrame, part: str, rest: str, share: pl.Expr, *measure
 
 
 def _older(table: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns for patients aged 65 or more."""
     share = ((pl.col("age") - 48) / 25).clip(0.1, 1)
     table = _portion(table, "older", "younger", share, "fills", "paid", "days", "patients")
     is_small = _is_small(pl.col("older_patients")) | _is_small(pl.col("patients"))
@@ -130,6 +124,7 @@ def _older(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _prescribing(table: pl.DataFrame) -> pl.DataFrame:
+    """Add the subgroups and rates that only a summary of prescriptions has."""
     table = _portion(_older(table), "subsidised", "unsubsidised", pl.col("dual_share") ** 0.8, "paid")
     table = _portion(table, "advantage", "standalone", (pl.col("price_level") - 0.8) * 2.4, "paid")
     for name in _DRUG_CLASSES:
@@ -145,6 +140,7 @@ def _prescribing(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _demographics(random: Generator, table: pl.DataFrame, year: int) -> pl.DataFrame:
+    """Draw the patients' age, risk score, counts by group and chronic conditions."""
     count = len(table)
     patients, dual = table["patients"].to_numpy().astype(np.int64), table["dual_share"].to_numpy()
     chance = 1 / np.sqrt(patients)

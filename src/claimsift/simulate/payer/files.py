@@ -1,4 +1,4 @@
-"""Write a payer's files, one region at a time."""
+"""Write a simulated payer's files, one region at a time."""
 
 from pathlib import Path
 
@@ -9,20 +9,42 @@ from numpy.typing import NDArray
 
 from claimsift.core.errors import InputError
 from claimsift.simulate import exclusions, identities, layouts
-from claimsift.simulate.output import blocks, check_request, writing
+from claimsift.simulate.output import blocks, check_request, output_folder
 from claimsift.simulate.payer import care, codes, formats, region, schemes
 
 _BLOCK = 2_500
-_FOUND = 0.85  # the share of planted providers that the labels know of
+_LABELLED = 0.85  # The share of planted providers that the label file marks.
 _WRONGLY_LABELLED = 0.01
 
 
 def claims(
     out: Path | str, *, providers: int, seed: int = 0, layout: str = "kaggle", labels: bool = True
 ) -> list[Path]:
-    """Write a year of claims, about 105 for each provider, with their patients and labels. Returns the files.
+    """Write a year of simulated claims, with their patients and labels.
 
-    The `tuva` layout has NPIs and service lines, and comes with an exclusion list and a table of code pairs.
+    Parameters
+    ----------
+    out : Path or str
+        A folder that is new, empty, or holds an earlier simulation, which is replaced.
+    providers : int
+        How many providers to simulate. Each has about 105 claims on average.
+    seed : int, default 0
+        The same arguments and seed give the same files.
+    layout : {"kaggle", "tuva"}, default "kaggle"
+        "tuva" has NPIs and service lines, and comes with an exclusion list and a table of code pairs.
+    labels : bool, default True
+        Whether to write a label file.
+
+    Returns
+    -------
+    list of Path
+        The data files, sorted by name.
+
+    Examples
+    --------
+    >>> from claimsift import simulate
+    >>> [path.name for path in simulate.claims("tuva-claims", providers=20, layout="tuva")]
+    ['UPDATED.csv', 'code_pairs.csv', 'eligibility.csv', 'labels.csv', 'medical_claim.csv']
     """
     out = Path(out)
     check_request(providers, seed)
@@ -31,12 +53,12 @@ def claims(
     style = formats.FORMATS[layout]
     names = [name for name in schemes.SCHEMES if style.has_npis or name != "billed_after_exclusion"]
     patients_so_far = claims_so_far = 0
-    with writing(out) as output:
+    with output_folder(out) as output:
         for numbers in blocks(providers, _BLOCK, "Simulating claims"):
             random = np.random.default_rng([seed, 3, numbers.start])
             place = region.draw(random, numbers)
             rows, billers = schemes.plant(random, place, care.draw(random, place), names)
-            chance = pl.when(pl.col("scheme").is_null()).then(_WRONGLY_LABELLED).otherwise(_FOUND)
+            chance = pl.when(pl.col("scheme").is_null()).then(_WRONGLY_LABELLED).otherwise(_LABELLED)
             billers = billers.with_columns(
                 provider_id=style.provider_ids(billers["number"]),
                 is_labelled=(chance > random.random(len(billers))) & labels,
@@ -51,12 +73,12 @@ def claims(
             patients_so_far += len(patients)
             claims_so_far += len(rows)
             style.write(
-                output, formats.spell_claims(style, rows, billers), formats.spell_patients(style, patients)
+                output, formats.format_claims(style, rows, billers), formats.format_patients(style, patients)
             )
             if labels:
                 label = pl.when("is_labelled").then(pl.lit("Yes")).otherwise(pl.lit("No"))
                 output.append(style.label_file, billers.with_columns(label=label).select(**layouts.LABELS))
-            dates = exclusions.twentieths(style.year + random.uniform(0.1, 0.6, len(billers)))
+            dates = exclusions.effective_dates(style.year + random.uniform(0.1, 0.6, len(billers)))
             output.truth.append(
                 billers.select(
                     "provider_id",

@@ -1,8 +1,11 @@
-"""What each specialty bills, prescribes and orders.
+"""Read the codes that each specialty bills, prescribes and orders, and draw each provider's own.
 
-An item is a code in one variant. A provider takes up each of its specialty's groups by the chance written
-after the colon, and each item of such a group by `uptake`. It then gives the item to `reach` of its
-patients, `repeats` times a year, in `units` that cost `price` each. In Part D a unit is a month's supply.
+An item is a row of a program's file in `data`: a code in one variant, such as a place of service or a
+brand. Items belong to groups, and `specialties.csv` lists each specialty's groups as `group:chance`.
+
+A provider bills a group with that chance, and each item in it with the chance `uptake`. A share `reach` of
+its patients get the item, `repeats` times a year, in `units` that cost `price` each. For prescriptions, a
+unit is a month's supply.
 """
 
 from dataclasses import dataclass
@@ -14,16 +17,14 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-#: Invented items for each group: the long tail of codes that makes real files wide.
-_TAIL = {"part_b": 60, "part_d": 70, "dmepos": 24}
-#: The logarithm of the share of patients that such an item typically reaches.
-_TAIL_REACH = {"part_b": -4.2, "part_d": -5.3, "dmepos": -5.2}
-#: Groups whose real codes are few, or that no specialty has.
-_NO_TAIL = ("visits", "nursing", "chiropractic", "psychotherapy", "ambulance", "vaccines", "rare")
+from claimsift.simulate.programs.entries import Program
+
+#: These groups get no invented codes, since their real codes are few or no specialty has them.
+_NOT_INVENTED = ("visits", "nursing", "chiropractic", "psychotherapy", "ambulance", "vaccines", "rare")
 
 
 @dataclass(frozen=True)
-class Repertoire:
+class ProviderItems:
     """One entry for each provider and item, with the patients expected in an ordinary year."""
 
     provider: NDArray[np.int64]
@@ -48,11 +49,11 @@ def specialties() -> pl.DataFrame:
 
 
 @cache
-def items(program: str) -> pl.DataFrame:
-    """A program's items in the order of its files. A code in two groups has a row in each."""
-    listed = _read(program)
+def items(program: Program) -> pl.DataFrame:
+    """Return a program's items in the order of its files. A code in two groups has a row in each."""
+    listed = _read(program.name)
     return (
-        pl.concat([listed, _tail(program, listed)], how="diagonal_relaxed")
+        pl.concat([listed, _invented_items(program, listed)], how="diagonal_relaxed")
         .sort("code", "variant", "group")
         .with_columns(
             pl.col("tags").fill_null(""),
@@ -68,58 +69,63 @@ def items(program: str) -> pl.DataFrame:
 
 
 @cache
-def tagged(program: str, tag: str) -> NDArray[np.bool_]:
+def tagged(program: Program, tag: str) -> NDArray[np.bool_]:
+    """Return which of the program's items have the tag."""
     return items(program)["tags"].str.split(" ").list.contains(tag).to_numpy()
 
 
-def column(program: str, name: str) -> NDArray[np.float64]:
+def column(program: Program, name: str) -> NDArray[np.float64]:
     return items(program)[name].to_numpy()
 
 
 def draw(
-    random: Generator, program: str, specialty: NDArray[np.int64], panel: NDArray[np.float64]
-) -> Repertoire:
-    """What each provider with a panel of patients in this program offers them."""
+    random: Generator, program: Program, specialty: NDArray[np.int64], panel: NDArray[np.float64]
+) -> ProviderItems:
+    """Draw each provider's items, given its specialty and its number of patients (`panel`)."""
     uptake, reach = column(program, "uptake"), column(program, "reach")
     providers, chosen = [], []
-    for index, (menu, group, chances) in enumerate(_menus(program)):
+    for index, (offered, group, chances) in enumerate(_specialty_items(program)):
         members = np.flatnonzero((specialty == index) & (panel > 0))
         has_group = random.random((len(members), len(chances))) < chances
         has_group[:, :1] |= ~has_group.any(axis=1, keepdims=True)
-        has_item = random.random((len(members), len(menu)), dtype=np.float32) < uptake[menu]
+        has_item = random.random((len(members), len(offered)), dtype=np.float32) < uptake[offered]
         rows, columns = np.nonzero(has_group[:, group] & has_item)
         providers.append(members[rows])
-        chosen.append(menu[columns])
+        chosen.append(offered[columns])
     provider, item = np.concatenate(providers), np.concatenate(chosen)
     odds = reach[item] / (1 - reach[item]) * random.lognormal(-0.1, 0.75, len(item))
-    return Repertoire(provider, item, panel[provider] * odds / (1 + odds))
+    return ProviderItems(provider, item, panel[provider] * odds / (1 + odds))
 
 
 @cache
-def _menus(program: str) -> list[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]]:
-    """For each specialty: its items, the position of each item's group, and the chance of each group."""
+def _specialty_items(
+    program: Program,
+) -> list[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]]:
+    """List for each specialty its items, the position of each item's group, and each group's chance."""
     groups = items(program)["group"].to_list()
-    menus = []
+    found = []
     for text in specialties()["groups"]:
         entries = (entry.partition(":") for entry in text.split())
         chances = {name: float(chance or 1) for name, _, chance in entries if name in groups}
-        menu = [item for item, group in enumerate(groups) if group in chances]
-        positions = [list(chances).index(groups[item]) for item in menu]
-        menus.append((np.array(menu, np.int64), np.array(positions, np.int64), np.array([*chances.values()])))
-    return menus
+        offered = [item for item, group in enumerate(groups) if group in chances]
+        positions = [list(chances).index(groups[item]) for item in offered]
+        found.append(
+            (np.array(offered, np.int64), np.array(positions, np.int64), np.array([*chances.values()]))
+        )
+    return found
 
 
-def _tail(program: str, listed: pl.DataFrame) -> pl.DataFrame:
-    """Less common items like the listed ones. Their codes start with X, which no national code does."""
-    random = np.random.default_rng(0)  # the menu is the same under every seed
-    each = _TAIL[program]
-    groups = listed.filter(~pl.col("group").is_in(_NO_TAIL)).unique(
+def _invented_items(program: Program, listed: pl.DataFrame) -> pl.DataFrame:
+    """Invent uncommon items like the listed ones. Their codes start with X, which no national code does."""
+    random = np.random.default_rng(0)  # The items do not depend on the user's seed.
+    each = program.invented_codes
+    groups = listed.filter(~pl.col("group").is_in(_NOT_INVENTED)).unique(
         "group", keep="first", maintain_order=True
     )
     tail = groups[np.repeat(np.arange(len(groups)), each)]
     count, rank = len(tail), np.tile(np.arange(each), len(groups))
     number = pl.int_range(count).cast(pl.String).str.zfill(4)
-    reach = pl.Series(random.lognormal(_TAIL_REACH[program], 0.6, count))
+    reach = pl.Series(random.lognormal(program.invented_log_reach, 0.6, count))
     is_imaging = pl.col("group") == "imaging"
     tail = tail.with_columns(
         code="X" + number,
@@ -130,7 +136,7 @@ def _tail(program: str, listed: pl.DataFrame) -> pl.DataFrame:
         repeats=pl.col("repeats").sqrt(),
         units=pl.col("units").clip(upper_bound=2),
     )
-    if program != "part_d":
+    if not program.is_prescriptions:
         return tail
     is_brand = pl.Series(rank % 6 == 5)
     return tail.with_columns(
