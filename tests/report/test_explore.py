@@ -7,7 +7,9 @@ from polars.testing import assert_frame_equal
 
 from claimsift import labels, sources
 from claimsift.core.errors import InputError
-from claimsift.report.explore import claims, maps, public, write_profile
+from claimsift.report.explore import maps, write_profile
+from claimsift.report.explore.claims.counts import count_claims
+from claimsift.report.explore.public.counts import count_public
 from claimsift.report.explore.tallies import amount_band, quantiles
 from tests.browser import PHONE, browser, overflow, page  # noqa: F401
 from tests.frames import dataset_of
@@ -91,11 +93,11 @@ def test_four_columns_are_enough(show, tmp_path, size):
 def test_parts_and_row_order_change_nothing(tmp_path, monkeypatch):
     tables = simulated()
     dataset = dataset_of(tmp_path, **tables)
-    whole = claims.profile(dataset, labels.resolve(dataset))
+    whole = count_claims(dataset, labels.resolve(dataset))
     monkeypatch.setattr("claimsift.sources.dataset.PART_CLAIMS", 200)
     dataset = dataset_of(tmp_path, **{name: rows.reverse() for name, rows in tables.items()})
     assert len(dataset.parts(None, by="patient_id")) == 4
-    parted = claims.profile(dataset, labels.resolve(dataset))
+    parted = count_claims(dataset, labels.resolve(dataset))
     for name in whole.claims:
         assert_frame_equal(parted.claims[name], whole.claims[name])
     for name in whole.patients:
@@ -119,7 +121,7 @@ def test_public_files_count_each_provider_year_once(show, tmp_path):
     totals = pl.DataFrame({"provider_id": ["9001", "9001"], "period": [2020, 2021], "paid": [50, 70]})
     excluded = pl.DataFrame({"provider_id": "9002", "rule": "1128a1", "exclusion_date": [date(2022, 3, 1)]})
     dataset = dataset_of(tmp_path, part_b_lines=lines, part_b_totals=totals, exclusions=excluded)
-    assert public.profile(dataset, labels.resolve(dataset)).providers == 2
+    assert count_public(dataset, labels.resolve(dataset)).providers == 2
     tab = show(dataset)
     assert table(tab, "Years and labels") == {
         "2020": ["2", "$450", "1", "50.00%", "0"],

@@ -1,4 +1,4 @@
-"""Providers placed on a plane by PCA and by t-SNE, so that those who bill alike lie together."""
+"""Place providers on a plane by PCA and by t-SNE, so that those who bill alike lie together."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ import polars as pl
 from claimsift.core import progress
 from claimsift.core.hashing import remix, stable_hash
 
-# t-SNE is slow and a picture holds only so many points. Cases are rare, so they are sampled apart.
+# t-SNE is slow and a picture holds only so many points. Cases are rare, so they are sampled separately.
 MOST_CASES, MOST_OTHERS = 300, 900
 _FEWEST = 10
 
@@ -23,7 +23,7 @@ class ProviderMap:
 
 
 def sample(providers: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Those with the lowest hashes, so that sampling the parts' samples is the same as sampling the whole."""
+    """Sample providers by lowest hash, so that sampling the parts' samples equals sampling the whole."""
     ordered = providers[np.argsort(remix(stable_hash(providers["provider_id"]), seed))]
     return pl.concat(
         [ordered.filter(is_case=False).head(MOST_OTHERS), ordered.filter(is_case=True).head(MOST_CASES)]
@@ -31,13 +31,13 @@ def sample(providers: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 
 def place(providers: pl.DataFrame, seed: int) -> ProviderMap | None:
-    """Map rows of provider_id, is_case and measures. None when there is too little to tell them apart."""
+    """Map rows of provider_id, is_case and measures. Return None if they are too few or too alike."""
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
     from threadpoolctl import threadpool_limits
 
     progress.report("Mapping providers")
-    # Rounding drops the noise of summing in another order, which t-SNE would blow up into another picture.
+    # Rounding removes floating-point noise, which would be enough to make t-SNE draw another picture.
     logs = providers.drop("provider_id", "is_case").select(pl.all().cast(pl.Float64).arcsinh().round(5))
     known = logs.select(pl.when(pl.all().is_finite()).then(pl.all()))
     varied = known.select(column.name for column in known if column.drop_nulls().n_unique() > 1)

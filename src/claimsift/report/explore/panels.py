@@ -1,4 +1,4 @@
-"""Tallies as tables and charts. Each function gives one panel, or none when the files lack the column."""
+"""Draw tallies as tables and charts. Most functions return one panel, or none if the column is absent."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -22,14 +22,14 @@ Series = dict[str, pl.DataFrame]
 
 
 def split(tally: pl.DataFrame) -> Series:
-    """Cases beside the others, or nothing where there are not both."""
+    """Split a tally into known cases and others. Return nothing unless it has both."""
     if tally["is_case"].n_unique() < 2:
         return {}
     return {CASES: tally.filter(is_case=True), OTHERS: tally.filter(is_case=False)}
 
 
 def tones(names: Iterable[str]) -> dict[str, int]:
-    """The colour of each series."""
+    """Return the colour of each series."""
     return {name: _TONES[name] for name in names}
 
 
@@ -37,14 +37,17 @@ def _sums(tally: pl.DataFrame, column: str) -> dict[Any, float]:
     return dict(tally.drop_nulls("key").group_by("key").agg(pl.col(column).sum()).sort("key").iter_rows())
 
 
-def _bars(shares: dict[str, list[float | None]]) -> list[list[Bar]]:
-    """Rows of bars on one scale, from a column of shares for each series."""
-    longest = max((share or 0 for column in shares.values() for share in column), default=0) or 1
-    columns = [
+def _share_table(
+    head: tuple[str, str], labels: list[tuple[str, str]], columns: dict[str, list[float | None]]
+) -> PageTable:
+    """Make a table with two cells of `labels` on each row, and then a bar for each column of shares."""
+    longest = max((share or 0 for column in columns.values() for share in column), default=0) or 1
+    bars = (
         [Bar(percent(share, 2), max(share or 0, 0) / longest, _TONES[name]) for share in column]
-        for name, column in shares.items()
-    ]
-    return [list(row) for row in zip(*columns, strict=True)]
+        for name, column in columns.items()
+    )
+    rows: Rows = [[*cells, *own] for cells, *own in zip(labels, *bars, strict=True)]
+    return PageTable([*head, *("Share" if name == ALL else name for name in columns)], rows)
 
 
 def shares(
@@ -57,7 +60,7 @@ def shares(
     top: int | None = TOP,
     by: str = "count",
 ) -> list[Panel]:
-    """Each key's share of `whole` and of each series: the `top` largest keys, or all of them in order."""
+    """Tabulate each key's share of `whole` and of each series: the `top` largest, or all in order."""
     totals = _sums(whole, by)
     if not totals:
         return []
@@ -69,11 +72,9 @@ def shares(
         total = sum(sums.values())
         columns[label] = [sums.get(key, 0) / total if total > 0 else None for key in keys]
     write = short_money if by == "paid" else count
-    rows: Rows = [
-        [name(key), write(totals[key]), *bars] for key, bars in zip(keys, _bars(columns), strict=True)
-    ]
+    table = _share_table(head, [(name(key), write(totals[key])) for key in keys], columns)
     note = f"The top {len(keys)} of {count(len(totals))}." if len(keys) < len(totals) else ""
-    return [Panel(title, PageTable([*head, "Share", *series], rows), note)]
+    return [Panel(title, table, note)]
 
 
 def rates(
@@ -86,7 +87,7 @@ def rates(
     ranked: bool = True,
     note: str = "",
 ) -> list[Panel]:
-    """How often each key's test holds, in a tally with `hits`."""
+    """Tabulate each key's `hits` as a share of its `count`, in `whole` and in each series."""
     whole = whole.filter(pl.col("count") > 0)
     found = _sums(whole, "hits")
     if not found:
@@ -97,14 +98,12 @@ def rates(
     for label, tally in ({ALL: whole} | series).items():
         hits, rows = _sums(tally, "hits"), _sums(tally, "count")
         columns[label] = [hits[key] / rows[key] if rows.get(key) else None for key in keys]
-    cells: Rows = [
-        [name(key), count(found[key]), *bars] for key, bars in zip(keys, _bars(columns), strict=True)
-    ]
-    return [Panel(title, PageTable([*head, "Share", *series], cells), note)]
+    table = _share_table(head, [(name(key), count(found[key])) for key in keys], columns)
+    return [Panel(title, table, note)]
 
 
 def missing(title: str, tally: pl.DataFrame, given: frozenset[str]) -> list[Panel]:
-    """The columns with blanks, and a note of those that the files do not have at all."""
+    """Tabulate the columns with blanks, and name those that the files do not have at all."""
     if not given:
         return []
     blanks = _sums(tally, "hits")
@@ -127,7 +126,7 @@ def distribution(
     grid: Sequence[int] = (),
     height: int = charts.HEIGHT,
 ) -> list[Panel]:
-    """Each series' shares: columns when `name` labels the keys, or else lines. `grid` fills gaps."""
+    """Chart each series' shares: as columns if `name` labels the keys, else as lines. `grid` fills gaps."""
     series = {label: tally for label, tally in series.items() if tally["key"].count()}
     sums = {label: _sums(tally, "count") for label, tally in series.items()}
     keys = sorted({key for counts in sums.values() for key in counts})
@@ -150,18 +149,18 @@ def distribution(
 
 
 def compared(tally: pl.DataFrame) -> Series:
-    """Cases and others where there are both, and otherwise everyone."""
+    """Split a tally into known cases and others if it has both, and otherwise keep it whole."""
     return split(tally) or {ALL: tally}
 
 
 def banded(title: str, tally: pl.DataFrame, along: str, unit: str, name: Callable[[Any], str]) -> list[Panel]:
-    """The distribution of a tally over `amount_band`."""
+    """Chart the distribution of a tally whose keys come from `amount_band`."""
     x = charts.axis(f"{along}, from each figure up to the next")
     return distribution(title, compared(tally), x, unit, name=name, grid=AMOUNT_BANDS)
 
 
 def provider_maps(placed: ProviderMap | None, whose: str = "") -> Section:
-    """The PCA and t-SNE maps, and what the PCA's axes mean."""
+    """Draw the PCA and t-SNE maps, and a table of what the PCA's axes mean."""
     if placed is None:
         return Section("Maps", ["There are too few providers, or they are too alike, to map."])
     cases = int(placed.points["is_case"].sum())

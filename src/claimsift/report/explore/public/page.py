@@ -1,4 +1,4 @@
-"""The profile of the public files, as sections of a page."""
+"""Draw the profile of the public files as sections of a page."""
 
 from dataclasses import replace
 from textwrap import shorten
@@ -8,7 +8,7 @@ import polars as pl
 from claimsift.report import charts
 from claimsift.report.blocks import PageTable, Panel, Section, Tile
 from claimsift.report.explore import panels
-from claimsift.report.explore.public import ProgramProfile, PublicProfile
+from claimsift.report.explore.public.counts import ProgramProfile, PublicProfile
 from claimsift.report.formats import ABSENT, count, percent, plural, round_money, short_money, words
 
 _KEY = pl.col("key")
@@ -16,8 +16,8 @@ _KINDS = {False: "Individual", True: "Organisation"}
 _RURALITY = ("Metropolitan", "Micropolitan", "Small town", "Rural")
 
 
-def draw(profile: PublicProfile) -> tuple[list[Tile], list[Section]]:
-    """The headline numbers and the sections."""
+def draw_public(profile: PublicProfile) -> tuple[list[Tile], list[Section]]:
+    """Return the page's headline numbers and its sections."""
     years = sorted({year for program in profile.programs for year in program.tallies["year"]["key"]})
     span = str(years[0]) if len(years) == 1 else f"{years[0]} to {years[-1]}"
     tiles = [Tile("Providers", count(profile.providers), span)]
@@ -26,7 +26,7 @@ def draw(profile: PublicProfile) -> tuple[list[Tile], list[Section]]:
         paid, rows = (program.tallies["year"][column].sum() for column in ("paid", "count"))
         tiles.append(Tile(f"Paid in {program.title}", short_money(paid), plural(int(rows), "provider-year")))
         for kind, what in [("totals", "provider summaries"), ("lines", "lines")]:
-            # The programs share their tables, so a column that one lacks is not worth a mention.
+            # All programs share one set of columns, so it is normal for a program to lack some.
             given = program.given[kind]
             tally = program.tallies[f"missing_{kind}"].filter(_KEY.is_in(sorted(given)))
             blanks += panels.missing(f"In {program.title} {what}", tally, given)
@@ -122,11 +122,9 @@ def _codes(tally: pl.DataFrame) -> list[Panel]:
     )
 
     def name(code: str) -> str:
-        return (
-            shorten(f"{code} {descriptions.get(code, '')}", 80, placeholder="\N{HORIZONTAL ELLIPSIS}")
-            if code in descriptions
-            else code
-        )
+        if code not in descriptions:
+            return code
+        return shorten(f"{code} {descriptions[code]}", 80, placeholder="\N{HORIZONTAL ELLIPSIS}")
 
     return [
         *panels.shares("Top codes by dollars", ("Code", "Paid"), tally, name=name, by="paid"),

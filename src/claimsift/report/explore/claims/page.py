@@ -1,4 +1,4 @@
-"""The profile of claims, as sections of a page."""
+"""Draw the profile of claims as sections of a page."""
 
 from collections.abc import Callable
 
@@ -6,17 +6,19 @@ import polars as pl
 
 from claimsift.report import charts
 from claimsift.report.blocks import Bar, PageTable, Panel, Section, Tile
-from claimsift.report.explore import panels, patients_page
-from claimsift.report.explore.claims import PHYSICIANS, ClaimsProfile
+from claimsift.report.explore import panels
+from claimsift.report.explore.claims.counts import PHYSICIANS, ClaimsProfile
+from claimsift.report.explore.claims.patient_page import draw_patients
 from claimsift.report.explore.tallies import Tallies, amount_band, quantiles
 from claimsift.report.formats import count, money, percent, plural, round_money, short_money, words
 
 _KEY, _WITHIN = pl.col("key"), pl.col("within")
-_LONGEST = 40  # days; longer claims are drawn here, so that one of a year cannot squash the rest
+#: Longer claims are drawn at this many days, so that one very long claim does not stretch the axis.
+_LONGEST = 40
 
 
-def draw(profile: ClaimsProfile) -> tuple[list[Tile], list[Section]]:
-    """The headline numbers and the sections."""
+def draw_claims(profile: ClaimsProfile) -> tuple[list[Tile], list[Section]]:
+    """Return the page's headline numbers and its sections."""
     providers, tallies = profile.providers, profile.claims
     claims, paid = float(providers["count"].sum()), float(providers["paid"].sum())
     cases = int(providers["is_case"].sum())
@@ -37,7 +39,7 @@ def draw(profile: ClaimsProfile) -> tuple[list[Tile], list[Section]]:
         _days(tallies["days"]),
         Section("Providers", [], _providers(profile)),
         Section("Codes", [], _codes(tallies)),
-        *patients_page.draw(profile),
+        *draw_patients(profile),
         Section("Missing values", ["A blank is often right: most patients have no date of death."], blanks),
         panels.provider_maps(profile.map),
     ]
@@ -54,18 +56,13 @@ def _labels(profile: ClaimsProfile) -> Section:
     ]
     if listed.height:
         rows.insert(0, _balance("Label file", listed, count))
-    found = [
-        Panel(
-            "Label balance",
-            PageTable(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows),
-        )
-    ]
+    table = PageTable(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows)
     text = ["A label belongs to a provider, and so to all of its claims, honest or not."]
     if profile.providers["is_case"].any():
         text.append(
             "Below, known cases are set beside all other providers, each as a share of its own total."
         )
-    return Section("Labels", text, found)
+    return Section("Labels", text, [Panel("Label balance", table)])
 
 
 def _balance(title: str, sums: pl.DataFrame, write: Callable[[float], str]) -> list[str | Bar]:
@@ -124,16 +121,10 @@ def _months(tally: pl.DataFrame) -> list[Panel]:
 
 def _days(tally: pl.DataFrame) -> Section:
     stays = tally.drop_nulls("within")
-    found = []
+    found, x = [], charts.axis(f"Days ({_LONGEST} means {_LONGEST} or more)", "d")
     for title, table in [("Claim days", tally), ("Hospital days", stays.with_columns(key=_WITHIN))]:
         capped = panels.compared(table.with_columns(_KEY.clip(0, _LONGEST)))
-        found += panels.distribution(
-            title,
-            capped,
-            charts.axis(f"Days ({_LONGEST} means {_LONGEST} or more)", "d"),
-            "claims",
-            grid=range(_LONGEST + 1),
-        )
+        found += panels.distribution(title, capped, x, "claims", grid=range(_LONGEST + 1))
     means = tally.group_by("is_case", key=_KEY.clip(0, _LONGEST)).agg(
         pl.col("paid").sum() / pl.col("count").sum()
     )
@@ -142,12 +133,7 @@ def _days(tally: pl.DataFrame) -> Section:
         table = pl.concat(
             part.select(x="key", y="paid", series=pl.lit(label)) for label, part in series.items()
         ).sort("series", "x")
-        chart = charts.lines(
-            table,
-            charts.axis(f"Days ({_LONGEST} means {_LONGEST} or more)", "d"),
-            charts.axis("Mean paid", "$,~f"),
-            panels.tones(series),
-        )
+        chart = charts.lines(table, x, charts.axis("Mean paid", "$,~f"), panels.tones(series))
         found.append(Panel("Paid by length of claim", chart))
     text = ["Claim days run from a claim's start to its end."]
     if stays.height:
@@ -164,24 +150,22 @@ def _days(tally: pl.DataFrame) -> Section:
 
 
 def _gap(days: int) -> str:
-    return {-1: "Shorter", 0: "As long", 4: "4 or more days longer"}.get(
-        days, f"{plural(days, 'day')} longer"
-    )
+    names = {-1: "Shorter", 0: "As long", 4: "4 or more days longer"}
+    return names.get(days, f"{plural(days, 'day')} longer")
 
 
 def _providers(profile: ClaimsProfile) -> list[Panel]:
     tallies = profile.claims
     found = []
     for title, tally in _by_setting(tallies["providers"], "Top providers"):
-        found += _top_providers(f"{title}, by claims", tally, "count") + _top_providers(
-            f"{title}, by dollars", tally, "paid"
-        )
+        found.append(_top_providers(f"{title}, by claims", tally, "count"))
+        found.append(_top_providers(f"{title}, by dollars", tally, "paid"))
     for column in PHYSICIANS:
         found += panels.shares(f"Top {words(column).lower()}s", ("Physician", "Claims"), tallies[column])
     return found + panels.shares("Specialties", ("Specialty", "Claims"), tallies["specialty"])
 
 
-def _top_providers(title: str, tally: pl.DataFrame, by: str) -> list[Panel]:
+def _top_providers(title: str, tally: pl.DataFrame, by: str) -> Panel:
     claims, paid = float(tally["count"].sum()), float(tally["paid"].sum())
     top = tally.sort(by, "key", descending=[True, False]).head(panels.TOP)
     rows = [
@@ -194,13 +178,8 @@ def _top_providers(title: str, tally: pl.DataFrame, by: str) -> list[Panel]:
         ]
         for row in top.iter_rows(named=True)
     ]
-    return [
-        Panel(
-            title,
-            PageTable(["Provider", "Claims", "Share", "Paid", "Share"], rows),
-            f"Of {plural(tally.height, 'provider')}.",
-        )
-    ]
+    table = PageTable(["Provider", "Claims", "Share", "Paid", "Share"], rows)
+    return Panel(title, table, f"Of {plural(tally.height, 'provider')}.")
 
 
 def _codes(tallies: Tallies) -> list[Panel]:

@@ -1,4 +1,4 @@
-"""The numbers behind the profile of claims, in one pass over shares of the patients."""
+"""Count what the profile of claims shows, one part of the patients at a time."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -9,7 +9,8 @@ import polars as pl
 from claimsift.core import workers
 from claimsift.core.tables import CLAIMS, CONDITIONS, PATIENTS
 from claimsift.labels import Labels
-from claimsift.report.explore import maps, patients
+from claimsift.report.explore import maps
+from claimsift.report.explore.claims.patient_counts import condition_details, demographics
 from claimsift.report.explore.tallies import IS_CASE, LABEL_NAME, Tallies, add_up, collect, missing, tally
 from claimsift.sources import Dataset, Part
 
@@ -22,7 +23,7 @@ _HOSPITAL_DAYS = (pl.col("discharge_date") - pl.col("admission_date")).dt.total_
 
 @dataclass(frozen=True)
 class ClaimsProfile:
-    """`claims` counts claims, or the codes on them; `patients` counts the rows of the patient file."""
+    """The numbers on the page. `claims` tallies claims or their codes, and `patients` the patient file."""
 
     first_day: date
     last_day: date
@@ -36,7 +37,7 @@ class ClaimsProfile:
     notes: list[str]
 
 
-def profile(dataset: Dataset, labels: Labels, seed: int = 0) -> ClaimsProfile:
+def count_claims(dataset: Dataset, labels: Labels, seed: int = 0) -> ClaimsProfile:
     """Count everything that the page shows."""
     claims = dataset.scan("claims")
     span = claims.filter(pl.col("start_date") <= dataset.last_day()).select(
@@ -83,19 +84,18 @@ def _count(dataset: Dataset, providers: pl.DataFrame, last_day: date, part: Part
     yearly_paid = pl.sum_horizontal("inpatient_paid", "outpatient_paid")
     everyone = people.with_columns(is_case=False, paid=yearly_paid)
     of_patients = {
-        **patients.demographics(everyone, last_day),
-        **patients.condition_details(everyone),
+        **demographics(everyone, last_day),
+        **condition_details(everyone),
         "missing": missing(everyone, _PATIENT_COLUMNS),
     }
-    return collect(
-        {
-            **_of_claims(claims),
-            "services": tally(labelled("claim_lines"), pl.col("code")),
-            "provider_sums": _provider_sums(claims, people),
-            **patients.demographics(with_patient, last_day),
-            **{f"patients.{name}": query for name, query in of_patients.items()},
-        }
-    )
+    queries = {
+        **_of_claims(claims),
+        "services": tally(labelled("claim_lines"), pl.col("code")),
+        "provider_sums": _provider_sums(claims, people),
+        **demographics(with_patient, last_day),
+        **{f"patients.{name}": query for name, query in of_patients.items()},
+    }
+    return collect(queries)
 
 
 def _of_claims(claims: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
@@ -110,7 +110,7 @@ def _of_claims(claims: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
             )
             for column in ("diagnoses", "procedures")
         },
-        # To the dollar, amounts have few enough values to give quantiles without holding every claim.
+        # Rounded to the dollar, amounts have few enough values to give quantiles without holding every claim.
         **{
             column: tally(claims, pl.col(column).round(), setting, paid=pl.col(column))
             for column in ("paid", "deductible", "charged")
@@ -124,7 +124,7 @@ def _of_claims(claims: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
 
 
 def _provider_sums(claims: pl.LazyFrame, people: pl.LazyFrame) -> pl.LazyFrame:
-    """A part holds all of its patients' claims, so even distinct patients add up."""
+    """Sum each provider's claims. No patient is in two parts, so even distinct patients add up."""
     sickness = people.select("patient_id", conditions=pl.sum_horizontal(CONDITIONS))
     return tally(
         claims.join(sickness, on="patient_id", how="left"),

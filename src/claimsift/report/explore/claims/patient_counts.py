@@ -1,4 +1,4 @@
-"""Tallies of who the patients are. They apply alike to patients and to claims joined with their patient."""
+"""Count patients' demographics and conditions, in the patient file or on claims joined with it."""
 
 from datetime import date
 from itertools import combinations_with_replacement
@@ -24,7 +24,7 @@ def _age_band(as_of: date) -> pl.Expr:
 
 
 def demographics(rows: pl.LazyFrame, as_of: date) -> dict[str, pl.LazyFrame]:
-    """Birth, age on `as_of` or at death, sex, race, place and chronic conditions."""
+    """Tally birth year, age on `as_of` or at death, sex, race, place and chronic conditions."""
     has_conditions = pl.any_horizontal(pl.col(CONDITIONS).is_not_null())
     age_band = _age_band(as_of)
     return {
@@ -42,7 +42,7 @@ def demographics(rows: pl.LazyFrame, as_of: date) -> dict[str, pl.LazyFrame]:
 
 
 def condition_details(patients: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
-    """Every pair of conditions, and yearly spending with and without each condition."""
+    """Tally every pair of conditions, and yearly spending with and without each condition."""
     pairs = combinations_with_replacement(CONDITIONS, 2)
     known = patients.filter(pl.any_horizontal(pl.col("inpatient_paid", "outpatient_paid").is_not_null()))
     return {

@@ -1,4 +1,4 @@
-"""The numbers behind the profile of the public files, one program, year and share of providers at a time."""
+"""Count what the profile of the public files shows, for one program, year and part at a time."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -43,7 +43,7 @@ _MAPPED = {
 
 @dataclass(frozen=True)
 class ProgramProfile:
-    """One program's tallies count provider-years, except those of its codes, which count lines."""
+    """One program's numbers. Its tallies count provider-years, except that those of codes count lines."""
 
     title: str
     tallies: Tallies
@@ -53,7 +53,7 @@ class ProgramProfile:
 
 @dataclass(frozen=True)
 class PublicProfile:
-    """The maps are of the first program."""
+    """The numbers on the page. The maps show the first program's providers."""
 
     programs: list[ProgramProfile]
     providers: int
@@ -69,7 +69,7 @@ class _Counted:
     roster: pl.DataFrame
 
 
-def profile(dataset: Dataset, labels: Labels, seed: int = 0) -> PublicProfile:
+def count_public(dataset: Dataset, labels: Labels, seed: int = 0) -> PublicProfile:
     """Count everything that the page shows."""
     programs, samples, rosters = [], [], []
     for program in dataset.programs():
@@ -132,7 +132,7 @@ def _count(dataset: Dataset, labels: Labels, program: Program, seed: int, part: 
 
 
 def _add_lines(lines: pl.LazyFrame) -> pl.LazyFrame:
-    """Providers with lines but no summary. Patients are left unknown, since one is on many lines."""
+    """Sum the lines of providers with no summary. Patients cannot be summed, as one is on many lines."""
     sums = [
         pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in ("paid", "services", "claims")
     ]

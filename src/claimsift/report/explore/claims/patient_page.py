@@ -1,4 +1,4 @@
-"""The sections of the claims profile about patients and their chronic conditions."""
+"""Draw the sections of the claims profile about patients and their chronic conditions."""
 
 from typing import Any
 
@@ -8,16 +8,16 @@ from claimsift.core.tables import CONDITIONS
 from claimsift.report import charts
 from claimsift.report.blocks import PageTable, Panel, Section
 from claimsift.report.explore import panels
-from claimsift.report.explore.claims import ClaimsProfile
-from claimsift.report.explore.patients import AGE_BANDS, LINKED
+from claimsift.report.explore.claims.counts import ClaimsProfile
+from claimsift.report.explore.claims.patient_counts import AGE_BANDS, LINKED
 from claimsift.report.formats import money, plural, words
 
 _KEY, _WITHIN = pl.col("key"), pl.col("within")
 _NAMES = {"alzheimers": "Alzheimer's", "ischemic_heart_disease": "Ischemic heart"}
 
 
-def draw(profile: ClaimsProfile) -> list[Section]:
-    """Both sections, or a sentence on what a patient file would add."""
+def draw_patients(profile: ClaimsProfile) -> list[Section]:
+    """Return the two sections or, without a patient file, a sentence on what one would add."""
     if not profile.given["patients"]:
         return [
             Section("Patients", ["A patient file would add age, sex, race, place and chronic conditions."])
@@ -38,8 +38,8 @@ def _name(condition: str) -> str:
     return _NAMES.get(condition, words(condition))
 
 
-def _both(profile: ClaimsProfile, topic: str, key: pl.Expr = _KEY) -> tuple[pl.DataFrame, panels.Series]:
-    """A topic's tally of patients, and its tallies of claims by label."""
+def _tallies(profile: ClaimsProfile, topic: str, key: pl.Expr = _KEY) -> tuple[pl.DataFrame, panels.Series]:
+    """Return a topic's tally of patients, and its tallies of known cases' and others' claims."""
     patients, claims = (
         tallies[topic].with_columns(key=key) for tallies in (profile.patients, profile.claims)
     )
@@ -49,7 +49,7 @@ def _both(profile: ClaimsProfile, topic: str, key: pl.Expr = _KEY) -> tuple[pl.D
 def _chart(
     profile: ClaimsProfile, topic: str, title: str, x: charts.Axis, key: pl.Expr = _KEY, **options: Any
 ) -> list[Panel]:
-    patients, claims = _both(profile, topic, key)
+    patients, claims = _tallies(profile, topic, key)
     unit = "patients or claims" if claims else "patients"
     return panels.distribution(title, {panels.PATIENTS: patients} | claims, x, unit, **options)
 
@@ -62,50 +62,42 @@ def _demographics(profile: ClaimsProfile) -> list[Panel]:
         pl.concat_str(_KEY, pl.format("in state {}", _WITHIN), separator=" ", ignore_nulls=True)
     )
 
+    years = charts.axis("Year of birth", "d", zero=False, nice=False)
     return [
-        *_chart(
-            profile,
-            "birth_year",
-            "Birth year",
-            charts.axis("Year of birth", "d", zero=False, nice=False),
-            grid=range(10_000),
-        ),
+        *_chart(profile, "birth_year", "Birth year", years, grid=range(10_000)),
         *_chart(profile, "age_by_sex", "Age", charts.axis("Age"), name=AGE_BANDS.get),
         *_chart(profile, "age_by_sex", "Sex", charts.axis("Sex"), _WITHIN, name=words),
         *panels.shares(
-            "Age band by sex", ("Age, sex", "Patients"), *_both(profile, "age_by_sex", age_and_sex), top=None
+            "Age band by sex",
+            ("Age, sex", "Patients"),
+            *_tallies(profile, "age_by_sex", age_and_sex),
+            top=None,
         ),
-        *panels.shares("Race", ("Race", "Patients"), *_both(profile, "race"), name=words),
-        *panels.shares("State", ("State", "Patients"), *_both(profile, "state")),
-        *panels.shares("County", ("County", "Patients"), *_both(profile, "county", county)),
+        *panels.shares("Race", ("Race", "Patients"), *_tallies(profile, "race"), name=words),
+        *panels.shares("State", ("State", "Patients"), *_tallies(profile, "state")),
+        *panels.shares("County", ("County", "Patients"), *_tallies(profile, "county", county)),
     ]
 
 
 def _conditions(profile: ClaimsProfile) -> list[Panel]:
+    x = charts.axis("Chronic conditions")
     found = [
-        *_chart(
-            profile,
-            "condition_count",
-            "Conditions at once",
-            charts.axis("Chronic conditions"),
-            name=str,
-            height=charts.TALL,
-        ),
+        *_chart(profile, "condition_count", "Conditions at once", x, name=str, height=charts.TALL),
         *_pairs(profile.patients["pairs"]),
         *panels.rates(
-            "Chronic conditions", ("Condition", "Patients"), *_both(profile, "conditions"), name=_name
+            "Chronic conditions", ("Condition", "Patients"), *_tallies(profile, "conditions"), name=_name
         ),
         *_spending(profile.patients["spending"]),
     ]
     for first, second in LINKED:
         names = ["Both", f"{_name(first)} only", f"{_name(second)} only", "Neither"]
-        tallies = _both(profile, first, 3 - 2 * _KEY.cast(pl.Int8) - _WITHIN.cast(pl.Int8))
+        tallies = _tallies(profile, first, 3 - 2 * _KEY.cast(pl.Int8) - _WITHIN.cast(pl.Int8))
         title = f"{_name(first)} against {_name(second).lower()}"
         found += panels.shares(title, ("Has", "Patients"), *tallies, name=names.__getitem__, top=None)
     return found + panels.rates(
         "Alzheimer's by age",
         ("Age", "Patients"),
-        *_both(profile, "alzheimers_by_age"),
+        *_tallies(profile, "alzheimers_by_age"),
         name=AGE_BANDS.__getitem__,
         ranked=False,
     )
@@ -140,8 +132,5 @@ def _spending(tally: pl.DataFrame) -> list[Panel]:
         for condition in present
     ]
     note = "Mean inpatient and outpatient dollars a patient."
-    return (
-        [Panel("Yearly spending", PageTable(["Condition", "With it", "Without"], rows), note, narrow=True)]
-        if rows
-        else []
-    )
+    table = PageTable(["Condition", "With it", "Without"], rows)
+    return [Panel("Yearly spending", table, note, narrow=True)] if rows else []

@@ -1,0 +1,1 @@
+"""The profile of the public files. `counts` counts, and `page` draws."""
