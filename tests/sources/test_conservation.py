@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from claimsift.sources import ReadOptions, dataset, load
 from claimsift.sources.cache import store
 from claimsift.sources.claims import merge
-from claimsift.sources.merging import public
+from claimsift.sources.merge import public
 from claimsift.sources.readers import delimited
 from tests.sources.samples import PART_B_HEADER
 

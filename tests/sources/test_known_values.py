@@ -9,7 +9,7 @@ import pytest
 
 from claimsift.sources import ReadOptions, draft_mapping, inspect, load, reconcile
 from claimsift.sources.layouts import recognise
-from claimsift.sources.layouts.layout import plain
+from claimsift.sources.layouts.layout import normalise
 
 KNOWN = {
     "kaggle/train/Train-*": {"kind": "labels", "rows": 5410},
@@ -133,10 +133,10 @@ def test_every_field_is_found_in_the_catalogs_headers(outside):
     with (outside / "catalog/columns.csv").open(encoding="utf-8") as stream:
         for row in csv.DictReader(stream):
             families[row["title"]].append(row["field"])
-    layouts = {recognise(names): {plain(name) for name in names} for names in families.values()}
+    layouts = {recognise(names): {normalise(name) for name in names} for names in families.values()}
     assert len(layouts) == 6
     for layout, names in layouts.items():
-        absent = {name for name, field in layout.fields.items() if plain(field.headers[0]) not in names}
+        absent = {name for name, field in layout.fields.items() if normalise(field.headers[0]) not in names}
         unpublished = (
             {"street", "zip_code", "is_organization", "rurality"} if layout.table == "part_d_lines" else set()
         )

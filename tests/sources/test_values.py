@@ -7,7 +7,7 @@ from claimsift.core.errors import InputError
 from claimsift.sources.values.dates import BIRTH_DATE, DATE, DEATH_DATE
 from claimsift.sources.values.numbers import AMOUNT, PAYMENT
 from claimsift.sources.values.specialties import current_name
-from claimsift.sources.values.words import HCPCS, ICD, IDENTIFIER, OPTIONAL_ID, PARTY, PROCEDURE, ZIP_CODE
+from claimsift.sources.values.words import HCPCS, ICD, IDENTIFIER, OPTIONAL_ID, PARTY_ID, PROCEDURE, ZIP_CODE
 from tests.sources.samples import KAGGLE_HEADER
 
 SPELLINGS = (
@@ -31,8 +31,12 @@ PLACEHOLDERS = "1000-01-01 1753-01-01 1899-12-30 1/1/1900 9999-12-31 99991231 00
         ),
         (DATE, dict.fromkeys(PLACEHOLDERS.split()), []),
         (DEATH_DATE, dict.fromkeys(["1/1/00", "12/31/99", "1970-01-01"]) | {"1/1/15": date(2015, 1, 1)}, []),
-        (PARTY, dict.fromkeys(["9999999999", "0000000000", "UNKNOWN", "-1"]) | {"0": "0", "999": "999"}, []),
-        (PARTY, {"9000000009": "9000000009", "0": None, "9,999,999,999": None}, []),
+        (
+            PARTY_ID,
+            dict.fromkeys(["9999999999", "0000000000", "UNKNOWN", "-1"]) | {"0": "0", "999": "999"},
+            [],
+        ),
+        (PARTY_ID, {"9000000009": "9000000009", "0": None, "9,999,999,999": None}, []),
         (OPTIONAL_ID, {"0": None, "000": None, "10": "10"}, []),
         (PAYMENT, {"9999999.99": None, "NULL": None, "2500000": 2_500_000}, ["7000000000000", "*", "#N/A"]),
         (PROCEDURE, dict.fromkeys(["9904", "9,904", "9.904", "9 904", "9904.0"], "9904"), []),

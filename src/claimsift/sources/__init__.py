@@ -1,13 +1,13 @@
-"""Reading: any supported file in, canonical tables out. Only here is a publisher's column name known.
+"""Read any supported file into the canonical tables. Only this package knows publishers' column names.
 
-Start at `loading.py`. A file goes through `readers` (bytes to cells), `layouts` or a `mapping` (which column
-is what), `values` (cells to values) and `conversion` into the `cache`. Then `claims` and `merging` make one
+Start at `loader.py`. A file goes through `readers` (bytes to cells), `layouts` or a `mapping` (which column
+is what), `values` (cells to values) and `conversion` into the `cache`. Then `claims` and `merge` make one
 table of each kind, and `reconciliation` accounts for every dollar.
 """
 
 from claimsift.sources.cache.store import Part
 from claimsift.sources.dataset import Dataset
-from claimsift.sources.loading import inspect, load
+from claimsift.sources.loader import inspect, load
 from claimsift.sources.mapping.draft import draft_mapping, write_draft
 from claimsift.sources.reconciliation import Reconciliation, reconcile
 from claimsift.sources.records import ReadOptions, SourceFile

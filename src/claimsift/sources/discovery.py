@@ -31,7 +31,7 @@ class InputFile:
 def find_files(
     paths: Sequence[Path], cases: Sequence[Path] = (), unlisted: Iterable[Path | None] = ()
 ) -> tuple[list[InputFile], list[SourceFile]]:
-    """Each file to read, once and in an order of its own, and all that is passed over.
+    """Return the files to read, each once and sorted by name, and records of those passed over.
 
     What is `unlisted`, such as the mapping and the cache, is neither read nor reported.
     """
@@ -63,7 +63,7 @@ def is_simulated(files: Iterable[Path]) -> bool:
 
 
 def _walk(folder: Path, own: set[Path], above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, str | None]]:
-    """Each file under the folder, with the reason if it is passed over. So may a whole folder be."""
+    """Yield each file under the folder, with the reason if it or a whole subfolder is passed over."""
     real = folder.resolve()
     if (folder / RESULTS_MARKER).exists():
         yield folder, "a folder of claimsift's results"
@@ -85,7 +85,7 @@ def _walk(folder: Path, own: set[Path], above: tuple[Path, ...] = ()) -> Iterato
 
 
 def _with_folders(files: Sequence[InputFile]) -> list[InputFile]:
-    """Files of one name are told apart by their paths below the folder that they share."""
+    """Give files that share a name as much of their path as tells them apart."""
     by_name = defaultdict(list)
     for file in files:
         by_name[file.path.name].append(file.path.parent)

@@ -1,4 +1,4 @@
-"""What the patient files know that nobody could have known within a window of claims."""
+"""Hide what the patient files say about times after a window of claims, to keep it out of the features."""
 
 from datetime import date
 
@@ -13,7 +13,7 @@ ONSETS: Columns = {f"{condition}_onset": pl.Date for condition in CONDITIONS}
 
 
 def without_hindsight(patients: pl.LazyFrame, until: date) -> pl.LazyFrame:
-    """The patients as they were known on `until`."""
+    """Return the patients as they were known on `until`."""
     died_by_then = pl.coalesce("alive_until", "death_date") <= until
     return patients.with_columns(
         *(pl.lit(None, PATIENTS[name]).alias(name) for name in ANNUAL),

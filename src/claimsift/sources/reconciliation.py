@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from claimsift.sources.records import Reason, SourceFile
+from claimsift.sources.records import LeftOutReason, SourceFile
 
-STEPS: dict[Reason, str] = {
+STEPS: dict[LeftOutReason, str] = {
     "unreadable": "Unreadable rows, skipped",
     "copy": "Copies",
     "repeated_total": "Claim totals that their lines repeat",
@@ -50,7 +50,7 @@ class Balance:
 
 @dataclass(frozen=True)
 class Reconciliation:
-    """What the terminal, the reports and `inspect` say about the input."""
+    """The files that were read and passed over, the balance of each kind of file, and notes."""
 
     files: tuple[SourceFile, ...]
     passed_over: tuple[SourceFile, ...]
@@ -59,7 +59,26 @@ class Reconciliation:
 
 
 def reconcile(files: Iterable[SourceFile | Mapping[str, Any]]) -> Reconciliation:
-    """The reconciliation of these files, given as records or as a manifest holds them."""
+    """Account for the rows and dollars that were read, left out and analysed.
+
+    Parameters
+    ----------
+    files : iterable of SourceFile or dict
+        What `inspect` returns, a dataset's `files`, or the same records as a manifest holds them.
+
+    Returns
+    -------
+    Reconciliation
+        Its `balances` have, for each kind of file, the dollars `read`, the steps in `less`, and `analysed`.
+
+    Examples
+    --------
+    >>> from claimsift import simulate, sources
+    >>> files = sources.inspect(simulate.claims("to-reconcile", providers=20))
+    >>> [balance] = sources.reconcile(files).balances
+    >>> balance.title, balance.analysed == balance.read
+    ('Claims', True)
+    """
     records = TypeAdapter(list[SourceFile]).validate_python(list(files))
     read = [file for file in records if not file.passed_over]
     by_kind = defaultdict(list)

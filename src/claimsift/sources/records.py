@@ -1,4 +1,4 @@
-"""What a reading is asked to do, and what it reports about each file."""
+"""The options for reading input, and the record of what each file held."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ REJECTED: Columns = {
 }
 
 #: Why dollars that were read are not analysed. `reconciliation.STEPS` has each in words.
-Reason = Literal[
+LeftOutReason = Literal[
     "unreadable", "copy", "repeated_total", "denied", "reversal", "reversed", "replaced", "unplaced",
     "outside_window", "unused", "unresolved",
 ]  # fmt: skip
@@ -27,22 +27,44 @@ Reason = Literal[
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read the input. The window is inclusive and applies to a claim's start date."""
+    """How to read the input files.
 
-    year: int | None = None  # for public files without a year column
+    Parameters
+    ----------
+    year : int, optional
+        The year of public files that have no year column. It overrides the year in their names.
+    mapping : Path, optional
+        A TOML file that names the columns and status words of your own layout.
+    skip_bad_rows : bool, default False
+        List unreadable rows in the dataset's `rejected` and go on, instead of raising InputError.
+    since, until : date, optional
+        Keep only the claims that start in this window, both days included.
+    day_first : bool, optional
+        Whether 01/02/2020 is in February. By default each file's other dates must show it.
+    cases : sequence of Path, optional
+        Files that list providers who are confirmed cases.
+
+    Examples
+    --------
+    >>> from datetime import date
+    >>> from claimsift.sources import ReadOptions
+    >>> options = ReadOptions(since=date(2023, 12, 1), skip_bad_rows=True)
+    """
+
+    year: int | None = None
     mapping: Path | None = None
     skip_bad_rows: bool = False
     since: date | None = None
     until: date | None = None
-    day_first: bool | None = None  # for files whose own dates do not show whether 01/02 is in February
-    cases: Sequence[Path] = ()  # files that list confirmed cases
+    day_first: bool | None = None
+    cases: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
 class LeftOut:
     """The rows and dollars of one file that are not analysed for one reason."""
 
-    reason: Reason
+    reason: LeftOutReason
     rows: int
     paid: float
 

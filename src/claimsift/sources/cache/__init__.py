@@ -1,1 +1,1 @@
-"""Converted input on disk: `entries` keeps finished work whole, and `store` splits tables into files."""
+"""Cache converted input on disk. `entries` tracks what is cached, and `store` writes and reads tables."""

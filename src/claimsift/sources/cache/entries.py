@@ -1,4 +1,4 @@
-"""The Parquet cache: one folder for each piece of finished work, which appears whole or not at all."""
+"""The Parquet cache. Each entry is a folder with the result of one step, and appears whole or not at all."""
 
 import hashlib
 import re
@@ -15,7 +15,8 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from claimsift.core import privacy
-from claimsift.sources.cache.store import By, Stored, Writer, reporting_write_faults
+from claimsift.core.tables import Columns
+from claimsift.sources.cache.store import By, Part, Stored, Writer, reporting_write_faults, scan
 from claimsift.sources.records import LeftOut, SourceFile
 
 #: Raise this whenever the same input would be stored differently.
@@ -23,25 +24,25 @@ FORMAT_VERSION = 5
 UNUSED_SECONDS = 7 * 24 * 3600
 
 _INDEX = "entry.json"
-_ENTRY_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)?")  # the suffix marks one still being built
+_ENTRY_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)?")  # A suffix marks an entry that is still being built.
 
 Stamp = tuple[int, int, int]
 
 
-class Member(BaseModel):
-    """One input table, converted."""
+class ConvertedTable(BaseModel):
+    """One input file, sheet or archive member, after conversion to Parquet."""
 
     file: SourceFile
     stored: list[Stored] = []
     first_bad_row: str | None = None
     release: tuple[int, ...] = ()  # later releases compare as greater
-    named_year: int | None = None  # what the name of a public file without a year column says
-    takes_stated_year: bool = False
-    paid_header: str = ""
+    named_year: int | None = None  # the year in the file's name
+    takes_stated_year: bool = False  # whether its year came from --year
+    paid_header: str = ""  # what the file calls its column of payments
     is_cases: bool = False  # whether it was given as a list of confirmed cases
 
-    def absorb(self, other: "Member") -> None:
-        """Take in another table that was read from the same rows."""
+    def absorb(self, other: "ConvertedTable") -> None:
+        """Add another table that was read from the same rows, such as the patients in a claims file."""
         self.stored += other.stored
         self.first_bad_row = self.first_bad_row or other.first_bad_row
         both = {
@@ -51,10 +52,10 @@ class Member(BaseModel):
         self.file = replace(self.file, bad_rows=self.file.bad_rows + other.file.bad_rows, **both)  # type: ignore[arg-type]
 
 
-class Share(NamedTuple):
-    """One file's rows of the table being merged."""
+class SourceRows(NamedTuple):
+    """The rows that one input file contributes to a merged table."""
 
-    member: Member
+    member: ConvertedTable
     stored: Stored
 
     @property
@@ -64,7 +65,7 @@ class Share(NamedTuple):
 
 
 class Account(BaseModel):
-    """What a step that takes several files found out about one of them."""
+    """What a merge step reports about one of its files: rows left out, notes and counts."""
 
     left_out: list[LeftOut] = []
     notes: list[str] = []
@@ -73,7 +74,7 @@ class Account(BaseModel):
     stored: Stored | None = None  # the file's rows, if the step changed them
 
     def added_to(self, file: SourceFile) -> SourceFile:
-        """The file's record with this account in it."""
+        """Return the file's record with this account added."""
         counts = self.model_dump(include={"claims_analysed", "claims_without_patient"}, exclude_none=True)
         return replace(
             file, left_out=(*file.left_out, *self.left_out), notes=(*file.notes, *self.notes), **counts
@@ -81,11 +82,11 @@ class Account(BaseModel):
 
 
 class Entry(BaseModel):
-    """The result of converting one file, or of a step that takes the files of one table."""
+    """The cached result of converting one file, or of merging several."""
 
-    members: list[Member] = []
+    members: list[ConvertedTable] = []
     stored: list[Stored] = []
-    accounts: dict[int, Account] = {}  # by the file's place among those that the step was given
+    accounts: dict[int, Account] = {}  # keyed by the file's position among the step's inputs
     notes: list[str] = []
     name: str = ""
     inputs: dict[Path, Stamp | None] = {}
@@ -93,7 +94,7 @@ class Entry(BaseModel):
 
 
 class _Index(BaseModel):
-    """An entry as it is saved. Its own text is checked too, since it holds dollars."""
+    """An entry as it is saved, with a checksum, since damage could change its dollar amounts."""
 
     checksum: int
     entry: str
@@ -101,19 +102,29 @@ class _Index(BaseModel):
 
 @dataclass(frozen=True)
 class Workspace:
-    """Where an entry is being built."""
+    """The temporary folder in which an entry is being built."""
 
     cache: Path
     folder: Path
     name: str
 
     def writer(self, label: str, by: Sequence[By] = (), may_split: bool = True) -> Writer:
-        """A writer whose chunks have the paths that they will have once the entry is in place."""
+        """Return a writer that records the paths that its files will have once the entry is in the cache."""
         return Writer(self.folder, f"{self.name}/{label}", by, may_split)
 
 
+def scan_sources(
+    cache: Path, sources: Sequence[SourceRows], columns: Columns, part: Part | None = None
+) -> pl.LazyFrame:
+    """Scan several files' rows as one table, in which `file` is each row's position in `sources`."""
+    return pl.concat(
+        scan(cache, [source.stored], columns, part).with_columns(file=pl.lit(number, pl.Int32))
+        for number, source in enumerate(sources)
+    )
+
+
 def stamp(path: Path) -> Stamp | None:
-    """A file's size and times. A program can put back the time of modification, but not that of change."""
+    """Return a file's size, mtime and ctime. A program can restore the mtime, but not the ctime."""
     try:
         status = path.stat()
     except OSError:
@@ -122,13 +133,13 @@ def stamp(path: Path) -> Stamp | None:
 
 
 def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Workspace], Entry]) -> Entry:
-    """The entry for these files and this key, built unless an intact one is there."""
+    """Return the cache entry for these files and this key, calling `build` unless an intact one exists."""
     stamps = {path: stamp(path) for path in sorted({path.resolve() for path in inputs})}
     # Stored row hashes are Polars' own, which change between its versions.
     identity = repr((FORMAT_VERSION, pl.__version__, stamps, key))
     name = hashlib.sha256(identity.encode()).hexdigest()[:24]
     folder = cache / name
-    if entry := _intact(folder):
+    if entry := _intact_entry(folder):
         (folder / _INDEX).touch()
         return entry
     with privacy.scratch_folder(cache, f"{name}.") as draft:
@@ -139,7 +150,7 @@ def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Wo
         index = _Index(checksum=zlib.crc32(text.encode()), entry=text)
         with reporting_write_faults(cache), FileLock(cache / ".lock"):
             # Another process may have put the same entry in place.
-            if finished_meanwhile := _intact(folder):
+            if finished_meanwhile := _intact_entry(folder):
                 return finished_meanwhile
             (draft / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
             privacy.match_folder(draft, cache)
@@ -149,7 +160,7 @@ def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Wo
 
 
 def entries_named_in(description: Path) -> list[str]:
-    """The entries that a saved dataset refers to, whichever version of claimsift wrote it."""
+    """List the cache entries that a saved dataset refers to."""
     return re.findall(r'"([0-9a-f]{24})/', description.read_text(encoding="utf-8", errors="replace"))
 
 
@@ -159,14 +170,14 @@ def prune(cache: Path, in_use: Iterable[str]) -> None:
     for folder in cache.iterdir():
         if folder.name in kept or not _ENTRY_NAME.fullmatch(folder.name):
             continue
-        entry = _described(folder)
+        entry = _read_entry(folder)
         changed = entry is not None and any(stamp(path) != was for path, was in entry.inputs.items())
         _, used, _ = stamp(folder / _INDEX) or stamp(folder) or (0, 0, 0)
         if changed or time.time() - used / 1e9 > UNUSED_SECONDS:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _described(folder: Path) -> Entry | None:
+def _read_entry(folder: Path) -> Entry | None:
     try:
         index = _Index.model_validate_json((folder / _INDEX).read_bytes())
         entry = Entry.model_validate_json(index.entry)
@@ -175,8 +186,8 @@ def _described(folder: Path) -> Entry | None:
     return entry if zlib.crc32(index.entry.encode()) == index.checksum and entry.name == folder.name else None
 
 
-def _intact(folder: Path) -> Entry | None:
-    entry = _described(folder)
+def _intact_entry(folder: Path) -> Entry | None:
+    entry = _read_entry(folder)
     try:
         is_sound = entry and all(_checksum(folder / name) == was for name, was in entry.checksums.items())
     except OSError:

@@ -1,4 +1,4 @@
-"""Tables on disk: Parquet files, split by a hash of the provider or patient once they are large."""
+"""Store tables as Parquet files, split by a hash of the provider or patient once they are large."""
 
 import os
 from collections import defaultdict
@@ -16,7 +16,7 @@ from claimsift.core.tables import Columns
 
 By = Literal["provider_id", "patient_id"]
 
-#: Each identifier falls in one of this many shares, and each share in one of the buckets that files hold.
+#: Ids are hashed into 256 shares, which are stored in a column. Files are split by share into 16 buckets.
 SHARES = 256
 BUCKETS = 16
 SHARE_COLUMNS: dict[By, str] = {"provider_id": "provider_share", "patient_id": "patient_share"}
@@ -27,7 +27,7 @@ BUFFER_ROWS = 600_000
 
 @dataclass(frozen=True)
 class Part:
-    """One of `count` disjoint hash shares of a period's providers or patients."""
+    """One of `count` disjoint subsets of a period's providers or patients, chosen by a hash of their ids."""
 
     period: int | None
     index: int = 0
@@ -37,13 +37,13 @@ class Part:
 
 @dataclass(frozen=True)
 class Chunk:
-    """One Parquet file, and the bucket of each identifier that it is limited to."""
+    """One Parquet file of a table. `buckets` says which providers or patients it can hold."""
 
     path: str  # relative to the cache
     rows: int
     buckets: tuple[tuple[By, int], ...] = ()
 
-    def meets(self, part: Part) -> bool:
+    def may_hold(self, part: Part) -> bool:
         """Whether the file can hold rows of `part`."""
         bucket = dict(self.buckets).get(part.by)
         return bucket is None or (bucket - part.index) % min(part.count, BUCKETS) == 0
@@ -51,7 +51,7 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Stored:
-    """The rows of one table and period."""
+    """The Parquet files that hold one table for one period."""
 
     table: str
     period: int | None
@@ -65,14 +65,14 @@ class Stored:
 
 
 def share_of(ids: pl.Series) -> pl.Series:
-    """Each identifier's share. Files list a provider's rows together, so each run is hashed once."""
+    """Hash each id into one of the SHARES. A run of equal ids, which is common, is hashed once."""
     runs = ids.rle().struct.unnest()
     shares = (stable_hash(runs["value"]) % np.uint64(SHARES)).astype(np.uint8)
     return pl.Series(np.repeat(shares, runs["len"].to_numpy()))
 
 
 def divide(period: int | None, rows: int, limit: int, by: By) -> list[Part]:
-    """The fewest parts that hold about `limit` rows each. Their number is a power of two, like BUCKETS."""
+    """Split `rows` into parts of at most about `limit`. Their number is a power of two, like BUCKETS."""
     count = 1
     while rows > count * limit and count < SHARES:
         count *= 2
@@ -80,10 +80,10 @@ def divide(period: int | None, rows: int, limit: int, by: By) -> list[Part]:
 
 
 def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | None = None) -> pl.LazyFrame:
-    """The given columns, null where a file lacks them. Only files that meet `part` are opened."""
+    """Scan the given columns, null where a file lacks them. Only files that may hold `part` are opened."""
     if part and (part.count == 1 or part.by not in columns):
         part = None
-    chunks = [chunk for table in stored for chunk in table.chunks if not part or chunk.meets(part)]
+    chunks = [chunk for table in stored for chunk in table.chunks if not part or chunk.may_hold(part)]
     if not chunks:
         return pl.LazyFrame(schema=columns)
     rows = pl.scan_parquet(
@@ -100,7 +100,7 @@ def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | N
 
 
 def scan_as_stored(cache: Path, stored: Stored) -> pl.LazyFrame:
-    """One input file's rows, with the columns that its layout gave."""
+    """Scan one input file's rows, with the columns that its layout gave."""
     paths = [cache / chunk.path for chunk in stored.chunks]
     return pl.scan_parquet(paths, hive_partitioning=False, glob=False).select(stored.columns)
 
@@ -116,7 +116,7 @@ class Writer:
         self._chunks: list[Chunk] = []
 
     def add(self, rows: pl.DataFrame) -> None:
-        """Take more rows."""
+        """Add rows, and write the buffer out when it is full."""
         if rows.height:
             shares = {SHARE_COLUMNS[by]: share_of(rows[by]) for by in self._by}
             self._waiting.append(rows.with_columns(**shares))
@@ -153,7 +153,7 @@ class Writer:
 
 @contextmanager
 def reporting_write_faults(cache: Path) -> Iterator[None]:
-    """Say that a failed write is the cache's, whichever exception Polars or the system has for it."""
+    """Turn a failed write into an OSError that blames the cache folder and not the input."""
     try:
         yield
     except (OSError, pl.exceptions.PolarsError) as error:
@@ -164,7 +164,7 @@ def reporting_write_faults(cache: Path) -> Iterator[None]:
 
 
 def is_whole(path: Path) -> bool:
-    """Whether a Parquet file has its closing mark, which is written last and lost first."""
+    """Whether a Parquet file ends with its magic bytes, which a truncated file does not."""
     try:
         with path.open("rb") as stream:
             stream.seek(-4, os.SEEK_END)
@@ -174,5 +174,5 @@ def is_whole(path: Path) -> bool:
 
 
 def identifiers(columns: Iterable[str]) -> list[By]:
-    """The identifiers among `columns` that a table can be split by."""
+    """Return the id columns among `columns` that a table can be split by."""
     return [by for by in SHARE_COLUMNS if by in columns]

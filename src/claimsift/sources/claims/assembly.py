@@ -12,14 +12,14 @@ _HALF_A_CENT = 0.005
 
 
 def assemble(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One row for each claim and provider, which still has `file`, and one for each billed service."""
+    """Return the claims, with one row per claim and provider, and the lines, with one per billed service."""
     rows = rows.with_columns(claim=rows.select(_CLAIM).hash_rows())
     claims = _claims(rows)
     return _finished(claims), _lines(rows, claims)
 
 
 def _claims(rows: pl.DataFrame) -> pl.DataFrame:
-    """Many claims have only one row, and skip the grouping."""
+    """Combine each claim's rows into one. Claims with a single row skip the costly grouping."""
     kept = [name for name in (*CLAIMS, "file") if name in rows]
     has_several = is_repeated(rows["claim"])
     single = rows.filter(~has_several).with_columns(paid="counted").select("claim", *kept)
@@ -58,7 +58,7 @@ def _merged(name: str, rows: pl.DataFrame) -> pl.Expr:
 
 
 def _finished(claims: pl.DataFrame) -> pl.DataFrame:
-    """The claims with their lists, end dates and NPIs in canonical form."""
+    """Put the claims' lists, end dates and NPIs in canonical form."""
     candidates = [name for name in ("provider_npi", "provider_id") if name in claims]
     return claims.with_columns(
         *(_split(name) for name in _LISTS if name in claims),
@@ -75,7 +75,7 @@ def _split(name: str) -> pl.Expr:
 
 
 def _lines(rows: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame:
-    """Each billed service, with its claim's start date."""
+    """Return each billed service, with its claim's start date."""
     if "code" not in rows and "codes" not in rows:
         return pl.DataFrame()
     rows = rows.with_columns(
@@ -100,7 +100,7 @@ def _lines(rows: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame:
 
 
 def _less_credits(lines: pl.DataFrame) -> pl.DataFrame:
-    """Add each row that takes back part of a service's payment to that service."""
+    """Subtract each partial refund from the service that it refunds."""
     if not lines["takes_back"].any():
         return lines
     amounts = [name for name in ("paid", "allowed", "units") if name in lines]

@@ -1,4 +1,4 @@
-"""The rows of claim files before they are netted, and what a mapping can state about them."""
+"""The columns of claim rows before netting, and the mapping options that control netting."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -20,9 +20,15 @@ STAGED: Columns = {
     "unread": pl.UInt64,  # a hash of the file's other columns, which tells a repeated row from a similar one
 }
 
-#: Claim ids need only be unique for a patient, which lets each share of the patients be netted alone.
+#: Claim ids need only be unique for a patient, so each part of the patients can be netted separately.
 CLAIM = ("patient_id", "claim_id")
 VISIT = ("provider_id", "patient_id", "start_date")
+
+#: Tests on the rows that `row_keys.summarise` returns.
+IS_DENIED = pl.col("status") == "denied"
+IS_REPLACEMENT = pl.col("status") == "replacement"
+IS_REVERSAL_OR_VOID = pl.col("status").is_in(["reversal", "void"])
+IS_ADJUSTMENT = pl.col("takes_back") | IS_REPLACEMENT
 
 RULE_CHOICES = {
     "feed": ("ledger", "snapshot"),
@@ -33,7 +39,7 @@ RULE_CHOICES = {
 
 @dataclass(frozen=True)
 class ClaimRules:
-    """The user's answers to what the rows may leave open. Without one, evidence decides or the run stops."""
+    """The user's options for ambiguous claim files. If one is None, the data decides or the run stops."""
 
     #: Whether rows add up, or a later extract restates a claim.
     feed: Literal["ledger", "snapshot"] | None = None
@@ -46,18 +52,18 @@ class ClaimRules:
 
 
 def key_of(claim_id: str) -> pl.Expr:
-    """A number for the patient and a column of claim ids, which is quicker to match than the two texts."""
+    """Hash the patient and a column of claim ids into one number, which is faster to join on."""
     return pl.when(pl.col(claim_id).is_not_null()).then(
         pl.col(claim_id).hash(1) ^ pl.col("patient_id").hash(2)
     )
 
 
 def is_repeated(hashes: pl.Series) -> pl.Series:
-    """Which hashes occur more than once. Few do, and sorting finds them faster than a table of all."""
+    """Mark the hashes that occur more than once. Few do, so sorting is faster than a hash table."""
     ordered = np.sort(hashes.to_numpy())
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def with_blank(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
-    """The rows with each of these columns, which is null if the files lack it."""
+    """Add each of these columns as nulls, unless the rows already have it."""
     return rows.with_columns(pl.lit(None, STAGED[name]).alias(name) for name in names if name not in rows)

@@ -1,19 +1,19 @@
-"""How far the merged claims fit the window, the patient file and each other's dates."""
+"""Count the merged claims that are outside the window, have unknown patients or have outlying dates."""
 
 from collections.abc import Sequence
 from datetime import date
 
 import polars as pl
 
-from claimsift.sources.cache.entries import Account, Entry, Share
+from claimsift.sources.cache.entries import Account, Entry, SourceRows
 from claimsift.sources.dataset import Dataset, last_day
 from claimsift.sources.records import LeftOut
 
 _START, _PATIENT = pl.col("start_date"), pl.col("patient_id").hash()
 
 
-def describe(shares: Sequence[Share], dataset: Dataset) -> Entry:
-    """For each file: its claims in and outside the window, those of unknown patients, and stray dates."""
+def describe(sources: Sequence[SourceRows], dataset: Dataset) -> Entry:
+    """Report those counts for each file."""
     whole = dataset.window()
     is_inside = _START.is_between(dataset.since or date.min, dataset.until or date.max)
     found = []
@@ -39,8 +39,8 @@ def describe(shares: Sequence[Share], dataset: Dataset) -> Entry:
     )
     by_name = merged.rows_by_key("source_file", named=True, unique=True)
     accounts = {}
-    for file, share in enumerate(shares):
-        if not (own := by_name.get(share.file.name)):
+    for file, source in enumerate(sources):
+        if not (own := by_name.get(source.file.name)):
             continue
         accounts[file] = account = Account(claims_analysed=own["inside"])
         if whole.has("patients"):

@@ -1,9 +1,9 @@
-"""The model of a claim's history: replay its rows in order, and see which payments still stand.
+"""Replay one claim's rows in order, to find which of its payments remain.
 
 Rows take effect by paid date. Within one date, or where any date is missing, they follow their links.
 
 1. A payment adds a line to the claim. A denied row adds nothing and replaces nothing.
-2. A reversal, a void or a negative row takes back the payment that it mirrors: the same code and amount.
+2. A reversal, a void or a negative row takes back the payment with its code and amount, which it "mirrors".
 3. One that mirrors none takes back the claim if it carries the claim's total, and the lines that it names
    if it is a void or carries no amount. Otherwise it lowers the claim by its own amount.
 4. A replacement takes the place of what stood before it. Where reversals took back only some lines, it
@@ -17,7 +17,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from claimsift.sources.claims.versions import AmbiguousHistoryError, Row, Version, check_lines_differ
-from claimsift.sources.records import Reason
+from claimsift.sources.records import LeftOutReason
 
 _UNEXPLAINED = (
     'nothing says whether the second adds to the first or replaces it. Add feed = "ledger" at the top of '
@@ -25,8 +25,8 @@ _UNEXPLAINED = (
 )
 
 
-def replay(rows: Sequence[Row]) -> dict[int, Reason]:
-    """Why each row of one claim's history is left out, by its number. The other rows are the final claim."""
+def replay(rows: Sequence[Row]) -> dict[int, LeftOutReason]:
+    """Return the reason for leaving out each row, by row number. The other rows are the final claim."""
     history = _History(is_dated=all(row.day is not None or row.status == "denied" for row in rows))
     if not history.is_dated:
         history.apply(rows)
@@ -44,24 +44,27 @@ def replay(rows: Sequence[Row]) -> dict[int, Reason]:
 
 
 class _History:
-    """One claim as it stands after each date. The first of a date's versions is what stood before it."""
+    """The state of one claim as its rows are applied, date by date.
+
+    In the methods, `versions[0]` is what remained from earlier dates, and the others are the present date's.
+    """
 
     def __init__(self, is_dated: bool) -> None:
         self.is_dated = is_dated
-        self._fates: dict[int, Reason] = {}
+        self._reasons: dict[int, LeftOutReason] = {}
         self._standing = Version([], 0, is_earlier=True)
         self._denied = Version([], 0)
         self._has_original = False
         self._was_denied = False  # whether a denial came on an earlier date
 
     def apply(self, rows: Iterable[Row]) -> None:
-        """Take rows that share a date."""
+        """Apply the rows of one paid date."""
         reversals: dict[tuple[int, str], list[Row]] = {}
         payments: dict[tuple[int, bool, str], list[Row]] = {}
         self._was_denied = bool(self._denied.rows)
         for row in rows:
             if row.status == "denied":
-                self._fates[row.number] = "denied"
+                self._reasons[row.number] = "denied"
                 self._denied.rows.append(row)
             elif row.takes_back:
                 reversals.setdefault((row.depth, row.claim), []).append(row)
@@ -84,18 +87,18 @@ class _History:
                 [row for row in credits if row.status != "replacement" or not self._has_original], "reversal"
             )
         self._standing = self._latest(versions)
-        self._standing.rows += [row for row in credits if row.number not in self._fates]
+        self._standing.rows += [row for row in credits if row.number not in self._reasons]
         self._has_original |= len(versions) > 1
 
-    def finish(self) -> dict[int, Reason]:
-        """The fates, once credits that add up to the whole claim have cancelled it."""
+    def finish(self) -> dict[int, LeftOutReason]:
+        """Return the reasons for leaving rows out. Credits that add up to the whole claim cancel it."""
         rows = self._standing.rows
         if any(row.takes_back for row in rows) and not self._standing.cents:
-            self._fates |= {row.number: "reversal" if row.takes_back else "reversed" for row in rows}
-        return self._fates
+            self._reasons |= {row.number: "reversal" if row.takes_back else "reversed" for row in rows}
+        return self._reasons
 
     def _targets(self, reversal: Row, versions: Sequence[Version]) -> list[Version]:
-        """The versions that a reversal can be about, the likeliest first: the latest that came before it."""
+        """List the versions that a reversal could cancel, the likeliest first: the latest before it."""
         new = versions[1:]
         named = [version for version in reversed(new) if version.depth < reversal.depth]
         beside = [version for version in new if version.depth >= reversal.depth]
@@ -104,7 +107,7 @@ class _History:
             replacements = []  # the reversal is of an original from before these files
         earlier = [*(version for version in named if version.is_replacement), versions[0]]
         payments = [version for version in (*named, *beside) if not version.is_replacement]
-        # To be processed again, a denial is reversed. That must not take back the payment that follows.
+        # Payers reverse a denial in order to reprocess it. That reversal must not cancel the new payment.
         if (
             self._was_denied
             or not reversal.cents
@@ -119,7 +122,7 @@ class _History:
         for version in self._targets(reversal, versions):
             if self._mirror_in(version, reversal):
                 return True
-            # No amount, or this version's total, is a reason to look no further. A denial was never paid.
+            # A reversal with no amount, or with this version's total, is about this version, so stop here.
             if version.rows and version is not self._denied and abs(reversal.cents) in (0, version.cents):
                 return not version.has_line_of(reversal) and self._mirror_in(self._denied, reversal)
         return False
@@ -129,24 +132,24 @@ class _History:
         if mirrored:
             best = max(mirrored, key=lambda row: (row.service == reversal.service, row.line == reversal.line))
             self._take_back(version, [best])
-            self._fates[reversal.number] = "reversal"
+            self._reasons[reversal.number] = "reversal"
         return bool(mirrored)
 
     def _void(self, rows: Sequence[Row], unmatched: list[Row], versions: Sequence[Version]) -> list[Row]:
         """Apply those rows of one reversal that mirror nothing, and return any that only lower the claim."""
-        self._count_once(unmatched, {row.twin for row in rows if row.number in self._fates})
+        self._count_once(unmatched, {row.row_hash for row in rows if row.number in self._reasons})
         if not unmatched:
             return []
         first = unmatched[0]
         targets = [one for one in self._targets(first, versions) if one.rows and one is not self._denied]
         if not targets:
             self._leave_out([row for row in unmatched if row.is_marked or not row.cents], "reversal")
-            return [row for row in unmatched if row.number not in self._fates]
+            return [row for row in unmatched if row.number not in self._reasons]
         target = targets[0]
-        self._leave_out([row for row in unmatched if target.has_beside_it(row)], "reversal")
-        unmatched = [row for row in unmatched if row.number not in self._fates]
+        self._leave_out([row for row in unmatched if target.is_unpaid_line(row)], "reversal")
+        unmatched = [row for row in unmatched if row.number not in self._reasons]
         cents = sum(abs(row.cents) for row in unmatched)
-        is_alone = len({row.twin for row in rows}) == 1
+        is_alone = len({row.row_hash for row in rows}) == 1
         if not (cents and cents == target.cents) and any(row.cancels for row in unmatched):
             self._check_order(first, target, targets[1:])
         for row in unmatched:
@@ -161,11 +164,11 @@ class _History:
                 self._take_back(target, named)
             elif row.cents and target.rows:
                 continue
-            self._fates[row.number] = "reversal"
-        return [row for row in unmatched if row.number not in self._fates]
+            self._reasons[row.number] = "reversal"
+        return [row for row in unmatched if row.number not in self._reasons]
 
     def _check_order(self, void: Row, target: Version, others: Sequence[Version]) -> None:
-        """A void shows no amount to say which version it cancels, so dates or links must."""
+        """Raise AmbiguousHistoryError unless dates or links show which version a void cancels."""
         for other in others:
             # On one date a void comes before the replacement, so only two of a kind are in doubt.
             is_rival = other.is_replacement == target.is_replacement or not self.is_dated
@@ -175,7 +178,7 @@ class _History:
             check_lines_differ(target.rows)
 
     def _latest(self, versions: Sequence[Version]) -> Version:
-        """What stands once each replacement has taken the place of the versions before it."""
+        """Return what remains once each replacement has replaced the versions before it."""
         standing: list[Version] = []
         for version in sorted(versions, key=lambda version: version.place):
             earlier = [one for one in standing if one.rows]
@@ -184,7 +187,7 @@ class _History:
                 for one in earlier:
                     gone = one.replaced_by(version)
                     self._leave_out(gone, "replaced")
-                    one.rows = [row for row in one.rows if row.number not in self._fates]
+                    one.rows = [row for row in one.rows if row.number not in self._reasons]
             elif version.rows and version.rows[0].status == "linked" and earlier and not earlier[-1].reversed:
                 raise AmbiguousHistoryError(earlier[-1].rows[0], version.rows[0], _UNEXPLAINED)
             standing.append(version)
@@ -215,7 +218,7 @@ class _History:
     def _take_back(self, version: Version, rows: Sequence[Row]) -> None:
         numbers = {row.number for row in rows}
         for row in rows:
-            self._fates.setdefault(row.number, "reversal" if row.takes_back else "reversed")
+            self._reasons.setdefault(row.number, "reversal" if row.takes_back else "reversed")
         version.reversed += len(numbers)
         version.rows = [row for row in version.rows if row.number not in numbers]
 
@@ -225,10 +228,10 @@ class _History:
             return
         seen = seen or set()
         for row in rows:
-            if row.twin in seen:
-                self._fates[row.number] = "copy"
-            seen.add(row.twin)
-        rows[:] = [row for row in rows if row.number not in self._fates]
+            if row.row_hash in seen:
+                self._reasons[row.number] = "copy"
+            seen.add(row.row_hash)
+        rows[:] = [row for row in rows if row.number not in self._reasons]
 
-    def _leave_out(self, rows: Iterable[Row], reason: Reason) -> None:
-        self._fates |= {row.number: reason for row in rows}
+    def _leave_out(self, rows: Iterable[Row], reason: LeftOutReason) -> None:
+        self._reasons |= {row.number: reason for row in rows}

@@ -1,7 +1,7 @@
-"""Ids that differ only in letter case or leading zeros, as they do after a trip through a spreadsheet.
+"""Unify ids that differ only in letter case or leading zeros, as ids saved by a spreadsheet can.
 
 Two such spellings are one id when each file keeps to one of them. If a file has both, they may be two ids,
-and the run stops unless the mapping says.
+and the run stops unless the mapping sets `identifiers`.
 """
 
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Account, Entry, Share, Workspace
+from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace
 from claimsift.sources.claims.columns import ClaimRules
 
-#: The columns that hold one kind of id, and a column that would show two spellings to be different parties.
+#: For each kind of id: its columns, and a column whose values can show that two spellings are different ids.
 _KINDS = {
     "provider": (("provider_id",), "provider_npi"),
     "patient": (("patient_id",), "birth_date"),
@@ -28,31 +28,33 @@ _MAY_VARY = r"^0|[^0-9A-Z_.-]"
 _FOLDED = _ID.str.to_uppercase().str.replace(r"^0+(\d+)$", "${1}").alias("folded")
 
 
-def respell(shares: Sequence[Share], rules: ClaimRules, workspace: Workspace) -> Entry:
+def unify_ids(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Workspace) -> Entry:
     """Give each provider, patient and clinician one spelling. A file that changes is stored anew."""
-    names = [share.file.name for share in shares]
+    names = [source.file.name for source in sources]
     changes: dict[str, pl.DataFrame] = {}
     accounts: dict[int, Account] = {}
     for kind, (columns, _) in _KINDS.items():
         places = [
             (file, name)
-            for file, share in enumerate(shares)
+            for file, source in enumerate(sources)
             for name in columns
-            if name in share.stored.columns
+            if name in source.stored.columns
         ]
         if not places or rules.identifiers == "exact":
             continue
         ids = pl.concat(
-            _column(shares[file], name, workspace).unique().with_columns(file=pl.lit(file))
+            store.scan(workspace.cache, [sources[file].stored], {name: pl.String})
+            .select(id=name, file=pl.lit(file))
+            .unique()
             for file, name in places
         ).collect(engine="streaming")
         if (clashes := _clashes(ids.drop_nulls(), [])).is_empty():
             continue
         if rules.identifiers is None:
-            _refuse_doubt(kind, _described(clashes, kind, shares, workspace), [], names)
-        # Billing is what the cases are kept under, so its spelling holds over a list's.
+            _check_unambiguous(kind, _first_rows(clashes, kind, sources, workspace), [], names)
+        # Cases are stored under the id in the claims, so the claims' spelling wins over other files'.
         is_list = pl.col("file").is_in(
-            [file for file, one in enumerate(shares) if one.stored.table != "claims"]
+            [file for file, one in enumerate(sources) if one.stored.table != "claims"]
         )
         changed = _changes(clashes, [], is_list)
         changes |= dict.fromkeys(columns, changed.unique("id"))
@@ -63,16 +65,16 @@ def respell(shares: Sequence[Share], rules: ClaimRules, workspace: Workspace) ->
                 f"spells {kind} ids in another way, and is matched to the rest: {len(own):,}{example}."
             )
     for file, account in accounts.items():
-        account.stored = _rewritten(shares[file], changes, workspace, str(file))
+        account.stored = _rewritten(sources[file], changes, workspace, str(file))
     return Entry(accounts=accounts)
 
 
-def respell_claim_ids(rows: pl.DataFrame, rules: ClaimRules, names: Sequence[str]) -> pl.DataFrame:
-    """The same for the claim ids in one share of the patients, where only one patient's ids are compared."""
+def unify_claim_ids(rows: pl.DataFrame, rules: ClaimRules, names: Sequence[str]) -> pl.DataFrame:
+    """Give each claim id one spelling. Only the ids of one patient are compared."""
     columns = [name for name in ("claim_id", "original_claim_id") if name in rows]
     if rules.identifiers == "exact" or not any(rows[name].str.contains(_MAY_VARY).any() for name in columns):
         return rows
-    # A link may be spelt otherwise than the id beside it, so each column counts as a file of its own.
+    # original_claim_id may be spelt differently from claim_id in one file, so that is no sign of two ids.
     ids = pl.concat(
         rows.select("patient_id", "file", "source_line", id=name, is_link=name != "claim_id").drop_nulls("id")
         for name in columns
@@ -80,7 +82,7 @@ def respell_claim_ids(rows: pl.DataFrame, rules: ClaimRules, names: Sequence[str
     if (clashes := _clashes(ids, ["patient_id"])).is_empty():
         return rows
     if rules.identifiers is None:
-        _refuse_doubt(
+        _check_unambiguous(
             "claim", clashes.filter(~pl.col("is_link")).with_columns(trait=None), ["patient_id"], names
         )
     changed = _changes(clashes, ["patient_id"], pl.col("is_link")).unique(["patient_id", "id"])
@@ -96,12 +98,8 @@ def respell_claim_ids(rows: pl.DataFrame, rules: ClaimRules, names: Sequence[str
     return rows
 
 
-def _column(share: Share, name: str, workspace: Workspace) -> pl.LazyFrame:
-    return store.scan(workspace.cache, [share.stored], {name: pl.String}).select(id=name)
-
-
 def _clashes(ids: pl.DataFrame, within: list[str]) -> pl.DataFrame:
-    """The rows whose id has another spelling."""
+    """Return the rows whose id also occurs in another spelling."""
     if not ids["id"].str.contains(_MAY_VARY).any():
         return ids.clear()
     ids = ids.with_columns(_FOLDED)
@@ -111,14 +109,14 @@ def _clashes(ids: pl.DataFrame, within: list[str]) -> pl.DataFrame:
     )
 
 
-def _described(
-    clashes: pl.DataFrame, kind: str, shares: Sequence[Share], workspace: Workspace
+def _first_rows(
+    clashes: pl.DataFrame, kind: str, sources: Sequence[SourceRows], workspace: Workspace
 ) -> pl.DataFrame:
-    """Each file's first line for each of these ids, and what it says of the party."""
+    """Return each file's first line for each of these ids, with its NPI or birth date as `trait`."""
     columns, trait = _KINDS[kind]
     found = []
     for file in clashes["file"].unique().sort():
-        stored = shares[file].stored
+        stored = sources[file].stored
         rows = store.scan_as_stored(workspace.cache, stored)
         known = (
             pl.col(trait).cast(pl.String) if trait and trait in stored.columns else pl.lit(None, pl.String)
@@ -129,7 +127,8 @@ def _described(
     return pl.concat(found).collect()
 
 
-def _refuse_doubt(kind: str, clashes: pl.DataFrame, within: list[str], names: Sequence[str]) -> None:
+def _check_unambiguous(kind: str, clashes: pl.DataFrame, within: list[str], names: Sequence[str]) -> None:
+    """Raise InputError if one file has both spellings of an id, or if their traits differ."""
     same = [*within, "folded"]
     clashes = clashes.sort("file", "source_line")
     doubtful = clashes.filter(_ID.n_unique().over(*same, "file") > 1)
@@ -154,15 +153,15 @@ def _refuse_doubt(kind: str, clashes: pl.DataFrame, within: list[str], names: Se
 
 
 def _changes(clashes: pl.DataFrame, within: list[str], is_secondary: pl.Expr) -> pl.DataFrame:
-    """The rows that need respelling, with the `usual` spelling: the longest, and then the first."""
+    """Return the rows to respell, with the `usual` spelling: the longest, and then the first."""
     ranked = clashes.sort(is_secondary, -_ID.str.len_bytes().cast(pl.Int32), "file", "id")
     return ranked.with_columns(usual=_ID.first().over(*within, "folded")).filter(pl.col("usual") != _ID)
 
 
 def _rewritten(
-    share: Share, changes: dict[str, pl.DataFrame], workspace: Workspace, label: str
+    source: SourceRows, changes: dict[str, pl.DataFrame], workspace: Workspace, label: str
 ) -> store.Stored:
-    stored = share.stored
+    stored = source.stored
     writer = workspace.writer(
         label, store.identifiers(["patient_id"] if stored.table == "claims" else stored.columns)
     )

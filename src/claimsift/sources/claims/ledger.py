@@ -7,27 +7,30 @@ from typing import Any
 
 import polars as pl
 
-from claimsift.sources.records import LeftOut, Reason
+from claimsift.sources.records import LeftOut, LeftOutReason
 
 
 @dataclass
 class Ledger:
-    """Rows carry `file`, a place in `names`, and `dollars`, their share of what that file adds up to."""
+    """The rows and dollars left out so far, and notes for the reconciliation.
+
+    The rows given to it have `file`, a position in `names`, and `dollars`, their part of that file's total.
+    """
 
     names: Sequence[str]
-    rows: Counter[tuple[int, Reason]] = field(default_factory=Counter)
-    dollars: dict[tuple[int, Reason], float] = field(default_factory=dict)
+    rows: Counter[tuple[int, LeftOutReason]] = field(default_factory=Counter)
+    dollars: dict[tuple[int, LeftOutReason], float] = field(default_factory=dict)
     #: For each file and note, how many rows the note is about. A note has a place for that number.
     noted: Counter[tuple[int, str]] = field(default_factory=Counter)
     #: The file, line and claim id of each row whose history could not be put in order.
     unordered: list[pl.DataFrame] = field(default_factory=list)
-    #: How many claims two files give differently, and of those that differ in like codes, how many and one.
+    #: How many claims differ between files, how many of those differ by similar codes, and a message on one.
     split_claims: int = 0
     recoded_claims: int = 0
     recoded_example: str = ""
 
     def leave_out(self, rows: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
-        """The rows for which `reason` is null. The others are counted under it."""
+        """Record the rows that have a `reason` as left out, and return the others."""
         reasons = rows.with_columns(reason=reason)["reason"]
         if not reasons.count():
             return rows
@@ -43,18 +46,18 @@ class Ledger:
             self.dollars[file, reason] = self.dollars.get((file, reason), 0) + dollars
 
     def note(self, files: pl.Series, text: str) -> None:
-        """Say something about some rows, given by their files."""
+        """Count a note against the file of each row that it is about."""
         self.noted.update({(file, text): count for file, count in files.value_counts().rows()})
 
     def left_out(self) -> dict[int, list[LeftOut]]:
-        """What each file lost."""
+        """Return what was left out of each file."""
         found: dict[int, list[LeftOut]] = {}
         for (file, reason), dollars in sorted(self.dollars.items()):
             found.setdefault(file, []).append(LeftOut(reason, self.rows[file, reason], round(dollars, 6)))
         return found
 
     def rejected(self) -> pl.DataFrame:
-        """The rows in `unordered`, as rejected.csv lists them."""
+        """Return the rows in `unordered`, as rejected.csv lists them."""
         return pl.concat(self.unordered).select(
             file=pl.lit(pl.Series(self.names)).gather("file"),
             line="source_line",
@@ -62,7 +65,7 @@ class Ledger:
         )
 
     def conflict(self, first: Mapping[str, Any], second: Mapping[str, Any], problem: str) -> str:
-        """The message for two rows that cannot both be taken as they stand."""
+        """Write the error message for two rows that contradict each other."""
         one, other = (
             f"{self.names[row['file']]}, line {row['source_line']} "
             f"({'denied' if row['status'] == 'denied' else format(row['cents'] / 100, ',.2f')})"
@@ -72,6 +75,6 @@ class Ledger:
         return f"{one} and {other} are both about {what}, and {problem}"
 
 
-def because(reason: Reason, condition: pl.Expr | pl.Series) -> pl.Expr:
-    """The reason where the condition holds, and null elsewhere."""
+def because(reason: LeftOutReason, condition: pl.Expr | pl.Series) -> pl.Expr:
+    """Return an expression that is `reason` where the condition holds, and null elsewhere."""
     return pl.when(condition).then(pl.lit(reason))

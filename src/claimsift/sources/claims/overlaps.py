@@ -1,4 +1,4 @@
-"""Count once what was exported twice, and keep a second payment that only looks like the first."""
+"""Drop rows that were exported twice, but keep a second payment that only looks like the first."""
 
 import polars as pl
 
@@ -7,10 +7,10 @@ from claimsift.sources.claims import restatements
 from claimsift.sources.claims.columns import VISIT, ClaimRules, is_repeated
 from claimsift.sources.claims.ledger import Ledger, because
 
-#: Duplicate billing does not make two files share this many rows, and this share of the smaller.
+#: This many shared rows, if they are this share of the smaller file, are too many for duplicate billing.
 _FEWEST_SHARED, _LEAST_SHARE = 5, 0.02
 
-_FILE, _TWIN, _KEY = pl.col("file"), pl.col("twin"), pl.col("key")
+_FILE, _ROW_HASH, _KEY = pl.col("file"), pl.col("row_hash"), pl.col("key")
 _HAS_ID = pl.col("claim_id").is_not_null()
 _COPY_OR_REPAID = (
     'it was voided, so they may be copies or it may have been paid again. Add feed = "snapshot" at the top '
@@ -23,7 +23,7 @@ _KEPT_TWICE = (
 
 
 def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.DataFrame:
-    """The rows without copies, and without claims that a later extract restates.
+    """Drop copies of rows, and claims that a later extract restates.
 
     Under one claim id, identical rows are one row, unless the claim also has rows that take money back: then
     it may have been paid, reversed and paid again. Without an id they may be duplicate billing, so they are
@@ -32,8 +32,8 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     has_several_files = rows["file"].min() != rows["file"].max()
     if rules.feed == "snapshot":
         rows = ledger.leave_out(rows, restatements.restated(rows))
-    twins = rows.filter(is_repeated(rows["twin"])).sort("rank", "source_line")
-    sides = rows.select("key", "takes_back", "paid_date", "status").join(twins, on="key", how="semi")
+    identical = rows.filter(is_repeated(rows["row_hash"])).sort("rank", "source_line")
+    sides = rows.select("key", "takes_back", "paid_date", "status").join(identical, on="key", how="semi")
     both = (
         sides.group_by("key")
         .agg(
@@ -44,16 +44,18 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
         .filter("has_both")
     )
     is_plain = _HAS_ID & ~_KEY.is_in(both["key"].implode())
-    plain = twins.filter(is_plain)
-    # Each row is paired with the same occurrence of its twin in the file before.
-    turn = pl.int_range(pl.len()).over("twin", "file")
+    plain = identical.filter(is_plain)
+    # Each row is paired with the same occurrence of an identical row in the previous file.
+    turn = pl.int_range(pl.len()).over("row_hash", "file")
     others = (
-        twins.filter(~is_plain)
+        identical.filter(~is_plain)
         .with_columns(turn=turn)
-        .with_columns(before=_FILE.shift().over("twin", "turn"))
+        .with_columns(before=_FILE.shift().over("row_hash", "turn"))
     )
     overlapping = (
-        plain.filter(_FILE.first().over("twin") != _FILE.last().over("twin"))["file"].unique().implode()
+        plain.filter(_FILE.first().over("row_hash") != _FILE.last().over("row_hash"))["file"]
+        .unique()
+        .implode()
     )
     is_copy = pl.col("is_dated") | (_FILE.is_in(overlapping) & pl.col("before").is_in(overlapping))
     repeats = others.drop_nulls("before").join(both, on="key").with_columns(is_copy=is_copy)
@@ -63,7 +65,7 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     if rules.feed is None and has_several_files:
         restatements.refuse_disagreement(rows, pl.concat([unnamed["file"], unnamed["before"]]), ledger)
     copies = [
-        plain.filter(~_TWIN.is_first_distinct()),
+        plain.filter(~_ROW_HASH.is_first_distinct()),
         repeats.filter("is_copy"),
         unnamed,
     ]
@@ -71,24 +73,26 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     return ledger.leave_out(rows, because("copy", pl.col("number").is_in(numbers.implode())))
 
 
-def _refuse_doubtful_repeats(repeats: pl.DataFrame, twins: pl.DataFrame, ledger: Ledger) -> None:
+def _refuse_doubtful_repeats(repeats: pl.DataFrame, identical: pl.DataFrame, ledger: Ledger) -> None:
     """Raise InputError for a voided claim's payment that may be a copy, or may have been made again."""
     doubtful = repeats.filter(~pl.col("is_copy"), "is_voided", ~pl.col("takes_back"))
     if doubtful.is_empty():
         return
     later = doubtful.row(0, named=True)
-    earlier = twins.filter(twin=pl.lit(later["twin"], pl.UInt64), file=later["before"])
+    earlier = identical.filter(row_hash=pl.lit(later["row_hash"], pl.UInt64), file=later["before"])
     raise InputError(ledger.conflict(earlier.row(0, named=True), later, _COPY_OR_REPAID))
 
 
 def _unnamed_copies(
-    rows: pl.DataFrame, twins: pl.DataFrame, rules: ClaimRules, ledger: Ledger
+    rows: pl.DataFrame, identical: pl.DataFrame, rules: ClaimRules, ledger: Ledger
 ) -> pl.DataFrame:
-    """The rows without a claim id that an overlapping file has too."""
-    repeats = twins.drop_nulls("before")
+    """Return the rows without a claim id that an overlapping file has too."""
+    repeats = identical.drop_nulls("before")
     if repeats.is_empty():
         return repeats
-    is_shared = pl.col("number").is_in(twins.filter(pl.len().over("twin", "turn") > 1)["number"].implode())
+    is_shared = pl.col("number").is_in(
+        identical.filter(pl.len().over("row_hash", "turn") > 1)["number"].implode()
+    )
     unnamed = rows.filter(~_HAS_ID).with_columns(
         is_shared=is_shared, day=pl.coalesce("paid_date", "start_date")
     )

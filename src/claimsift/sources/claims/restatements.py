@@ -1,9 +1,9 @@
-"""Claims that several extracts give differently. Files are numbered in the order of their names."""
+"""Handle claims that differ between extracts. Files are numbered in the order of their names."""
 
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.sources.claims.columns import VISIT, is_repeated
+from claimsift.sources.claims.columns import IS_DENIED, IS_REPLACEMENT, VISIT, is_repeated
 from claimsift.sources.claims.ledger import Ledger, because
 
 _REMEDY = (
@@ -11,14 +11,13 @@ _REMEDY = (
     'name sorts later restates the claim, or feed = "ledger" if the rows add up.'
 )
 _MOST = 0.9
-_FILE, _TWIN, _LINE = pl.col("file"), pl.col("twin"), pl.col("line_number")
-_IS_DENIED, _IS_REPLACEMENT = (pl.col("status") == status for status in ("denied", "replacement"))
+_FILE, _ROW_HASH, _LINE = pl.col("file"), pl.col("row_hash"), pl.col("line_number")
 #: Without a claim id, one service on one visit is the nearest thing to a claim.
 _CLAIM = pl.coalesce("key", pl.struct(*VISIT, "code", "paid_date").hash()).alias("claim")
 
 
 def restated(rows: pl.DataFrame) -> pl.Expr:
-    """Why each row is left out when only a claim's latest extract counts, by paid date and then by name."""
+    """Give the reason to leave out each row that a later extract restates, by paid date or else by name."""
     shared = _in_several_files(rows.with_columns(_CLAIM))
     # A file that only takes money back changes the claim, and does not restate it.
     shared = shared.filter(~pl.col("takes_back").all().over("claim", "file"))
@@ -29,10 +28,10 @@ def restated(rows: pl.DataFrame) -> pl.Expr:
     earlier, latest = shared.filter(~pl.col("is_latest")), shared.filter("is_latest")
     is_earlier = pl.col("number").is_in(earlier["number"].implode())
     # Extracts may also have been joined into one file, where a line is restated with a later paid date.
-    last_paid = pl.col("paid_date").filter(~_IS_DENIED).max().over("key", "file", pl.coalesce(_LINE, "code"))
-    is_restated = (pl.col("paid_date") < last_paid).fill_null(False) & ~_IS_DENIED
+    last_paid = pl.col("paid_date").filter(~IS_DENIED).max().over("key", "file", pl.coalesce(_LINE, "code"))
+    is_restated = (pl.col("paid_date") < last_paid).fill_null(False) & ~IS_DENIED
     is_restated &= pl.col("key").is_not_null() & ~pl.col("takes_back").any().over("key")
-    is_copy = is_earlier & _TWIN.is_in(latest["twin"].implode())
+    is_copy = is_earlier & _ROW_HASH.is_in(latest["row_hash"].implode())
     return pl.coalesce(because("copy", is_copy), because("replaced", is_earlier | is_restated))
 
 
@@ -50,17 +49,17 @@ def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledg
     shared = _unexplained(shared, rows.filter("takes_back").with_columns(_CLAIM), rows["parent"])
     shared = _in_several_files(shared)
     statements = (
-        shared.unique(["claim", "file", "twin"]).group_by("claim", "file").agg((_TWIN // 2**20).sum())
+        shared.unique(["claim", "file", "row_hash"]).group_by("claim", "file").agg((_ROW_HASH // 2**20).sum())
     )
-    claims = statements.group_by("claim").agg(agrees=_TWIN.min() == _TWIN.max())
+    claims = statements.group_by("claim").agg(agrees=_ROW_HASH.min() == _ROW_HASH.max())
     differing = shared.join(claims.filter(~pl.col("agrees")), on="claim", how="semi")
     if differing.is_empty():
         return
     # Only a denial that comes last could undo a payment.
     is_last = _FILE.max().over("claim") == _FILE
-    last_paid = pl.col("paid_date").filter(~_IS_DENIED).max().over("claim")
+    last_paid = pl.col("paid_date").filter(~IS_DENIED).max().over("claim")
     may_undo = is_last & (pl.col("paid_date") >= last_paid).fill_null(True)
-    differing = differing.with_columns(is_last=is_last).filter(~_IS_DENIED | may_undo)
+    differing = differing.with_columns(is_last=is_last).filter(~IS_DENIED | may_undo)
     disputed = _lines_in_dispute(differing, pl.struct("code", "service"))
     # Where most shared claims are given whole in each file, the files are snapshots and not pieces.
     if disputed.is_empty() and 2 * claims["agrees"].sum() >= len(claims):
@@ -75,20 +74,20 @@ def refuse_disagreement(rows: pl.DataFrame, overlapping: pl.Series, ledger: Ledg
 
 
 def refuse_recoding(ledger: Ledger) -> None:
-    """Raise InputError if nearly all claims in two files differ in like codes, such as 99213 and 99214.
+    """Raise InputError if nearly all split claims differ by similar codes, such as 99213 and 99214.
 
-    Files that hold pieces of claims mostly differ in unlike codes, so these are corrections.
+    Files that hold pieces of claims mostly have unrelated codes, so similar ones suggest corrections.
     """
     if ledger.recoded_claims > _MOST * ledger.split_claims:
         raise InputError(ledger.recoded_example)
 
 
 def _conflict(disputed: pl.DataFrame, differing: pl.DataFrame, ledger: Ledger) -> str:
-    """The message about the first disputed row and the row of another file that is most like it."""
+    """Write the message about the first disputed row and the most similar row of another file."""
     one = disputed.sort("file", "source_line").row(0, named=True)
     rivals = differing.filter(one["file"] != _FILE, claim=one["claim"])
     other = rivals.sort(
-        _TWIN.is_in(differing.filter(file=one["file"])["twin"].implode()),
+        _ROW_HASH.is_in(differing.filter(file=one["file"])["row_hash"].implode()),
         _LINE.ne_missing(one["line_number"]),
         "file",
         "source_line",
@@ -97,21 +96,21 @@ def _conflict(disputed: pl.DataFrame, differing: pl.DataFrame, ledger: Ledger) -
 
 
 def _unexplained(shared: pl.DataFrame, reversals: pl.DataFrame, parents: pl.Series) -> pl.DataFrame:
-    """The rows of shared claims that no reversal accounts for, and that are not of two claims with one id."""
+    """Drop the rows whose difference is explained by an adjustment, or by two claims having one id."""
     amount = pl.struct("claim", pl.col("cents").abs()).hash()
     paid = shared.filter(~pl.col("takes_back"))
     unmirrored = reversals.filter(
         ~amount.is_in(paid.select(amount).to_series().implode()) | (pl.col("cents") == 0)
     )
     is_reused = ((pl.col("provider_id").n_unique() > 1) & (pl.col("start_date").n_unique() > 1)).over("claim")
-    is_replaced = _IS_REPLACEMENT.any().over("claim")
+    is_replaced = IS_REPLACEMENT.any().over("claim")
     has_versions = is_replaced | pl.col("claim").is_in(parents.drop_nulls().implode())
     is_adjusted = has_versions | pl.col("claim").is_in(reversals["claim"].implode())
     return paid.with_columns(has_versions=has_versions, is_adjusted=is_adjusted).filter(
         ~pl.col("claim").is_in(unmirrored["claim"].implode()),
         ~amount.is_in(reversals.select(amount).to_series().implode()),
-        ~(pl.col("is_adjusted") & _IS_DENIED),
-        _IS_REPLACEMENT | ~is_replaced,
+        ~(pl.col("is_adjusted") & IS_DENIED),
+        IS_REPLACEMENT | ~is_replaced,
         ~is_reused,
     )
 
@@ -123,20 +122,22 @@ def _in_several_files(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _lines_in_dispute(rows: pl.DataFrame, service: pl.Expr) -> pl.DataFrame:
-    """The rows of each line of which no one file has every version, less those that all its files have."""
+    """Return the rows of lines on which files disagree: no file has all of the line's versions."""
     has_numbers = _LINE.is_not_null().all().over("claim")
     has_codes = pl.col("code").is_not_null().any().over("claim", "file").all().over("claim")
     line: pl.Expr = pl.when(has_numbers).then(_LINE.hash()).when(has_codes).then(service.hash())
     # Once a claim has been changed, rows with different paid dates are its versions.
     line = pl.struct(line, version=pl.when("has_versions").then(pl.col("paid_date").hash())).hash()
-    rows = rows.with_columns(line=line).with_columns(held=_TWIN.n_unique().over("claim", "line", "file"))
-    is_disputed = (pl.col("held").max() < _TWIN.n_unique()).over("claim", "line")
-    return rows.filter(is_disputed, _FILE.n_unique().over("twin") < _FILE.n_unique().over("claim", "line"))
+    rows = rows.with_columns(line=line).with_columns(held=_ROW_HASH.n_unique().over("claim", "line", "file"))
+    is_disputed = (pl.col("held").max() < _ROW_HASH.n_unique()).over("claim", "line")
+    return rows.filter(
+        is_disputed, _FILE.n_unique().over("row_hash") < _FILE.n_unique().over("claim", "line")
+    )
 
 
 def _lines_dropped(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows that the last file lacks, unless it merely starts in the middle of their claim."""
+    """Return the rows that the last file lacks, unless it merely starts in the middle of their claim."""
     is_last = pl.col("is_last")
     place = pl.coalesce(_LINE.cast(pl.Int32, strict=False), pl.col("service_date").cast(pl.Int32))
     is_before = (place < place.filter(is_last).min().over("claim")).fill_null(False)
-    return rows.filter(~is_last.any().over("twin"), is_last.any().over("claim"), ~is_before)
+    return rows.filter(~is_last.any().over("row_hash"), is_last.any().over("claim"), ~is_before)

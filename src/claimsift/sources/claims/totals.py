@@ -6,23 +6,23 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.core.tables import SETTINGS
-from claimsift.sources.cache.entries import Member
+from claimsift.sources.cache.entries import ConvertedTable
 from claimsift.sources.claims.columns import CLAIM, with_blank
 
 #: A file and a setting. Stays are paid by the claim and visits by the line, so one file may hold both styles.
-Place = tuple[int, str]
+FileSetting = tuple[int, str]
 
 _SETTING = pl.col("setting").fill_null("")
 _SETTINGS = (*SETTINGS, "")
 _IS_FACILITY = ~_SETTING.is_in(["professional", "equipment", ""])
-#: With fewer claims than this, equal amounts on their lines may be chance. With the second, they are not.
+#: How many claims with equal amounts on all lines raise a doubt, and how many claims are enough to decide.
 _FEWEST_TO_DOUBT, _FEWEST_TO_DECIDE = 3, 10
 _MOST = 0.9
 _NONE = {"mixed": 0, "even": 0}
 
 
 def dollars(rows: pl.DataFrame) -> pl.Expr:
-    """Each row's share of what its file adds up to: its own amount, or a total on one of its lines."""
+    """Return each row's part of its file's total. A repeated claim total counts on one line only."""
     own = pl.col("paid").fill_null(0) if "paid" in rows else pl.lit(0.0)
     if "claim_paid" not in rows:
         return own
@@ -36,10 +36,10 @@ def dollars(rows: pl.DataFrame) -> pl.Expr:
     return (pl.col("claim_paid") * is_first).fill_null(own)
 
 
-def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[Place]:
-    """The files, and the settings in each, whose `paid` column holds the claim's total on every line.
+def find_repeated(sample: pl.DataFrame, files: Sequence[ConvertedTable]) -> list[FileSetting]:
+    """Find the files, and the settings in each, whose `paid` column repeats the claim's total.
 
-    `sample` has all the rows of some patients. Raise InputError where it leaves the answer open.
+    `sample` has all the rows of some patients. Raise InputError if the evidence is inconclusive.
     """
     rows = sample.filter(pl.col("claim_paid").is_null(), pl.col("claim_id").is_not_null())
     layouts = pl.Series([member.file.layout for member in files])
@@ -60,8 +60,8 @@ def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[Place]:
         )
         .with_columns(**kind)
     )
-    places = pl.DataFrame(every_place(len(files)), ["file", "setting"], orient="row").with_columns(**kind)
-    # Lines for one code are rightly paid alike, so they show nothing.
+    places = pl.DataFrame(every_setting(len(files)), ["file", "setting"], orient="row").with_columns(**kind)
+    # Lines with the same code are paid the same anyway, so they are no evidence.
     is_mixed = (paid > 0) & ((pl.col("codes") > 1) | (~pl.col("has_codes") & (pl.col("numbers") > 1)))
     is_even = is_mixed & pl.col("is_even")
     evidence = {
@@ -73,7 +73,7 @@ def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[Place]:
         "share": pl.col("lines").filter(is_even).sum() / pl.col("lines").sum(),
         "line": pl.col("source_line").filter(is_even).min(),
     }
-    # A few claims are judged with those of the same setting in other files, or else with all of their kind.
+    # A setting with few claims is pooled with that setting in other files, or else with similar settings.
     levels = [("file", "setting"), ("layout", "setting"), ("layout", "is_facility")]
     tables = [
         claims.group_by(level).agg(**evidence).rows_by_key(level, named=True, unique=True) for level in levels
@@ -106,13 +106,13 @@ def find_repeated(sample: pl.DataFrame, files: Sequence[Member]) -> list[Place]:
     return found
 
 
-def every_place(files: int) -> list[Place]:
-    """Each setting of each file."""
+def every_setting(files: int) -> list[FileSetting]:
+    """List every pair of a file and a setting."""
     return [(file, setting) for file in range(files) for setting in _SETTINGS]
 
 
-def as_totals(rows: pl.DataFrame, repeated: Sequence[Place]) -> pl.DataFrame:
-    """The rows with `paid` moved to `claim_paid` where `find_repeated` found it to be the claim's total."""
+def as_totals(rows: pl.DataFrame, repeated: Sequence[FileSetting]) -> pl.DataFrame:
+    """Move `paid` to `claim_paid` wherever `find_repeated` found it to be the claim's total."""
     if not repeated:
         return rows
     is_total = pl.format("{} {}", "file", _SETTING).is_in([f"{file} {setting}" for file, setting in repeated])

@@ -1,4 +1,4 @@
-"""Find the claim that a reversal or replacement is about, where it has an id of its own and names none."""
+"""Match a reversal or replacement to its claim when it has a new id and no `original_claim_id`."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -39,13 +39,13 @@ class Claim:
         return not (self.day and other.day) or other.day < self.day + other.is_original
 
     def shares_a_code(self, other: "Claim") -> bool:
-        """Whether the two have like codes, such as two levels of a visit, or this one has none."""
+        """Whether the two have similar codes, such as two levels of a visit, or this one has none."""
         own, others = ({row.code[:4] for row in claim.rows if row.code} for claim in (self, other))
         return not own or not own.isdisjoint(others)
 
 
 def find_links(visits: Iterable[Sequence[Claim]], feed: str | None) -> dict[int, int]:
-    """The key of the claim that each unlinked one changes. A visit has one patient, day and setting."""
+    """Map each unlinked adjustment's key to that of its claim. A visit here also has one setting."""
     links: dict[int, int] = {}
     replacements: list[tuple[Claim, list[Claim]]] = []
     for visit in visits:
@@ -58,7 +58,7 @@ def find_links(visits: Iterable[Sequence[Claim]], feed: str | None) -> dict[int,
             # Where a reversal took back the original, its replacement stands by itself.
             if not any(claim.is_reversed for claim in alike or claims):
                 replacements.append((one, [claim for claim in alike if one.could_change(claim)]))
-    # An extract that keeps only final versions has replacements too, and few of them beside another claim.
+    # In an extract of final versions only, few replacements have an original, and those are coincidences.
     beside = [(one, originals) for one, originals in replacements if originals]
     if feed == "ledger" or 2 * len(beside) >= len(replacements):
         links |= {one.key: _only(one, originals).key for one, originals in beside}
@@ -66,7 +66,7 @@ def find_links(visits: Iterable[Sequence[Claim]], feed: str | None) -> dict[int,
 
 
 def _reversed(reversal: Claim, visit: Sequence[Claim], feed: str | None) -> Claim | None:
-    """The claim with the same lines, else the same total, else those lines among others."""
+    """Find the claim that a reversal cancels: one with the same lines, else total, else including them."""
     first = reversal.rows[0]
     is_signed = any(row.cents < 0 for row in reversal.rows)
     if feed == "snapshot" and not is_signed:
@@ -99,6 +99,7 @@ def _reversed(reversal: Claim, visit: Sequence[Claim], feed: str | None) -> Clai
 
 
 def _only(change: Claim, alike: Sequence[Claim]) -> Claim:
+    """Return the matching claim, or raise AmbiguousHistoryError if the candidates differ."""
     if any(claim.open != alike[0].open for claim in alike):
         raise AmbiguousHistoryError(change.rows[0], alike[0].rows[0], _UNLINKED)
     return alike[0]

@@ -1,4 +1,4 @@
-"""The rows and versions that a claim's history is made of, and how one row answers another."""
+"""The rows and versions that make up a claim's history, and tests of whether one row cancels another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     line: str | None
     code: str | None
     service: int  # equal for rows with the same day of service and modifiers
-    twin: int  # equal for identical rows
+    row_hash: int  # equal for identical rows
 
     @property
     def is_marked(self) -> bool:
@@ -47,7 +47,7 @@ class Row(NamedTuple):
 
 
 class AmbiguousHistoryError(Exception):
-    """Two rows allow more than one reading. `problem` says so, and gives the remedy."""
+    """Two rows can be read in more than one way. `problem` explains how, and what to do."""
 
     def __init__(self, first: Row, second: Row, problem: str = _UNORDERED) -> None:
         super().__init__(problem)
@@ -87,7 +87,7 @@ class Version:
 
     @property
     def place(self) -> tuple[bool, int, int]:
-        """Where it comes among the versions of one date.
+        """Its sort key among the versions of one date.
 
         At one depth, a replacement that was itself taken back comes before a new payment, and one that
         stands comes after.
@@ -97,7 +97,7 @@ class Version:
         return not self.is_earlier, self.depth, 2 if self.depth else 0
 
     def named_by(self, reversal: Row) -> list[Row]:
-        """The lines that a reversal is about: by code and number, else by either, else all."""
+        """Return the lines that a reversal refers to: by code and number, else by either, else all."""
         by_line = [row for row in self.rows if reversal.line in (None, row.line)]
         by_code = [row for row in self.rows if reversal.code in (None, row.code)]
         return [row for row in by_line if reversal.code in (None, row.code)] or by_code or by_line
@@ -108,7 +108,7 @@ class Version:
             reversal.line in (None, row.line) and reversal.code in (None, row.code) for row in self.rows
         )
 
-    def has_beside_it(self, row: Row) -> bool:
+    def is_unpaid_line(self, row: Row) -> bool:
         """Whether a row that is marked void is just another line of this claim, which was never paid."""
         return row.cents >= 0 and all(
             own.claim == row.claim
@@ -117,7 +117,7 @@ class Version:
         )
 
     def replaced_by(self, replacement: "Version") -> list[Row]:
-        """The lines that a replacement takes the place of."""
+        """Return the lines that a replacement replaces."""
         if self.reversed and len(replacement.rows) <= self.reversed:
             restated = {(row.line, row.code) for row in replacement.rows}
             return [row for row in self.rows if (row.line, row.code) in restated]
@@ -137,7 +137,7 @@ class Version:
 
 
 def check_lines_differ(rows: Sequence[Row], *, by_number_only: bool = False) -> None:
-    """Raise AmbiguousHistoryError for two rows of one line, which are two versions of it."""
+    """Raise AmbiguousHistoryError if two rows are versions of the same line."""
     seen: dict[object, Row] = {}
     for row in rows:
         line = row.line or (None if by_number_only else row.code and (row.code, row.service))

@@ -1,1 +1,1 @@
-"""One input file into the cache: recognised, checked, translated and written in a single pass."""
+"""Convert one input file to Parquet: recognise its layout, check its rows and write them to the cache."""

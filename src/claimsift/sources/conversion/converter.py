@@ -11,7 +11,7 @@ import polars as pl
 
 from claimsift.core import integrity, workers
 from claimsift.core.errors import InputError
-from claimsift.sources.cache.entries import Entry, Member, Workspace, cached
+from claimsift.sources.cache.entries import ConvertedTable, Entry, Workspace, cached
 from claimsift.sources.conversion import years
 from claimsift.sources.conversion.header import check_header, how_to_name_verdict, needs_mapping
 from claimsift.sources.conversion.output import Output
@@ -31,7 +31,7 @@ from claimsift.sources.values.kind import Convention
 
 @dataclass(frozen=True)
 class Converter:
-    """Converts files, here or on a worker. It holds no layouts, whose functions could not be sent to one."""
+    """Converts files, here or on a Spark worker. It holds no layouts, since they cannot be pickled."""
 
     cache: Path
     options: ReadOptions
@@ -39,9 +39,9 @@ class Converter:
     is_inspecting: bool = False  # describe a file that cannot be used, rather than stopping at it
 
     def __call__(self, given: InputFile) -> Entry:
-        """The file's entry in the cache."""
+        """Return the file's cache entry, converting the file if necessary."""
         key = (given, self.options.year, self.options.day_first, self.mapping, self.is_inspecting)
-        # Windows keeps no time of change that a program cannot set, so there the content stands in for it.
+        # Windows has no ctime that reliably shows a change, so there the content is hashed.
         content = _sha256(given.path) if os.name == "nt" else None
         entry = cached(self.cache, [given.path], (key, content), partial(self._convert, given))
         for member in entry.members:
@@ -61,7 +61,7 @@ class Converter:
             member.file = replace(member.file, size=size, sha256=digest.result(), folder=given.folder)
         return Entry(members=members)
 
-    def _members(self, given: InputFile, workspace: Workspace) -> Iterator[Member]:
+    def _members(self, given: InputFile, workspace: Workspace) -> Iterator[ConvertedTable]:
         path, mapped = given.path, self.mapping.layouts()
         try:
             with reporting_damage(path):
@@ -70,10 +70,10 @@ class Converter:
         except InputError as error:
             yield self._refused(SourceFile(path, "unknown"), error)
             return
-        yield from (Member(file=passed_over(path, reason, name)) for name, reason in others.items())
+        yield from (ConvertedTable(file=passed_over(path, reason, name)) for name, reason in others.items())
         for number, one in enumerate(found):
             if one.passed_over:
-                yield Member(file=passed_over(path, one.passed_over, one.table.member))
+                yield ConvertedTable(file=passed_over(path, one.passed_over, one.table.member))
                 continue
             file = SourceFile(path, "unknown", member=one.table.member, folder=given.folder)
             file = replace(file, needs_mapping=needs_mapping(one.header, one.layout))
@@ -93,10 +93,10 @@ class Converter:
             except InputError as error:
                 yield self._refused(file, error)
 
-    def _refused(self, file: SourceFile, error: InputError) -> Member:
+    def _refused(self, file: SourceFile, error: InputError) -> ConvertedTable:
         if not self.is_inspecting:
             raise error
-        return Member(file=replace(file, problems=(str(error),)))
+        return ConvertedTable(file=replace(file, problems=(str(error),)))
 
     def _reader(self, header: Header, layout: Layout) -> RowReader:
         return RowReader(header, layout, self._conventions(header, layout))
@@ -127,7 +127,7 @@ class Converter:
         layout: Layout,
         workspace: Workspace,
         label: str,
-    ) -> Member:
+    ) -> ConvertedTable:
         year = named_year = years.year_of(file.path, file.member)
         needs_year = "period" in layout.fields and "period" not in layout.positions(header.names)
         if needs_year and not (year := self.options.year or named_year):
@@ -137,7 +137,7 @@ class Converter:
             )
             file = self._refused(file, InputError(problem)).file
         conventions, member = self._conventions(header, layout), None
-        while member is None:  # each of the two conventions can change once
+        while member is None:  # Start over if the order of dates or the decimal mark was guessed wrong.
             output = Output(file, layout, year, workspace, label)
             member = self._read_rows(file, table, RowReader(header, layout, conventions), output)
         member.named_year, member.takes_stated_year = named_year, needs_year and bool(self.options.year)
@@ -145,8 +145,8 @@ class Converter:
 
     def _read_rows(
         self, file: SourceFile, table: TableReader, reader: RowReader, output: Output
-    ) -> Member | None:
-        """The converted table, or None if its dates or numbers turn out not to be written as was assumed."""
+    ) -> ConvertedTable | None:
+        """Convert the table, or return None if its date order or decimal mark was guessed wrong."""
         assumed = reader.conventions.in_force
         with workers.ahead(_blocks(file.path, table, reader.header, reader.request)) as blocks:
             for checked in map(reader.read, blocks):
@@ -167,7 +167,7 @@ class Converter:
         self._stop_at(bad_rows[0].message(file.name) if bad_rows else None)
 
     def _conventions(self, header: Header, layout: Layout) -> Conventions:
-        # A mapping speaks for the files that it maps, or for all if it maps none.
+        # A mapping's options apply to the files that it maps, or to all files if it maps none.
         mapping = self.mapping if layout.is_mapped or not self.mapping.sections else Mapping()
         day_first = self.options.day_first if mapping.day_first is None else mapping.day_first
         stated: dict[Convention, bool | None] = {

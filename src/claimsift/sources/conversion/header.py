@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from claimsift.core.errors import InputError
 from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.labels import possible_verdicts, provider_list
-from claimsift.sources.layouts.layout import Layout, plain
+from claimsift.sources.layouts.layout import Layout, normalise
 from claimsift.sources.mapping.guesses import looks_like_claims, names_patients
 from claimsift.sources.readers.table import MAX_COLUMNS, Header, TableReader
 
@@ -17,7 +17,7 @@ _MAP_IT = "draft a mapping with `claimsift inspect FILE --draft mapping.toml` an
 def find_header(
     table: TableReader, mapped: Sequence[Layout], *, is_cases: bool = False
 ) -> tuple[Header | None, Layout | None]:
-    """The header and its layout, below any title rows. Without a layout, the likeliest header."""
+    """Find the header, below any title rows, and its layout. If none fits, give the likeliest header."""
     incomplete, seen = None, []
     for header in table.headers():
         if len(header.names) > MAX_COLUMNS:
@@ -43,7 +43,7 @@ def _is_title(header: Header) -> bool:
 
 
 def needs_mapping(header: Header | None, layout: Layout | None) -> bool:
-    """Whether a table that no layout reads could be claims, patients or fills in a layout of one's own."""
+    """Whether an unrecognised table could be claims, patients or drug fills, given a mapping."""
     if header is None or not 2 <= len(header.names) <= MAX_COLUMNS or "\0" in "".join(header.names):
         return False
     if layout is None:
@@ -71,7 +71,7 @@ def check_header(
             "Otherwise leave it out."
         )
     if missing := layout.missing(names):
-        unused = [column for column in names if plain(column) not in layout.headers]
+        unused = [column for column in names if normalise(column) not in layout.headers]
         close = {column: difflib.get_close_matches(column, unused, 1, 0.8) for column in missing}
         listed = ", ".join(f"{one} (is it {near[0]}?)" if near else one for one, near in close.items())
         other = f", or {_MAP_IT}" if needs_mapping(header, layout) else ""
@@ -79,7 +79,11 @@ def check_header(
         raise InputError(f"{name} looks like {layout.title}, but has no column {listed}. {remedy}.")
     counts = Counter(column.strip().casefold() for column in names)
     for column in names:
-        if plain(column) and plain(column) in layout.headers and counts[column.strip().casefold()] > 1:
+        if (
+            normalise(column)
+            and normalise(column) in layout.headers
+            and counts[column.strip().casefold()] > 1
+        ):
             raise InputError(f"{name} has two columns called {column}. Remove or rename one of them.")
     return header, layout
 
@@ -90,7 +94,7 @@ def _lists_providers(names: Sequence[str], mapped: Sequence[Layout]) -> bool:
 
 
 def no_verdict(name: str, names: Sequence[str] = (), mapped: Sequence[Layout] = ()) -> str:
-    """What to tell someone whose list of providers does not say that they are cases."""
+    """Write the error message for a list of providers that does not say whether they are cases."""
     verdict = "".join(
         f" {how_to_name_verdict(names, column, mapped)}" for column in possible_verdicts(names)[:1]
     )
@@ -102,7 +106,7 @@ def no_verdict(name: str, names: Sequence[str] = (), mapped: Sequence[Layout] = 
 
 
 def how_to_name_verdict(names: Sequence[str], column: str, mapped: Sequence[Layout]) -> str:
-    """The lines of a mapping that make this column the verdict."""
+    """Explain which lines of a mapping would make this column the verdict."""
     layout = provider_list(names, mapped, is_cases=True)
     found = layout.positions(names) if layout else {}
     columns = {key: names[places[0]].strip() for key, places in found.items()} | {"is_fraud": column}

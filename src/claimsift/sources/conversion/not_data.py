@@ -1,4 +1,4 @@
-"""Rows that programs and people put among the data, and that hold none."""
+"""Recognise rows that hold no data, such as totals, comments and database footers."""
 
 import re
 
@@ -12,12 +12,13 @@ _FOOTERS = (
     r"\(return status = \d+\)|PL/SQL procedure successfully completed\.|COPY \d+",
     r"[*\s-]*(end of (report|file|data)|eof)[*\s-]*",
 )
-TOTAL = r"(?i)^(grand |sub)?totals?:?$"
+_TOTAL = "(grand |sub)?totals?:?"
+TOTAL = f"(?i)^{_TOTAL}$"
 #: A footer, or the label of a spreadsheet's sum, as it stands in a row's first cell.
-NO_ONE = rf"(?i)^\s*({'|'.join(_FOOTERS)}|(grand |sub)?totals?:?|```.*|[-=+ ]{{3,}})\s*$"
+FOOTER = rf"(?i)^\s*({'|'.join(_FOOTERS)}|{_TOTAL}|```.*|[-=+ ]{{3,}})\s*$"
 
 _PADDING = ' \t,;|~^"\x1a\f'
-_NO_DATA = re.compile(rf"{NO_ONE}|^(grand |sub)?totals?:?\s*[{_PADDING[1:]}]|^# |^[-=+:{_PADDING}]*$")
+_NO_DATA = re.compile(rf"{FOOTER}|^{_TOTAL}\s*[{_PADDING[1:]}]|^# |^[-=+:{_PADDING}]*$")
 
 
 def is_blank(text: str) -> bool:

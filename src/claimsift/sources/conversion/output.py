@@ -1,4 +1,4 @@
-"""The checked rows of one input table on their way into the cache, and the count kept of them."""
+"""Write one input table's checked rows to the cache, and count its rows, dollars and problems."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ import polars as pl
 
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Member, Workspace
+from claimsift.sources.cache.entries import ConvertedTable, Workspace
 from claimsift.sources.cache.store import Stored, Writer
 from claimsift.sources.claims import totals
 from claimsift.sources.claims.columns import CLAIM, STAGED
 from claimsift.sources.conversion import years
-from claimsift.sources.conversion.rows import Checked
+from claimsift.sources.conversion.rows import CheckedBlock
 from claimsift.sources.layouts.layout import Layout
-from claimsift.sources.merging.public import KEY, KEY_HASH
+from claimsift.sources.merge.public import KEY, KEY_HASH
 from claimsift.sources.records import REJECTED, LeftOut, SourceFile
 
 _PROBLEMS_LISTED = 5
@@ -43,8 +43,8 @@ class Output:
         self._remarks: Counter[str] = Counter()
         self._first_lines: dict[str, int] = {}
 
-    def add(self, block: Checked) -> None:
-        """Take one block's rows."""
+    def add(self, block: CheckedBlock) -> None:
+        """Write and count one block's rows."""
         rows = block.rows
         if block.open_line and not any(bad.line == block.open_line for bad in block.bad_rows):
             self._notes.append(
@@ -92,7 +92,7 @@ class Output:
             return {self._year: rows.with_columns(period=pl.lit(self._year, pl.Int16))}
         return {period: group for (period,), group in rows.partition_by("period", as_dict=True).items()}
 
-    def finish(self, empty_columns: Sequence[str]) -> Member:
+    def finish(self, empty_columns: Sequence[str]) -> ConvertedTable:
         """Write what is left, and describe the table."""
         stored = [
             Stored(self._table, period, self._columns, writer.finish())
@@ -128,7 +128,7 @@ class Output:
             file = replace(file, claims=claims, paid=round(paid, 2))
         elif self._table == "prescriptions":
             file = replace(file, paid=paid, left_out=(*file.left_out, LeftOut("unused", self._rows, paid)))
-        return Member(
+        return ConvertedTable(
             file=file,
             stored=[*stored, Stored("rejected", None, tuple(REJECTED), self._rejected.finish())],
             first_bad_row=messages[0] if messages else None,
@@ -136,7 +136,7 @@ class Output:
         )
 
     def _claim_totals(self, stored: Sequence[Stored]) -> tuple[int, float]:
-        """The claims in the file, and what its rows add up to with each stated total counted once."""
+        """Count the file's claims and dollars. A total that is repeated on a claim's lines counts once."""
         if "claim_id" not in self._columns:
             return self._rows, self._paid
         has_totals = "claim_paid" in self._columns

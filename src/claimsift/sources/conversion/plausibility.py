@@ -1,4 +1,4 @@
-"""Dates on a claim that are well written and still cannot be right."""
+"""Find dates on a claim that are valid but implausible."""
 
 from datetime import date, timedelta
 
@@ -14,7 +14,7 @@ _START = pl.col("start_date")
 
 
 def faults(rows: pl.DataFrame) -> dict[tuple[str, str], pl.Expr]:
-    """For a field and a problem with it, which rows have it. Such a claim cannot be placed in time."""
+    """Return tests for dates that make a row bad, keyed by the field and the problem."""
     if "start_date" not in rows:
         return {}
     found = {
@@ -26,8 +26,8 @@ def faults(rows: pl.DataFrame) -> dict[tuple[str, str], pl.Expr]:
     return found
 
 
-def absurdities(rows: pl.DataFrame) -> dict[str, pl.Expr]:
-    """For each other date, which rows have one that is read as blank, so that it makes no stay."""
+def implausible_dates(rows: pl.DataFrame) -> dict[str, pl.Expr]:
+    """Return, for each optional date, a test for values so far off that they are read as blank."""
     if "start_date" not in rows:
         return {}
     end, admission, discharge = (
@@ -45,4 +45,4 @@ def absurdities(rows: pl.DataFrame) -> dict[str, pl.Expr]:
         "discharge_date": (discharge < first) | (discharge > last + _YEAR),
         "service_date": ~pl.col("service_date").is_between(_START - _YEAR, last + _YEAR),
     }
-    return {name: is_absurd for name, is_absurd in found.items() if name in rows}
+    return {name: is_implausible for name, is_implausible in found.items() if name in rows}

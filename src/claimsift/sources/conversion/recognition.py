@@ -20,7 +20,7 @@ _FEWEST_CLAIM_COLUMNS = 4
 
 
 @dataclass(frozen=True)
-class Found:
+class RecognisedTable:
     """A table, and what its top rows show it to be."""
 
     table: TableReader
@@ -40,9 +40,9 @@ def recognise_tables(
     tables: Sequence[TableReader],
     mapped: Sequence[Layout],
     reader: Callable[[Header, Layout], RowReader],
-) -> list[Found]:
-    """Each table with its header and layout. One that has none, and is not passed over, cannot be read."""
-    found = [Found(table, *find_header(table, mapped, is_cases=given.is_cases)) for table in tables]
+) -> list[RecognisedTable]:
+    """Find each table's header and layout, and mark the tables that can be passed over."""
+    found = [RecognisedTable(table, *find_header(table, mapped, is_cases=given.is_cases)) for table in tables]
     has_data, known = any(one.layout for one in found), None
     for place, one in enumerate(found):
         if isinstance(one.table, Sheet) and has_data and not one.layout:
@@ -56,7 +56,7 @@ def recognise_tables(
     return found
 
 
-def _is_document(given: InputFile, found: Found) -> bool:
+def _is_document(given: InputFile, found: RecognisedTable) -> bool:
     header, layout, member = found.header, found.layout, found.table.member
     if not may_be_document(member or given.path.name) or (given.is_named and not member):
         return False
@@ -65,8 +65,10 @@ def _is_document(given: InputFile, found: Found) -> bool:
     return not (header and looks_like_claims(header.names))
 
 
-def _unknown_sheet(sheet: Found, known: Found | None, reader: Callable[[Header, Layout], RowReader]) -> Found:
-    """Read it under the last known header if its rows fit that, and pass it over if it holds no billing."""
+def _unknown_sheet(
+    sheet: RecognisedTable, known: RecognisedTable | None, reader: Callable[[Header, Layout], RowReader]
+) -> RecognisedTable:
+    """Read a sheet under the last known header if its rows fit, or pass it over if it has no billing."""
     if sheet.header is None:
         return replace(sheet, passed_over="an empty sheet")
     first = next(sheet.table.headers())
@@ -82,7 +84,7 @@ def _unknown_sheet(sheet: Found, known: Found | None, reader: Callable[[Header, 
         if len(checked.rows) >= max(1, len(checked.bad_rows)):
             # A bad first row may be a header of its own, with the columns in another order.
             has_header = any(bad.line <= first.line for bad in checked.bad_rows)
-            return sheet if has_header else Found(sheet.table, header, layout, is_continued=True)
+            return sheet if has_header else RecognisedTable(sheet.table, header, layout, is_continued=True)
     dated = [row for row in rows if _may_be_claim(row)]
     if looks_like_claims(sheet.header.names) or len(dated) >= max(len(rows) / 2, min(2, len(rows))):
         return sheet
@@ -95,7 +97,7 @@ def _may_be_claim(row: Sequence[str]) -> bool:
 
 
 def _may_continue(rows: Sequence[Sequence[str]], header: Header, layout: Layout) -> bool:
-    """A list of people needs only an id on each row, so there a sheet of prose must be told from one."""
+    """Whether the rows could continue this table. A list of people needs an id on each row, unlike prose."""
     who = layout.listed_id
     if who is None:
         return True

@@ -1,4 +1,4 @@
-"""From a table's cells to checked rows, with the reason for each row that cannot be read."""
+"""Turn a table's cells into checked rows, and give the reason for each row that cannot be read."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ import polars as pl
 
 from claimsift.sources.claims.columns import VISIT
 from claimsift.sources.conversion import not_data, plausibility
-from claimsift.sources.layouts.layout import Layout, first_of, plain
+from claimsift.sources.layouts.layout import Layout, first_of, normalise
 from claimsift.sources.readers.table import LINE, Block, Header, Request
 from claimsift.sources.readers.truncation import CUT_SHORT
 from claimsift.sources.values.conventions import Column, Conventions
@@ -41,14 +41,14 @@ class BadRow(NamedTuple):
     can_be_skipped: bool
 
     def message(self, name: str) -> str:
-        """What to tell someone whose file, called `name`, has this row."""
+        """Write the error message for this row of the file called `name`."""
         place = f", column {self.column}:" if self.column else ""
         return f"{name}, line {self.line}{place} {self.problem}. {self.remedy}"
 
 
 @dataclass
-class Checked:
-    """One block of a table, read."""
+class CheckedBlock:
+    """One block of a table, split into good rows and bad ones."""
 
     rows: pl.DataFrame
     bad_rows: list[BadRow]
@@ -70,9 +70,9 @@ class RowReader:
 
     @cached_property
     def positions(self) -> dict[str, list[int]]:
-        """Where each field stands."""
+        """The column positions of each field."""
         found = self.layout.positions(self.header.names)
-        # Of two columns that could each be the provider or the verdict, a blank in one is not the other's.
+        # In a label file, only the first matching column is read. A blank is not filled from a second.
         return (
             {name: places[:1] for name, places in found.items()} if self.layout.table == "labels" else found
         )
@@ -83,12 +83,12 @@ class RowReader:
         if not (self.layout.is_mapped and self.layout.table == "claims" and "claim_id" in self.positions):
             return []
         read = {at for places in self.positions.values() for at in places}
-        names = enumerate(map(plain, self.header.names))
+        names = enumerate(map(normalise, self.header.names))
         return [at for at, name in names if at not in read and not _INDEX_COLUMN.fullmatch(name)]
 
     @cached_property
     def request(self) -> Request:
-        """What to ask of the table."""
+        """Which columns to read from the table, and as what."""
         numbers: set[int] = set()
         text = set(self._unread)
         for name, places in self.positions.items():
@@ -101,7 +101,7 @@ class RowReader:
         )
 
     def header_of(self, name: str) -> str:
-        """What this file calls a field, or nothing if it lacks it."""
+        """Return this file's header for a field, or an empty string if it has none."""
         return next((self.header.names[at].strip() for at in self.positions.get(name, ())), "")
 
     def empty_columns(self) -> list[str]:
@@ -117,8 +117,8 @@ class RowReader:
             " to ".join(dict.fromkeys(self.header.names[at].strip() for at in pair)) for pair in sorted(ends)
         ]
 
-    def read(self, block: Block) -> Checked:
-        """The block's good rows, by field, and its bad ones in order."""
+    def read(self, block: Block) -> CheckedBlock:
+        """Parse and check one block."""
         lines = block.cells[LINE]
         columns = {
             name: [
@@ -149,7 +149,7 @@ class RowReader:
         if who := self.layout.listed_id:
             # Such a row needs only an identifier, so a header or a total would pass for a person.
             ignored += lines.filter(
-                (fields[who] == columns[who][0].header) | fields[who].str.contains(not_data.NO_ONE)
+                (fields[who] == columns[who][0].header) | fields[who].str.contains(not_data.FOOTER)
             ).to_list()
         elif (label := block.cells[str(self.request.positions[0])]).dtype == pl.String:
             # A row of sums may have a count or a date under every other header, and so be readable.
@@ -163,7 +163,7 @@ class RowReader:
             bad = self._shaped(rows.filter(is_bad))
             bad_paid = bad.select(first_of(bad, "paid", "claim_paid").cast(pl.Float64).sum()).item()
             rows = rows.filter(~is_bad)
-        rows = self._without_absurdities(self._shaped(rows), remarks)
+        rows = self._without_implausible_dates(self._shaped(rows), remarks)
         if ignored or faults:
             remarks = {
                 what: found.filter(~found.is_in([*ignored, *faults])) for what, found in remarks.items()
@@ -172,7 +172,7 @@ class RowReader:
             sorted({line for line in ignored if not not_data.is_blank(block.text_of(line))}), dtype=pl.Int64
         )
         remarks["that are totals, footers or repeated headers, passed over"] = passed
-        return Checked(rows, _bad_rows(faults, block), bad_paid, remarks, block.open_line)
+        return CheckedBlock(rows, _bad_rows(faults, block), bad_paid, remarks, block.open_line)
 
     def _read_field(
         self,
@@ -205,7 +205,7 @@ class RowReader:
             return values
         is_missing, header = values.is_null(), group[0].header
         if is_placeholder is not None and self.layout.table == "claims" and name in VISIT:
-            # A filler is how the system says "unknown". Its row is counted, and netting sets it aside.
+            # A placeholder means "unknown", so the row is not bad. Netting leaves it out and counts it.
             example = group[0].cells.filter(is_placeholder)[0] or "0000000000"
             remarks[f"with a placeholder such as {example} in {header}, read as blank"] = lines.filter(
                 is_placeholder
@@ -223,14 +223,14 @@ class RowReader:
         rows = _gather_lists(rows)
         return self.layout.shape(rows) if self.layout.shape else rows
 
-    def _without_absurdities(self, rows: pl.DataFrame, remarks: dict[str, pl.Series]) -> pl.DataFrame:
-        absurdities = plausibility.absurdities(rows) if self.layout.table == "claims" else {}
-        for is_absurd in rows.select(**absurdities).fill_null(False):
-            if is_absurd.any():
-                header = self.header_of(is_absurd.name)
+    def _without_implausible_dates(self, rows: pl.DataFrame, remarks: dict[str, pl.Series]) -> pl.DataFrame:
+        implausible_dates = plausibility.implausible_dates(rows) if self.layout.table == "claims" else {}
+        for is_implausible in rows.select(**implausible_dates).fill_null(False):
+            if is_implausible.any():
+                header = self.header_of(is_implausible.name)
                 what = f"with a date in {header} that cannot fit the claim, read as blank"
-                remarks[what] = rows[LINE].filter(is_absurd).unique(maintain_order=True)
-                rows = rows.with_columns(rows[is_absurd.name].set(is_absurd, None))
+                remarks[what] = rows[LINE].filter(is_implausible).unique(maintain_order=True)
+                rows = rows.with_columns(rows[is_implausible.name].set(is_implausible, None))
         return rows
 
     def _is_cut_before_payment(self, text: str) -> bool:
@@ -246,7 +246,7 @@ class RowReader:
         """Whether a row that could not be read was meant as data at all."""
         if not_data.is_not_data(text) or (self.layout.not_data and re.search(self.layout.not_data, text)):
             return False
-        return plain.__wrapped__(text) != plain("".join(self.header.names))  # files joined end to end
+        return normalise.__wrapped__(text) != normalise("".join(self.header.names))  # files joined end to end
 
 
 def _is_among(cells: pl.Series, some: pl.Series) -> pl.Series:
@@ -254,7 +254,7 @@ def _is_among(cells: pl.Series, some: pl.Series) -> pl.Series:
 
 
 def _bad_rows(faults: dict[int, Fault], block: Block) -> list[BadRow]:
-    """The faults in order, each with its remedy. That may name all the column's unknown cells."""
+    """List the faults in line order, each with a remedy, which may name all of a column's unknown values."""
     unknown: dict[str, dict[str, None]] = defaultdict(dict)
     for _, (_, column, cell) in sorted(faults.items()):
         if column and cell:

@@ -1,4 +1,4 @@
-"""What a file's name says about its data year and its release."""
+"""Read the data year and the release from a file's name."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -17,7 +17,7 @@ _NOT_A_DATA_YEAR = re.compile(
 
 
 def year_of(path: Path, member: str | None = None) -> int | None:
-    """The one year that the file's name states, else its folder's. A name with two years states none."""
+    """Return the year in the file's name, else in its folder's. A name with two years gives None."""
     names = [*reversed(PurePosixPath(member or "").parts), path.name, path.parent.name]
     if re.fullmatch(r"20\d\d", path.parent.parent.name):
         names.append(path.parent.parent.name)
@@ -30,7 +30,7 @@ def year_of(path: Path, member: str | None = None) -> int | None:
 
 
 def release_of(path: Path, member: str | None = None) -> tuple[int, ...]:
-    """The release year and version in one of CMS's names; empty, and so older than any, in another."""
+    """Return the release year and version in a CMS file name, or an empty tuple, which sorts as oldest."""
     for name in (member or "", path.name):
         if found := re.search(r"(?i)(?<![a-z0-9])ry?(\d\d)_(?:p\d\d_)?(?:v(\d\d))?", name):
             return int(found[1]), int(found[2] or 0)

@@ -22,13 +22,13 @@ REVOCATIONS = CatalogEntry("Revoked Medicare Providers and Suppliers", "a6496a7d
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A remote file and its place in the folder. The name is ours, never the server's."""
+class RemoteFile:
+    """A file to download. Its local name is chosen by claimsift, never by the server."""
 
     name: str
     url: str
     modified: str | None = None
-    forgets: bool = False  # a list from which entries vanish, so its older copies are kept
+    keeps_editions: bool = False  # Entries vanish from some lists, so their older editions are kept.
 
 
 @dataclass(frozen=True, order=True)
@@ -40,6 +40,8 @@ class _Release:
 
 
 class Catalog:
+    """The releases that CMS's catalog lists for each program and for the revocations."""
+
     def __init__(self, text: bytes, url: str) -> None:
         self._url = url
         try:
@@ -53,8 +55,10 @@ class Catalog:
                 "Check the address, or download the files by hand."
             ) from error
 
-    def yearly(self, programs: Sequence[str], grains: Sequence[str], years: Sequence[int]) -> list[Wanted]:
-        """The newest release of each year. Every file that the catalog lacks is named in one error."""
+    def yearly(
+        self, programs: Sequence[str], grains: Sequence[str], years: Sequence[int]
+    ) -> list[RemoteFile]:
+        """Return the newest release of each year, or raise one InputError that names all that are missing."""
         wanted, gaps = [], []
         for program in programs:
             for grain in grains:
@@ -68,17 +72,19 @@ class Catalog:
                     )
                     continue
                 wanted += [
-                    Wanted(f"{program}_{grain}_{year}.csv", newest[year].url, newest[year].modified)
+                    RemoteFile(f"{program}_{grain}_{year}.csv", newest[year].url, newest[year].modified)
                     for year in years
                 ]
         if gaps:
             raise InputError(f"The CMS catalog has no {'; no '.join(gaps)}. Choose other years or programs.")
         return wanted
 
-    def revocations(self) -> Wanted:
+    def revocations(self) -> RemoteFile:
         if not (releases := self._releases[REVOCATIONS]):
             raise InputError("The CMS catalog has no list of revoked providers. Fetch without revocations.")
-        return Wanted("revocations/revoked.csv", releases[-1].url, releases[-1].modified, forgets=True)
+        return RemoteFile(
+            "revocations/revoked.csv", releases[-1].url, releases[-1].modified, keeps_editions=True
+        )
 
     def _find(self, entries: list[dict[str, Any]], family: CatalogEntry) -> Iterator[_Release]:
         for entry in entries:

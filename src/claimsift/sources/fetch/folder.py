@@ -11,10 +11,12 @@ from rich.filesize import decimal
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
+from claimsift.core.files import atomic_write
 from claimsift.core.integrity import sha256
 from claimsift.core.programs import PROGRAMS
+from claimsift.sources.discovery import SIMULATED_MARKER
 from claimsift.sources.fetch import oig
-from claimsift.sources.fetch.catalog import Catalog, Wanted
+from claimsift.sources.fetch.catalog import Catalog, RemoteFile
 from claimsift.sources.fetch.ledger import Ledger, Receipt, Version
 from claimsift.sources.fetch.transfer import NotOfferedError, Transfers, length, new_client
 
@@ -26,7 +28,7 @@ _SPARE_BYTES = 50_000_000
 
 @dataclass(frozen=True)
 class _Offer:
-    wanted: Wanted
+    wanted: RemoteFile
     version: Version
     is_optional: bool = False
 
@@ -43,18 +45,45 @@ def fetch(
     announce: Callable[[str], object] = lambda sentence: None,
     pause: float = 1,
 ) -> list[Path]:
-    """Download CMS's summaries, and its line files if `lines`, with OIG's exclusions. Returns the files.
+    """Download CMS's public files and OIG's exclusion lists into a folder.
 
-    Files that are up to date are left alone, and an interrupted download goes on from where it stopped.
-    `announce` is told the size before any file is downloaded, and of each re-release. `pause` is the seconds
-    before the first retry.
+    Files that are up to date are left alone, and an interrupted download resumes.
+
+    Parameters
+    ----------
+    out : Path or str
+        The folder, which is created if necessary.
+    years : iterable of int
+        The data years. If CMS's catalog lacks any, nothing is downloaded.
+    programs : iterable of str, default all
+        Any of "part_b", "part_d" and "dmepos".
+    lines : bool, default False
+        Also download the line files, which take up to 4 GB per program and year.
+    revocations : bool, default False
+        Also download CMS's list of revoked providers.
+    catalog_url, oig_url : str, optional
+        The addresses of a mirror.
+    announce : callable, optional
+        Called with a sentence on the total size before any download, and with one on each re-release.
+    pause : float, default 1
+        The seconds to wait before the first retry.
+
+    Returns
+    -------
+    list of Path
+        The files, including those that were already up to date.
+
+    Examples
+    --------
+    >>> from claimsift.sources.fetch import fetch
+    >>> paths = fetch("data", years=range(2019, 2024), programs=["part_b"])  # doctest: +SKIP
     """
     out, years, programs = Path(out), sorted(set(years)), sorted(set(programs))
     if not years:
         raise InputError("Give one or more years to fetch, such as 2019-2023.")
     if not programs or not set(programs) <= set(PROGRAMS):
         raise InputError(f"Cannot fetch the programs {programs}. Choose from {', '.join(PROGRAMS)}.")
-    if (out / "SIMULATED.md").exists():
+    if (out / SIMULATED_MARKER).exists():
         raise InputError(f"{out} holds simulated data. Choose another folder for the real files.")
 
     with new_client() as client:
@@ -77,7 +106,10 @@ def fetch(
     return [path for offer in offers if (path := out / offer.wanted.name).exists()]
 
 
-def _look_up(transfers: Transfers, required: list[Wanted], optional: list[list[Wanted]]) -> list[_Offer]:
+def _look_up(
+    transfers: Transfers, required: list[RemoteFile], optional: list[list[RemoteFile]]
+) -> list[_Offer]:
+    """Ask the server for each file's version and size. An optional file may have several addresses."""
     offers = []
     for done, spellings in enumerate([*([wanted] for wanted in required), *optional]):
         progress.report("Looking up sizes", done, len(required) + len(optional))
@@ -144,7 +176,7 @@ class _Folder:
         resumes = offer.version.validator and self._ledger.unfinished.get(offer.wanted.name) == offer.version
         return max(0, (offer.version.size or 0) - (length(self._part(offer.wanted)) if resumes else 0))
 
-    def _part(self, wanted: Wanted) -> Path:
+    def _part(self, wanted: RemoteFile) -> Path:
         return self._out / f"{wanted.name}.part"
 
     def _download(self, offer: _Offer, stage: str) -> None:
@@ -179,18 +211,18 @@ class _Folder:
         del self._ledger.unfinished[name]
         self._ledger.save(self._out)
 
-    def _retire(self, wanted: Wanted, earlier: Receipt, *, is_new: bool) -> None:
-        """A release takes the old one's name, so that no year counts twice. Lists that forget are kept."""
+    def _retire(self, wanted: RemoteFile, earlier: Receipt, *, is_new: bool) -> None:
+        """Set an earlier download aside if it was edited here, or if its editions are kept."""
         path = self._out / wanted.name
         if path.exists() and not earlier.describes(path):
             aside = path.replace(path.with_name(f".{path.name}.{sha256(path)[:8]}"))
             self._announce(f"{wanted.name} had been changed here. That copy is now {aside.name}.")
         if not is_new:
             return
-        if wanted.forgets and path.exists():
+        if wanted.keeps_editions and path.exists():
             kept = path.with_stem(f"{path.stem}_{earlier.fetched:%Y-%m-%d}_{earlier.sha256[:8]}")
-            shutil.copy2(path, draft := kept.with_suffix(".part"))
-            draft.replace(kept)
+            with atomic_write(kept) as draft:
+                shutil.copy2(path, draft)
             self._ledger.files[kept.relative_to(self._out).as_posix()] = earlier
             self._announce(f"{wanted.name} has a new edition. The older one is kept as {kept.name}.")
         else:

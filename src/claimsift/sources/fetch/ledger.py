@@ -39,7 +39,7 @@ class Receipt(BaseModel):
 
 
 class Ledger(BaseModel):
-    """Keys are paths within the folder."""
+    """The downloads in one folder, keyed by their paths within it."""
 
     files: dict[str, Receipt] = {}
     unfinished: dict[str, Version] = {}

@@ -1,4 +1,4 @@
-"""HTTP that survives a poor connection: retries, resumption, and refusal of anything but the whole file."""
+"""Download over HTTP with retries and resumption, and accept only complete files."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ Outcome = TypeVar("Outcome")
 
 ATTEMPTS = 6
 _LONGEST_PAUSE = 120
-_PASSING_FAULTS = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 _ABSENT = (403, 404, 410)
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+|\*)")
 #: A table starts with a header. Pages start with a tag, and an API's error with a brace.
@@ -25,19 +25,19 @@ _NOT_A_TABLE = re.compile(rb"(\xef\xbb\xbf)?\s*([<{]|\Z)")
 
 
 class NotOfferedError(InputError):
-    """The server has no such file for us, whether it says so by its status or with a page."""
+    """The server does not offer the file: it answered with an error status, a web page or nothing."""
 
 
-class _PassingError(Exception):
-    """A fault that a later attempt may not meet."""
+class _TransientError(Exception):
+    """A failure that is worth retrying."""
 
     def __init__(self, problem: str, wait: float = 0) -> None:
         super().__init__(problem)
         self.wait = wait
 
 
-_PASSING = (httpx.RequestError, _PassingError)
-_LASTING = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
+_TRANSIENT = (httpx.RequestError, _TransientError)
+_PERMANENT = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
 
 
 def new_client() -> httpx.Client:
@@ -47,12 +47,14 @@ def new_client() -> httpx.Client:
 
 
 class Transfers:
+    """HTTP requests that are retried on transient failures."""
+
     def __init__(self, client: httpx.Client, pause: float) -> None:
         self._client = client
         self._pause = pause
 
     def read(self, url: str) -> bytes:
-        """A small document, whole."""
+        """Download a small document into memory."""
 
         def attempt() -> bytes:
             with self._open(url, {"Accept-Encoding": "gzip"}) as reply:
@@ -61,7 +63,7 @@ class Transfers:
         return self._retry(url, attempt)
 
     def probe(self, url: str, modified: str | None) -> Version:
-        """Which release is on offer and how large it is, for the price of one byte."""
+        """Find a file's version and size by requesting one byte of it."""
 
         def attempt() -> Version:
             with self._open(url, {"Range": "bytes=0-0"}) as reply:
@@ -83,7 +85,7 @@ class Transfers:
     ) -> Version:
         """Complete `part`, which holds the start of release `held`. Returns the release that it then holds.
 
-        `on_start` hears of each release begun from its first byte, and `on_growth` of the file's length.
+        `on_start` is called when a download starts from the first byte, and `on_growth` with each new length.
         """
         held = held if held == offered else None
 
@@ -102,7 +104,7 @@ class Transfers:
                     on_start(sent)
                 elif sent != held or _first_byte(reply) != start:
                     held = None
-                    raise _PassingError("the server sent the wrong part of the file")
+                    raise _TransientError("the server sent the wrong part of the file")
                 with part.open("ab") as file:
                     for chunk in reply.iter_bytes():
                         file.write(chunk)
@@ -110,7 +112,7 @@ class Transfers:
             # A reply that ends by closing the connection states no length, but the probe may have.
             expected = sent.size or (offered.size if sent.validator == offered.validator else None)
             if expected is not None and length(part) != expected:
-                raise _PassingError(f"{length(part):,} bytes arrived of {expected:,}")
+                raise _TransientError(f"{length(part):,} bytes arrived of {expected:,}")
             return sent
 
         received = self._retry(offered.url, attempt, lambda: length(part))
@@ -122,7 +124,7 @@ class Transfers:
         return received
 
     def _retry(self, url: str, attempt: Callable[[], Outcome], reached: Callable[[], int] = int) -> Outcome:
-        """Pause twice as long after each failure. Getting further than ever before resets the count."""
+        """Retry `attempt`, doubling the pause each time. Progress in `reached` resets the count."""
         furthest = reached()
         doubling = tenacity.wait_exponential(self._pause)
 
@@ -134,12 +136,12 @@ class Transfers:
         def pause(state: tenacity.RetryCallState) -> float:
             error = state.outcome and state.outcome.exception()
             return min(
-                _LONGEST_PAUSE, max(doubling(state), error.wait if isinstance(error, _PassingError) else 0)
+                _LONGEST_PAUSE, max(doubling(state), error.wait if isinstance(error, _TransientError) else 0)
             )
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, _PASSING) and not isinstance(error, _LASTING)
+                lambda error: isinstance(error, _TRANSIENT) and not isinstance(error, _PERMANENT)
             ),
             after=note_progress,
             wait=pause,
@@ -148,9 +150,9 @@ class Transfers:
         )
         try:
             return retrying(attempt)
-        except _LASTING as error:
+        except _PERMANENT as error:
             raise InputError(f"Cannot download {url}: {error} Check the address.") from error
-        except _PASSING as error:
+        except _TRANSIENT as error:
             raise InputError(
                 f"Could not download {url} in {ATTEMPTS} attempts: {str(error) or 'no reply'}. "
                 "Check the connection and run the command again; it goes on from where it stopped."
@@ -162,9 +164,9 @@ class Transfers:
             status = f"the server answered {reply.status_code} {reply.reason_phrase}"
             if url.startswith("https://") and reply.url.scheme != "https":
                 raise InputError(f"{url} redirects to an unencrypted address. Download the file by hand.")
-            if reply.status_code in _PASSING_FAULTS:
+            if reply.status_code in _TRANSIENT_STATUSES:
                 wait = reply.headers.get("Retry-After", "")
-                raise _PassingError(status, int(wait) if wait.isdecimal() else 0)
+                raise _TransientError(status, int(wait) if wait.isdecimal() else 0)
             if reply.status_code == 416 and "Range" in headers:
                 yield reply
                 return
@@ -194,19 +196,15 @@ def _first_byte(reply: httpx.Response) -> int | None:
 
 def _version(reply: httpx.Response, url: str, modified: str | None) -> Version:
     if reply.headers.get("Content-Encoding", "identity") != "identity":
-        return Version(
-            url=url, modified=modified
-        )  # compressed unasked: no length to check, nothing to resume
+        # The server compressed it unasked, so its length cannot be checked and it cannot be resumed.
+        return Version(url=url, modified=modified)
+    # If-Range does not accept a weak ETag, which starts with W/.
     tag = reply.headers.get("ETag", "")
+    validator = tag if tag.startswith('"') else reply.headers.get("Last-Modified")
     if reply.status_code == 200:
         size = reply.headers.get("Content-Length", "")
     else:
         size = reply.headers.get("Content-Range", "").rpartition("/")[2]
     return Version(
-        url=url,
-        modified=modified,
-        validator=tag
-        if tag.startswith('"')
-        else reply.headers.get("Last-Modified"),  # If-Range bars weak tags
-        size=int(size) if size.isdecimal() else None,
+        url=url, modified=modified, validator=validator, size=int(size) if size.isdecimal() else None
     )

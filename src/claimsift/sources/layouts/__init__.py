@@ -1,10 +1,10 @@
-"""Every known layout, and how a file's header picks one."""
+"""The built-in file layouts, and recognition of a layout from a file's header."""
 
 from collections.abc import Sequence
 
 from claimsift.sources.layouts import claims, lists, patients, prescriptions, public, rif
 from claimsift.sources.layouts.labels import provider_list
-from claimsift.sources.layouts.layout import Layout, plain
+from claimsift.sources.layouts.layout import Layout, normalise
 
 BUILT_IN = (
     *public.LAYOUTS,
@@ -26,7 +26,7 @@ _COMMON = frozenset(_COMMON_HEADERS.split())
 
 
 def patients_beside(layout: Layout, names: Sequence[str], mapped: Sequence[Layout]) -> list[Layout]:
-    """The mapped patient layouts that a mapped claims file also has, as when its rows give a birth date."""
+    """Return the mapped patient layouts whose columns are in a mapped claims file, such as a birth date."""
     if not (layout.is_mapped and layout.table == "claims"):
         return []
     return [other for other in mapped if other.table == "patients" and not other.missing(names)]
@@ -35,8 +35,8 @@ def patients_beside(layout: Layout, names: Sequence[str], mapped: Sequence[Layou
 def recognise(
     names: Sequence[str], mapped: Sequence[Layout] = (), *, is_cases: bool = False
 ) -> Layout | None:
-    """The layout that reads most of these columns. It may still lack some that it needs."""
-    given = {plain(name) for name in names}
+    """Return the layout that reads most of these columns. The file may still lack some required ones."""
+    given = {normalise(name) for name in names}
 
     def fit(layout: Layout) -> tuple[int, int]:
         return len(given & layout.headers), -len(layout.missing(names))

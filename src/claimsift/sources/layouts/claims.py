@@ -15,7 +15,7 @@ from claimsift.sources.values.words import (
     IDENTIFIER,
     LINE_NUMBER,
     OPTIONAL_ID,
-    PARTY,
+    PARTY_ID,
     PROCEDURE,
     REVENUE_CODE,
     choice,
@@ -66,13 +66,13 @@ def _tuva(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 _SYNPUF = {
-    "patient_id": required(PARTY, "DESYNPUF_ID"),
+    "patient_id": required(PARTY_ID, "DESYNPUF_ID"),
     "claim_id": required(IDENTIFIER, "CLM_ID"),
     "end_date": optional(DATE, "CLM_THRU_DT"),
     **numbered("diagnoses", ICD, "ICD9_DGNS_CD_{}", 10),
 }
 _SLOT = {
-    "provider_id": (PARTY, "TAX_NUM_{0} PRF_PHYSN_NPI_{0}"),
+    "provider_id": (PARTY_ID, "TAX_NUM_{0} PRF_PHYSN_NPI_{0}"),
     "physician": (OPTIONAL_ID, "PRF_PHYSN_NPI_{0}"),
     "code": (HCPCS, "HCPCS_CD_{0}"),
     "paid": (CLAIM_AMOUNT, "LINE_NCH_PMT_AMT_{0}"),
@@ -84,8 +84,8 @@ LAYOUTS = (
         "claims",
         {
             "claim_id": required(IDENTIFIER, "ClaimID"),
-            "provider_id": required(PARTY, "Provider"),
-            "patient_id": required(PARTY, "BeneID"),
+            "provider_id": required(PARTY_ID, "Provider"),
+            "patient_id": required(PARTY_ID, "BeneID"),
             "start_date": required(DATE, "ClaimStartDt"),
             "paid": required(PAYMENT, "InscClaimAmtReimbursed"),
             "end_date": optional(DATE, "ClaimEndDt"),
@@ -108,7 +108,7 @@ LAYOUTS = (
         {
             **_SYNPUF,
             **rif.FACILITY,
-            "provider_id": required(PARTY, "PRVDR_NUM"),
+            "provider_id": required(PARTY_ID, "PRVDR_NUM"),
             "line_number": optional(LINE_NUMBER, "SEGMENT"),
             "start_date": required(DATE, "CLM_FROM_DT", needs_value=False),  # a second segment has none
             "paid": required(PAYMENT, "CLM_PMT_AMT"),
@@ -128,7 +128,7 @@ LAYOUTS = (
                 for name, (kind, headers) in _SLOT.items()
                 for slot in range(1, _CARRIER_SLOTS + 1)
             },
-            "provider_id 1": required(PARTY, "TAX_NUM_1 PRF_PHYSN_NPI_1"),
+            "provider_id 1": required(PARTY_ID, "TAX_NUM_1 PRF_PHYSN_NPI_1"),
             "paid 1": required(PAYMENT, "LINE_NCH_PMT_AMT_1"),
         },
         _carrier_lines,
@@ -139,8 +139,8 @@ LAYOUTS = (
         {
             "claim_id": required(IDENTIFIER, "claim_id"),
             "line_number": required(LINE_NUMBER, "claim_line_number", needs_value=False),
-            "provider_id": required(PARTY, "billing_npi facility_npi rendering_npi billing_tin"),
-            "patient_id": required(PARTY, "person_id patient_id member_id"),
+            "provider_id": required(PARTY_ID, "billing_npi facility_npi rendering_npi billing_tin"),
+            "patient_id": required(PARTY_ID, "person_id patient_id member_id"),
             "start_date": required(DATE, "claim_start_date claim_line_start_date admission_date"),
             "paid": required(PAYMENT, "paid_amount"),
             "end_date": optional(DATE, "claim_end_date claim_line_end_date"),

@@ -1,9 +1,9 @@
-"""Files that say which providers are known cases. Nothing is taken for a verdict unless it is one."""
+"""The layout of label files. Only a column with an unambiguous name is read as the verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from claimsift.sources.layouts.layout import Field, Layout, optional, plain
+from claimsift.sources.layouts.layout import Field, Layout, normalise, optional
 from claimsift.sources.values.dates import DATE
 from claimsift.sources.values.words import IDENTIFIER, answer
 
@@ -45,7 +45,7 @@ _OF_CLAIMS = ("claimid", "claimno", "claimnumber", "clmid", "beneid", "patientid
 
 
 def provider_list(names: Sequence[str], mapped: Sequence[Layout], *, is_cases: bool) -> Layout | None:
-    """The layout for a table with a provider on each row, or None if this is no such table.
+    """Return the layout for a table with one provider on each row, or None for any other table.
 
     A list of claims names providers too, and is a list of cases only if the user gave it as one.
     """
@@ -59,8 +59,8 @@ def provider_list(names: Sequence[str], mapped: Sequence[Layout], *, is_cases: b
     }
     layout = Layout("provider labels", "labels", fields, allows_short_rows=True)
     found = layout.positions(names)
-    of_claims = {*_OF_CLAIMS, *map(plain, _mapped_headers(mapped, "claim_id", "patient_id"))}
-    if "provider_id" not in found or (not is_cases and of_claims.intersection(map(plain, names))):
+    of_claims = {*_OF_CLAIMS, *map(normalise, _mapped_headers(mapped, "claim_id", "patient_id"))}
+    if "provider_id" not in found or (not is_cases and of_claims.intersection(map(normalise, names))):
         return None
     if "is_fraud" in found:
         return layout
@@ -69,8 +69,8 @@ def provider_list(names: Sequence[str], mapped: Sequence[Layout], *, is_cases: b
 
 def possible_verdicts(names: Sequence[str]) -> list[str]:
     """The columns that may hold a verdict, going by their names, the likeliest first."""
-    found = (name.strip() for word in _MAY_BE_VERDICT.split() for name in names if word in plain(name))
-    return [name for name in dict.fromkeys(found) if "date" not in plain(name)]
+    found = (name.strip() for word in _MAY_BE_VERDICT.split() for name in names if word in normalise(name))
+    return [name for name in dict.fromkeys(found) if "date" not in normalise(name)]
 
 
 def _mapped_headers(mapped: Sequence[Layout], *fields: str) -> list[str]:

@@ -11,8 +11,8 @@ from claimsift.sources.values.kind import Kind
 
 
 @cache
-def plain(header: str) -> str:
-    """A header without the case, spaces and punctuation that vary between copies of a file."""
+def normalise(header: str) -> str:
+    """Strip a header of the case, spaces and punctuation that vary between copies of a file."""
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
@@ -43,7 +43,7 @@ def numbered(name: str, kind: Kind, header: str, count: int) -> dict[str, Field]
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One family of files, in all its vintages."""
+    """The columns of one kind of file, across all its releases."""
 
     title: str
     table: str | None  # null for a publisher's file that claimsift has no use for
@@ -56,8 +56,8 @@ class Layout:
 
     @cached_property
     def headers(self) -> frozenset[str]:
-        """Every header that it reads, in plain form."""
-        return frozenset(plain(header) for field in self.fields.values() for header in field.headers)
+        """Every header that it reads, normalised."""
+        return frozenset(normalise(header) for field in self.fields.values() for header in field.headers)
 
     @property
     def listed_id(self) -> str | None:
@@ -65,11 +65,13 @@ class Layout:
         return {"labels": "provider_id", "patients": "patient_id"}.get(self.table or "")
 
     def positions(self, names: Sequence[str]) -> dict[str, list[int]]:
-        """Where each field that is present stands in a header."""
-        places = {plain(name): place for place, name in reversed(list(enumerate(names)))}
+        """Return the column positions of each field that this header has."""
+        places = {normalise(name): place for place, name in reversed(list(enumerate(names)))}
         exact = {name.strip(): place for place, name in enumerate(names)}
         found = {
-            name: [exact.get(one, places[plain(one)]) for one in field.headers if plain(one) in places]
+            name: [
+                exact.get(one, places[normalise(one)]) for one in field.headers if normalise(one) in places
+            ]
             for name, field in self.fields.items()
         }
         return {name: list(dict.fromkeys(places)) for name, places in found.items() if places}
@@ -80,7 +82,7 @@ class Layout:
         return next((field.headers[0] for field in slots), None)
 
     def missing(self, names: Sequence[str]) -> list[str]:
-        """The usual header of each required field that is absent."""
+        """Return the usual header of each required field that is absent."""
         found = self.positions(names)
         return [
             field.headers[0]
@@ -90,11 +92,11 @@ class Layout:
 
 
 def text_of(rows: pl.DataFrame, *names: str) -> pl.Expr:
-    """The first value among those of the text columns that are there; null if none is."""
+    """The same as `first_of`, as text."""
     return first_of(rows, *names).cast(pl.String)
 
 
 def first_of(rows: pl.DataFrame, *names: str) -> pl.Expr:
-    """The first value among those of the columns that are there; null if none is."""
+    """Coalesce those of the columns that exist, or give null if none does."""
     present = [name for name in names if name in rows.columns]
     return pl.coalesce(present) if present else pl.lit(None)

@@ -9,7 +9,16 @@ from claimsift.sources.layouts.settings import setting_of_bill, setting_of_claim
 from claimsift.sources.values.dates import DATE
 from claimsift.sources.values.numbers import CLAIM_AMOUNT, PAYMENT, UNITS
 from claimsift.sources.values.states import SSA_STATE
-from claimsift.sources.values.words import CODE, DRG, HCPCS, ICD, IDENTIFIER, LINE_NUMBER, OPTIONAL_ID, PARTY
+from claimsift.sources.values.words import (
+    CODE,
+    DRG,
+    HCPCS,
+    ICD,
+    IDENTIFIER,
+    LINE_NUMBER,
+    OPTIONAL_ID,
+    PARTY_ID,
+)
 
 #: By CMS's codebook, these name who was paid. Every other value is a reason for paying no one.
 _PAYEES = list("123456789AB")
@@ -32,14 +41,14 @@ FACILITY = {
 #: The second header of an id is its name in the Limited Data Set.
 _KEYS = {
     "claim_id": required(IDENTIFIER, "CLM_ID CLAIM_NO"),
-    "patient_id": required(PARTY, "BENE_ID DESY_SORT_KEY"),
+    "patient_id": required(PARTY_ID, "BENE_ID DESY_SORT_KEY"),
     "end_date": optional(DATE, "CLM_THRU_DT"),
     "claim_type": optional(CODE, "NCH_CLM_TYPE_CD"),
 }
 _LINES = {
     **_KEYS,
     # Older carrier claims name the biller only on their lines.
-    "provider_id": optional(PARTY, "PRVDR_NUM CARR_CLM_BLG_NPI_NUM ORG_NPI_NUM TAX_NUM"),
+    "provider_id": optional(PARTY_ID, "PRVDR_NUM CARR_CLM_BLG_NPI_NUM ORG_NPI_NUM TAX_NUM"),
     "provider_npi": optional(OPTIONAL_ID, "CARR_CLM_BLG_NPI_NUM ORG_NPI_NUM PRVDR_NPI"),
     "provider_state": optional(SSA_STATE, "PRVDR_STATE_CD"),
     "specialty": optional(CODE, "PRVDR_SPCLTY"),

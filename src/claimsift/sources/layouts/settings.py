@@ -1,4 +1,4 @@
-"""Where care was given, as a type of bill or Medicare's claim type shows it."""
+"""Derive a claim's setting and status from its type of bill or Medicare's claim type."""
 
 import polars as pl
 
@@ -31,7 +31,7 @@ def setting_of_bill(bill_type: pl.Expr) -> pl.Expr:
 
 
 def status_of_bill(bill_type: pl.Expr) -> pl.Expr:
-    """What the third character says, if it marks a replacement or a void."""
+    """The status that a type of bill's third character gives: replacement, void or null."""
     return _looked_up(bill_type.str.strip_chars_start("0").str.slice(2), _BY_FREQUENCY)
 
 

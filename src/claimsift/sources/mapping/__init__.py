@@ -1,1 +1,1 @@
-"""A TOML file that names the columns and words of files in a layout of one's own."""
+"""Mappings: TOML files that name the columns and status words of a user's own layout."""

@@ -63,7 +63,7 @@ class Mapping:
 
 
 def read_mapping(path: Path | None) -> Mapping:
-    """The mapping in a TOML file. Everything wrong with it is reported at once."""
+    """Read a mapping from a TOML file, or raise one InputError that lists all its faults."""
     if path is None:
         return Mapping()
     path = Path(path)

@@ -1,4 +1,4 @@
-"""A first draft of a mapping, guessed from a file's header for its owner to check."""
+"""Draft a mapping by guessing from a file's header, for the user to check."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.conversion.header import find_header, needs_mapping
-from claimsift.sources.conversion.not_data import NO_ONE
+from claimsift.sources.conversion.not_data import FOOTER
 from claimsift.sources.mapping import vocabulary
 from claimsift.sources.mapping.guesses import guess_sections
 from claimsift.sources.mapping.keys import KEYS, REQUIRED
@@ -18,12 +18,12 @@ from claimsift.sources.readers.table import Header, Request, TableReader
 
 _VALUES_LISTED = 40
 
-#: How often each value stands in a column of words, by the column's key and header.
+#: How often each value occurs in a status or setting column, by the column's key and header.
 Seen = dict[tuple[str, str], Counter[str]]
 
 
 def draft_mapping(*paths: Path) -> str:
-    """TOML for files of claims, patients or fills: their likely columns, and the statuses that they hold."""
+    """Return a draft mapping as TOML: the files' likely columns, and the statuses that they hold."""
     headers: dict[tuple[str, ...], str] = {}
     seen: Seen = defaultdict(Counter)
     for path in dict.fromkeys(map(Path, paths)):
@@ -70,13 +70,13 @@ def _count_values(table: TableReader, header: Header, seen: Seen) -> None:
         for key, name in sorted(columns):
             cells = block.cells[str(names.index(name))].str.strip_chars().drop_nulls()
             counts = cells.filter(
-                (cells != name) & (cells != "") & ~cells.str.contains(NO_ONE)
+                (cells != name) & (cells != "") & ~cells.str.contains(FOOTER)
             ).value_counts()
             seen[key, name].update(dict(counts.top_k(_VALUES_LISTED + 1, by="count").iter_rows()))
 
 
 def _values_section(seen: Seen) -> Iterator[str]:
-    """Every value that was seen, with its meaning where that is known. The others are left for the owner."""
+    """Yield the lines that list each value seen, with its meaning or UNKNOWN."""
     if seen:
         yield "[values]"
     unknown: dict[str, list[str]] = defaultdict(list)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from claimsift.sources.layouts.layout import plain
+from claimsift.sources.layouts.layout import normalise
 from claimsift.sources.mapping.keys import KEYS, REQUIRED
 
 _ID = "(id|identifier|number|num|nbr|no|key|code)"
@@ -18,7 +18,7 @@ _PAID = "(paid|pd|payment|pmt|reimbursed|reimbursement)"
 _COVER = "(elig(ibility)?|coverage|enrol+ment)"
 _STATUS = f"({_CLAIM}|line|ln|{_PAID}|pay)?stat(us)?(code|cd)?"
 
-#: Patterns for each key's header in plain form, the likeliest first.
+#: Patterns for each key's normalised header, the likeliest first.
 _GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
     "claims": {
         "provider_id": (
@@ -104,7 +104,7 @@ _GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def guess_sections(names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
-    """The likely columns of drug fills, or of claims, patients or both, as the header suggests."""
+    """Guess from the header whether a file has drug fills, claims or patients, and in which columns."""
     claims, patients, fills = (_guess(table, names) for table in _GUESSES)
     if "fill_date" in fills:
         return {"prescriptions": fills}
@@ -126,8 +126,8 @@ def names_patients(names: Sequence[str]) -> bool:
 def _guess(table: str, names: Sequence[str]) -> dict[str, list[str]]:
     free, guesses = list(names), {}
     for key in KEYS[table]:
-        for pattern in _GUESSES[table].get(key, (plain(key),)):
-            if found := [name for name in free if re.fullmatch(pattern, plain(name))]:
+        for pattern in _GUESSES[table].get(key, (normalise(key),)):
+            if found := [name for name in free if re.fullmatch(pattern, normalise(name))]:
                 guesses[key] = found if KEYS[table][key].is_list else found[:1]
                 free = [name for name in free if name not in guesses[key]]
                 break

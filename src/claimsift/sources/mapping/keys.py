@@ -10,7 +10,7 @@ from claimsift.sources.values.dates import BIRTH_DATE, DATE, DEATH_DATE
 from claimsift.sources.values.kind import Kind
 from claimsift.sources.values.numbers import CLAIM_AMOUNT, PAYMENT, UNITS
 from claimsift.sources.values.specialties import SPECIALTY
-from claimsift.sources.values.words import CATEGORY, CODE, HCPCS, ICD, IDENTIFIER, OPTIONAL_ID, PARTY, TEXT
+from claimsift.sources.values.words import CATEGORY, CODE, HCPCS, ICD, IDENTIFIER, OPTIONAL_ID, PARTY_ID, TEXT
 
 
 class Key(NamedTuple):
@@ -23,8 +23,8 @@ class Key(NamedTuple):
 
 KEYS = {
     "claims": {
-        "provider_id": Key(PARTY, "who billed"),
-        "patient_id": Key(PARTY, "who was treated"),
+        "provider_id": Key(PARTY_ID, "who billed"),
+        "patient_id": Key(PARTY_ID, "who was treated"),
         "start_date": Key(DATE, "the first day of service"),
         "paid": Key(PAYMENT, "what this row paid"),
         "claim_paid": Key(PAYMENT, "the claim's total, if it is repeated on each line"),

@@ -1,4 +1,4 @@
-"""What the words in a status or setting column mean. One that nobody has defined stops the run."""
+"""Interpret the words in a status or setting column. An unknown word stops the run."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from claimsift.sources.values.words import as_word, looked_up
 
 Words = Mapping[str, Sequence[str]]
 
-#: Each meaning is a word for itself too. Where two columns differ, the meaning that is listed first holds.
+#: The words for each meaning, besides its own name. If two columns disagree, the meaning listed first wins.
 STATUSES: Words = {
     "denied": ("deny", "denial", "rejected", "reject", "pended", "pend", "pending", "suspended"),
     "superseded": (),
@@ -39,7 +39,7 @@ _VALUES_NAMED = 20
 
 
 def kind_of(key: str, own: Words, *, has_bill_type: bool = False) -> Kind:
-    """How to read the column for `key`. The user's `own` words add to the usual ones, or overrule them."""
+    """Return the Kind that reads this column. The user's `own` words extend or override the usual ones."""
     stated = {as_word(word): meaning for meaning in MEANINGS[key] for word in own.get(meaning, ())}
     usual = {as_word(word): meaning for meaning, words in MEANINGS[key].items() for word in (meaning, *words)}
     # CMS's ACO feed numbers originals 0, cancellations 1 and adjustments 2, so its 1 is no original.
@@ -75,7 +75,7 @@ def kind_of(key: str, own: Words, *, has_bill_type: bool = False) -> Kind:
 
 
 def with_status_and_setting(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mapped claim rows with one status and one setting, from whichever columns give them."""
+    """Give mapped claim rows one status and one setting, from whichever columns have them."""
     if "bill_type" in rows:
         bill = pl.col("bill_type")
         rows = rows.with_columns(

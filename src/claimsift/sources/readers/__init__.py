@@ -1,1 +1,1 @@
-"""From the bytes of a file to the text in its cells. Start at `files.tables_in`."""
+"""Read a file's bytes into cells of text. Start at `files.tables_in`."""

@@ -35,7 +35,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass
 class Delimited:
-    """A text file, wherever its bytes come from."""
+    """A delimited text table, in a plain file, an archive or memory."""
 
     name: str
     open: Opener
@@ -64,7 +64,7 @@ class Delimited:
         return list(islice(io.StringIO(self._head), TOP_LINES))
 
     def headers(self) -> Iterator[Header]:
-        """Each of the top rows, split by its own separator, since a title need not share the table's."""
+        """Yield each top row as a possible header. Each gets its own separator, since a title may differ."""
         widest = 0
         is_whole = len(self._top) < TOP_LINES and self._head.endswith("\n")
         for start, first_line in enumerate(self._top):
@@ -133,7 +133,7 @@ class Delimited:
 
 
 def _width(header: Header) -> int:
-    """The fields in a row. A separator at the end of every row, or only of the header, is no fault."""
+    """Return how many fields a row should have, allowing for a trailing separator on the header or rows."""
     named = len(header.names)
     widths = Counter(len(row) for row in header.below if len(row) > 1 or named == 1)
     if len(widths) != 1:

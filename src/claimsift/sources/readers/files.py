@@ -37,7 +37,7 @@ _OTHER_FORMATS = {
 
 
 class Contents(NamedTuple):
-    """The tables in a file, and what each of an archive's other members is."""
+    """The tables in a file, and the reason for passing over each other member of an archive."""
 
     tables: list[TableReader]
     passed_over: dict[str, str]
@@ -45,7 +45,7 @@ class Contents(NamedTuple):
 
 @contextmanager
 def reporting_damage(path: Path) -> Iterator[None]:
-    """Turn the ways in which the file that is being read can be damaged into one clear error."""
+    """Turn the errors that a damaged or truncated file causes into one InputError."""
     try:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, pl.exceptions.ComputeError) as error:
@@ -103,7 +103,7 @@ def _check_unpacked(path: Path, size: int) -> None:
 
 
 def _unpacked_start(path: Path) -> int:
-    """At least how large a gzip file unpacks, by its first megabytes. It states its size nowhere."""
+    """Return a lower bound on a gzip file's unpacked size, by unpacking its first megabytes."""
     with path.open("rb") as stream:
         start = io.BytesIO(stream.read(ALWAYS_UNPACKED_BYTES // MAX_UNPACKING_RATIO))
     size = 0

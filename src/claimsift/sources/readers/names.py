@@ -1,4 +1,4 @@
-"""What a name inside a folder or archive says about whether the file is meant as input."""
+"""Tell from a file's name whether it is meant as input, when it is found in a folder or archive."""
 
 import re
 from pathlib import PurePosixPath
@@ -21,7 +21,7 @@ _NAMES = {
 
 
 def why_passed_over(name: str) -> str | None:
-    """What the file is, if its name shows that it is no input."""
+    """Return what kind of file this is, if its name shows that it is not input."""
     suffix = PurePosixPath(name).suffix.lower()
     by_name = (reason for reason, pattern in _NAMES.items() if re.search(pattern, name, re.IGNORECASE))
     by_suffix = (reason for reason, suffixes in _SUFFIXES.items() if suffix in suffixes.split())

@@ -1,4 +1,4 @@
-"""Parquet files, streamed in batches. A row's line is its number."""
+"""Read Parquet files in batches. A row's number serves as its line number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ _NEWLINE = ord("\n")
 
 @dataclass
 class _Quotes:
-    """What the quotes that span lines turned out to be. Lines are counted from the block's first."""
+    """A block's lines, sorted by how their quotes behave. Lines are counted from the block's first."""
 
     data: bytearray = field(default_factory=bytearray)  # the lines to parse, without the stray ones
     stray: list[int] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Parser:
     request: Request
 
     def parse(self, data: bytes, first: int, is_last: bool) -> tuple[Block, int, bytes]:
-        """The rows of whole lines that start at line `first`, how many lines they took, and what is left."""
+        """Parse lines numbered from `first`. Return the rows, the count of lines, and any unfinished row."""
         octets = np.frombuffer(data, np.uint8)
         pieces = np.array_split(octets, len(data) // _COUNTED_BYTES + 1)
         count = sum(int(np.count_nonzero(piece == _NEWLINE)) for piece in pieces)
@@ -67,7 +67,7 @@ class Parser:
         return block, count, quotes.rest
 
     def mended(self, data: bytes, lines: Sequence[int]) -> bytes:
-        """The block with those quotes doubled, on these lines of it, that were plainly meant as text."""
+        """Repair the given lines by doubling the quotes that were plainly meant as text."""
         rows = data.split(b"\n")
         separator = re.escape(self.separator)
         inner_quote = re.compile(rf'\\"(?=.*")|(?<=[^{separator}"])"(?=[^{separator}"])'.encode())
@@ -81,7 +81,7 @@ class Parser:
         return re.compile(rf'(?m)(^|{re.escape(self.separator)}) +"'.encode())
 
     def _read(self, data: bytes) -> tuple[pl.DataFrame, dict[int, int]]:
-        """The cells, and how many fields each row has that is left out for having too many or too few."""
+        """Return the cells, and the field count of each row that has too many or too few fields."""
         try:
             return self._read_as(data, self.request.numbers, _QUICKEST_BYTES)
         except pyarrow.ArrowInvalid:  # a number needs the forgiving reading, or a quote runs on for megabytes
@@ -131,9 +131,9 @@ class Parser:
             lines = text.count(b"\n")
             if kind == "unfinished" and not is_last and len(text) <= MAX_ROW_CHARACTERS:
                 found.rest = text
-            elif kind == "plain" or (kind == "tall" and not self._is_whole_rows(text)):
+            elif kind == "plain" or (kind == "multiline" and not self._is_whole_rows(text)):
                 found.data += text
-                found.continued += range(line + 1, line + lines) if kind == "tall" else ()
+                found.continued += range(line + 1, line + lines) if kind == "multiline" else ()
             else:
                 # The lines below a stray quote are judged one by one, so that it costs one row and no more.
                 for offset, one in enumerate(text.splitlines(keepends=True)):
@@ -160,19 +160,19 @@ class Parser:
     @cached_property
     def _rows(self) -> re.Pattern[bytes]:
         separator, opened = re.escape(self.separator), r'"(?:[^"]++|"")*+'
-        tall_field = rf'(?>{self._field}|{opened}"(?=[{separator}\n]))'
+        any_field = rf'(?>{self._field}|{opened}"(?=[{separator}\n]))'
         fewest = 0 if self.request.allows_short_rows else self.width - 1
         return re.compile(
             (
                 f"(?P<plain>{self._one_line_rows.pattern.decode()})"
-                rf"|(?P<tall>{tall_field}(?:{separator}{tall_field}){{{fewest},{self.width - 1}}}\n)"
-                rf"|(?P<unfinished>(?:{tall_field}{separator})*+{opened}\Z)"
+                rf"|(?P<multiline>{any_field}(?:{separator}{any_field}){{{fewest},{self.width - 1}}}\n)"
+                rf"|(?P<unfinished>(?:{any_field}{separator})*+{opened}\Z)"
                 r"|(?P<stray>.*\n)"
             ).encode()
         )
 
 
 def _has_long_line(data: bytes) -> bool:
-    """Whether a line may be as long as the longest field. Such a line covers a whole stretch of half that."""
+    """Quickly test whether a field may be over the limit, by looking for a stretch with no newline."""
     stretch = MAX_FIELD_CHARACTERS // 2
     return any(data.find(b"\n", start, start + stretch) < 0 for start in range(0, len(data), stretch))

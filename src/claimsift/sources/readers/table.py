@@ -1,4 +1,4 @@
-"""What every file format offers: possible headers, then rows in blocks."""
+"""The interface of every file format's reader: it offers possible headers, and then rows in blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -43,12 +43,12 @@ class Block:
     open_line: int | None = None  # the file's last line, if it has no newline and may have been cut
 
     def rejecting(self, lines: Sequence[int], problem: str) -> Self:
-        """The same block with these lines marked as broken."""
+        """Return the block with these lines marked as broken."""
         cells = self.cells.filter(~pl.col(LINE).is_in(lines))
         return replace(self, cells=cells, broken=self.broken | dict.fromkeys(lines, problem))
 
     def without_long_fields(self) -> Self:
-        """The same block with each row broken that has a field over the limit."""
+        """Return the block with each row that has an overlong field marked as broken."""
         longest = pl.max_horizontal(pl.lit(0), pl.col(pl.String).str.len_chars())
         lines = self.cells.filter(longest > MAX_FIELD_CHARACTERS)[LINE].to_list()
         return self.rejecting(lines, f"has a field of over {MAX_FIELD_CHARACTERS:,} characters")

@@ -12,10 +12,10 @@ _ROWS_COMPARED = 500
 
 
 def check_last_row(block: Block, line: int, data: bytes, separator: str) -> Block:
-    """The file's last block, with its last row marked as broken if the file shows that it was cut.
+    """Mark the last row of a file's last block as broken if it was cut off.
 
     A short row shows it, and so does a last field that no longer looks like those above it. Any other
-    cut inside the last field cannot be seen, so the line is only marked as open.
+    cut inside the last field cannot be seen, so the line is only recorded in `open_line`.
     """
     if line in block.broken:
         is_cut = "inside a value" not in block.broken[line]

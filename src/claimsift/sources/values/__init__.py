@@ -1,1 +1,1 @@
-"""From the text in a cell to its value, for each kind of column."""
+"""Parse the text of cells into values. Each kind of column is described by a `Kind`."""

@@ -12,9 +12,9 @@ from claimsift.sources.values import dates
 from claimsift.sources.values.kind import Convention, Kind
 from claimsift.sources.values.numbers import read_numbers
 
-#: This many distinct cells are no slip of the hand, however many others depend on them.
+#: This many distinct cells that can be read only one way cannot be typing errors, and settle the file.
 _ENOUGH_PROOF = 10
-#: With fewer, how many doubtful cells each one can settle. Only a date after the 12th shows its order.
+#: With fewer, each settles this many ambiguous cells. Few dates show their order, so they count for more.
 _SETTLED_BY_ONE: dict[Convention, float] = {"day_first": 10, "decimal_comma": 0.99}
 _DOUBTS: dict[Convention, str] = {
     "day_first": "could have the day or the month first",
@@ -70,7 +70,7 @@ def _no_cells() -> dict[Convention, _Cells]:
 
 @dataclass
 class Conventions:
-    """American conventions are assumed until the cells show one way or the other."""
+    """A file's date order and decimal mark. American ones are assumed until its cells show otherwise."""
 
     stated: dict[Convention, bool] = field(default_factory=dict)
     #: Whether the file looks as those with decimal commas do, so that a point needs proof too.
@@ -87,7 +87,7 @@ class Conventions:
 
     @property
     def in_force(self) -> set[Convention]:
-        """What cells are now read with. A change means that earlier blocks were misread."""
+        """The conventions now in use. If they change, earlier blocks were misread."""
         return {convention for convention in _DOUBTS if self.has(convention)}
 
     @property
@@ -100,7 +100,7 @@ class Conventions:
         self._proof, self._doubts = _no_cells(), _no_cells()
 
     def observe(self, columns: Sequence[Column], lines: pl.Series) -> None:
-        """Weigh a block's cells. Most win, so that one typing error is blamed rather than every other row."""
+        """Count a block's evidence. The majority wins, so that a typing error is blamed and not the rest."""
         for convention, weigh in _WEIGHING.items():
             if convention in self.stated or len(self._proof[convention].values) >= _ENOUGH_PROOF:
                 continue
@@ -138,7 +138,7 @@ class Conventions:
             raise InputError(f"{name}, {problem}. {_REMEDIES[convention]}.")
 
     def _doubtful(self, convention: Convention, either: pl.Series) -> pl.Series:
-        """The ambiguous cells whose reading is not the likely one for such a file, and so needs proof."""
+        """Return the ambiguous cells that need proof, since their reading is unusual for such a file."""
         is_found, is_foreign = convention in self._found, self.has(convention)
         if convention == "day_first":
             return either if is_foreign or not (is_found or self.is_month_first) else either.clear()

@@ -1,4 +1,4 @@
-"""Dates in their many spellings, and years."""
+"""Parse dates in their many formats, and years."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -29,7 +29,7 @@ _EARLY_PLACEHOLDERS_END, _LATE_PLACEHOLDERS_START = date(1900, 1, 2), date(2078,
 
 
 def tidy(text: pl.Series) -> pl.Series:
-    """The date alone, with its parts joined by hyphens and a month's name cut to three letters."""
+    """Strip a date of its time, join its parts with hyphens and cut a month's name to three letters."""
     cell = (
         pl.first()
         .str.replace(_TIME, "${year}")
@@ -67,7 +67,7 @@ def _read(text: pl.Series, day_first: bool, *, is_birth: bool = False) -> pl.Ser
 
 
 def _is_placeholder(dates: pl.Series, until: date = _EARLY_PLACEHOLDERS_END) -> pl.Series:
-    """Dates beyond the range of any record, unless they look like a slip in typing the year."""
+    """Mark the dates that systems write for "no date", such as 1900-01-01 and 9999-12-31."""
     is_year_end = dates.dt.to_string("%m-%d").is_in(["01-01", "12-30", "12-31"])
     is_known = dates.is_in([date(1858, 11, 17), date(2079, 6, 6)])  # day zero of VMS; SQL Server's last
     return is_known | (is_year_end & ((dates < until) | (dates >= _LATE_PLACEHOLDERS_START)))
@@ -96,6 +96,6 @@ def _date(
 DATE = _date("a date")
 #: A two-digit year would not say whether a patient is 3 or 103.
 BIRTH_DATE = _date("a date with a four-digit year", is_birth=True)
-#: Day zero of SAS and of Unix is no death, and with two digits 1900 and 9999 become 2000 and 1999.
+#: These placeholders include day zero of SAS and Unix, and 1900 and 9999 cut to two digits (2000 and 1999).
 DEATH_DATE = _date("a date", placeholders_until=date(2000, 1, 2))
 YEAR = Kind("a year", lambda text, _: as_digits(text).str.extract(r"^(?i:CY ?)?(20\d\d)$").cast(pl.Int16))

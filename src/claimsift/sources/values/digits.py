@@ -1,4 +1,4 @@
-"""Identifiers, codes and dates that a spreadsheet or a program took for numbers, and formatted."""
+"""Restore identifiers, codes and dates that a spreadsheet or a program formatted as numbers."""
 
 import polars as pl
 
@@ -10,7 +10,7 @@ _ERROR = r"^#[A-Z/0]+[!?]$"  # #REF! or #VALUE!
 
 
 def as_digits(text: pl.Series) -> pl.Series:
-    """`12.0`, `1,200`, `1.23E+2` and `="012"` as plain digits; null if some were lost. Other text stays."""
+    """Turn `12.0`, `1,200`, `1.23E+2` and `="012"` into digits, or null if any were lost. Keep other text."""
     if not text.str.contains(r"[.,' =#+]").any():
         return text
     text = text.str.replace(WRAPPED, "${1}${2}")

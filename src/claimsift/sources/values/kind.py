@@ -1,4 +1,4 @@
-"""What every kind of column has in common."""
+"""`Kind`, which describes how to parse one kind of column."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Kind:
     is_all_or_nothing: bool = False
 
     def parse(self, cells: pl.Series, convention: bool = False, distinct: pl.Series | None = None) -> Parsed:
-        """Read a column. The forgiving reading is done once for each distinct cell, not for each row."""
+        """Parse a column. The slow, tolerant parsing runs once per distinct cell and not once per row."""
         if self.quick and (values := self.quick(cells)) is not None:
             return Parsed(values)
         cells = cells.cast(pl.String)
@@ -69,5 +69,5 @@ class Kind:
 
 
 def by_expression(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Series]:
-    """A reading that applies an expression on `pl.first()` and needs no convention."""
+    """Make a Kind's `read` function from an expression on `pl.first()`."""
     return lambda text, _: text.to_frame().select(expression).to_series()

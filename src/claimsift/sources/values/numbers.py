@@ -1,4 +1,4 @@
-"""Amounts and counts, as programs and people write them."""
+"""Parse amounts and counts in their many formats."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from claimsift.sources.values.kind import MISSING, Kind
 #: CMS blanks a small count, and some exports put its flag in the blank.
 _SUPPRESSED = frozenset({"*", "#", "<11", "< 11"})
 _LARGEST = 1e15
-#: No provider is paid this much in a year, nor any claim the smaller sum.
+#: The largest believable amounts for a provider's year and for one claim.
 _LARGEST_TOTAL, _LARGEST_CLAIM = 1e11, 5e7
 #: A field that is full of nines holds no amount.
 _NINES = tuple(float(f"{10**digits - 1}.{cents}") for digits in range(7, 14) for cents in (0, 99))
@@ -24,7 +24,7 @@ def _pattern(thousands: str, decimal: str) -> str:
 
 
 def read_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
-    """`$1,234.50`, `(12.00)`, `12.00-` and the like as numbers; null where the text is none."""
+    """Parse `$1,234.50`, `(12.00)`, `12.00-` and the like, giving null for text that is not a number."""
     thousands, decimal = (".", ",") if decimal_comma else (",", ".")
     signed = (
         pl.first()

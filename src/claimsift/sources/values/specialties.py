@@ -48,7 +48,7 @@ _SPELT_AS_IS = {
 
 @cache
 def current_name(specialty: str) -> str:
-    """The name in today's files. It depends on no other row, so every file agrees on it."""
+    """Return the specialty's name in today's files. It depends on no other row, so all files agree."""
     name = " ".join(specialty.lower().split())
     titled = re.sub(r"[\w']+", lambda word: _SPELT_AS_IS.get(word[0], word[0].capitalize()), name)
     return _TODAY.get(name, titled)

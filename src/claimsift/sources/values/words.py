@@ -1,4 +1,4 @@
-"""Names, identifiers, codes and answers. All stay text, less what a spreadsheet added to them."""
+"""Parse names, identifiers, codes and yes-or-no answers, undoing any spreadsheet formatting."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +17,9 @@ _NPI = r"^[1-9][0-9]{9}$"
 #: What systems write where they know no provider, clinician or patient.
 _FILLER = r"(?i)^(0{9,}|9{9,}|-1|unk|unknown|missing|not available)$"
 
+#: An id that ends in a digit does not mean "missing", and one without a point was not formatted as a float.
+_TIDY_ID = r"^[0-9A-Za-z_-]*[0-9]$"
+#: If it also has something other than zeros or nines in it, it is not a placeholder either.
 _TIDY_PARTY = r"^[09]*([1-8]|90|09|([1-8A-Za-z]|90|09)[0-9A-Za-z_-]*[0-9])$"
 _BETWEEN_WORDS = r"\b[\s_-]+\b|_"
 _LEADING_ZEROS = r"^0+(\d+)$"
@@ -29,7 +32,7 @@ _upper = pl.first().str.to_uppercase().str.strip_chars_end(".")
 
 
 def _by_digits(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Series]:
-    """A reading that undoes a number's format, and then applies an expression on `pl.first()`."""
+    """Make a `read` function that undoes number formatting and then applies an expression."""
     return lambda text, _: by_expression(expression)(as_digits(text), False)
 
 
@@ -38,10 +41,9 @@ def _by_grouped_digits(expression: pl.Expr) -> Callable[[pl.Series, bool], pl.Se
     return lambda text, _: _by_digits(expression)(by_expression(_ungrouped)(text, False), False)
 
 
-def _tidy_identifiers(cells: pl.Series) -> pl.Series | None:
-    # Nothing with a digit at its end means "missing", and a point may be a float's.
-    is_tidy = cells.dtype == pl.String and cells.str.contains(r"^[0-9A-Za-z_-]*[0-9]$").all()
-    return cells if is_tidy else None
+def _if_all_match(pattern: str) -> Callable[[pl.Series], pl.Series | None]:
+    """Make a Kind's `quick` function, which keeps a column as it is if every cell matches the pattern."""
+    return lambda cells: cells if cells.dtype == pl.String and cells.str.contains(pattern).all() else None
 
 
 def _npis(text: pl.Series, _: bool) -> pl.Series:
@@ -55,7 +57,7 @@ def _tidy_npis(cells: pl.Series) -> pl.Series | None:
 
 
 def _is_filler(ids: pl.Series) -> pl.Series:
-    """A spreadsheet shortens ten zeros to one, which is a filler among NPIs and an id among 1, 2 and 3."""
+    """Mark placeholder ids. A lone 0 is one only among NPIs, where a spreadsheet shortened ten zeros."""
     others = ids.filter(ids != "0")
     is_among_npis = len(others) > 0 and others.str.contains(r"^\d{10}$").all()
     return ids.str.contains(_FILLER) | ((ids == "0") & is_among_npis)
@@ -63,12 +65,6 @@ def _is_filler(ids: pl.Series) -> pl.Series:
 
 def _is_filler_or_zeros(ids: pl.Series) -> pl.Series:
     return ids.str.contains(f"{_FILLER}|^0[0 .-]*$")
-
-
-def _tidy_party(cells: pl.Series) -> pl.Series | None:
-    # An id that ends in a digit, and has something other than zeros or nines in it, is no filler.
-    is_tidy = cells.dtype == pl.String and cells.str.contains(_TIDY_PARTY).all()
-    return cells if is_tidy else None
 
 
 def _zero_filled(code: pl.Expr, width: int) -> pl.Expr:
@@ -89,12 +85,12 @@ def _listed(codes: pl.Expr) -> pl.Expr:
 
 
 def as_word(text: str) -> str:
-    """A status or the like, without the case, punctuation and leading zeros that do not change it."""
+    """Normalise a status or similar word by removing case, punctuation and leading zeros."""
     return re.sub(_LEADING_ZEROS, r"\1", re.sub(_BETWEEN_WORDS, " ", text.strip().upper().rstrip(".")))
 
 
 def looked_up(meanings: Mapping[str, str], otherwise: str | None = None) -> Kind:
-    """Words, as `as_word` gives them, and what each means. Any other is an error, or means `otherwise`."""
+    """Make a Kind that looks up normalised words. An unknown one is an error, or means `otherwise`."""
     word = _upper.str.replace_all(_BETWEEN_WORDS, " ").str.replace(_LEADING_ZEROS, "${1}")
     read = word.replace_strict(meanings, default=otherwise, return_dtype=pl.String)
     expected = "one of " + ", ".join(dict.fromkeys(meanings.values()))
@@ -102,18 +98,18 @@ def looked_up(meanings: Mapping[str, str], otherwise: str | None = None) -> Kind
 
 
 def choice(meanings: Mapping[str, Iterable[str]], otherwise: str | None = None) -> Kind:
-    """A few meanings, each written as its own name or as one of its words."""
+    """Make a Kind with a few meanings, each written as its own name or as one of its words."""
     pairs = ((word, meaning) for meaning, words in meanings.items() for word in (meaning, *words))
     return looked_up({as_word(word): meaning for word, meaning in pairs}, otherwise)
 
 
 def renamed(codes: Mapping[str, str]) -> Kind:
-    """Codes that stand for others. Any that is not listed stays as it is."""
+    """Make a Kind that translates the listed codes and keeps any others."""
     return Kind("a code", _by_digits(_upper.replace(dict(codes))))
 
 
 def answer(yes: Iterable[str] = (), no: Iterable[str] = ()) -> Kind:
-    """Yes or no, in the usual words and in these."""
+    """Make a Kind for yes or no, which accepts the usual words and these."""
     words = choice({"yes": ("y", "true", "t", "1", "-1", *yes), "no": ("n", "false", "f", "0", *no)})
     return replace(words, expected="yes or no", read=lambda text, _: words.read(text, False) == "yes")
 
@@ -122,12 +118,12 @@ TEXT = Kind("text", by_expression(pl.first()), _EMPTY, tidy="^[!-~]([ -~]*[!-~])
 UPPER_TEXT = Kind("text", by_expression(pl.first().str.to_uppercase()), _EMPTY)
 CATEGORY = Kind("text", _by_digits(pl.first()))
 IDENTIFIER = Kind(
-    "an identifier with all its digits and letters", _by_digits(_intact), quick=_tidy_identifiers
+    "an identifier with all its digits and letters", _by_digits(_intact), quick=_if_all_match(_TIDY_ID)
 )
 #: The id of a provider, clinician or patient.
-PARTY = replace(IDENTIFIER, quick=_tidy_party, is_placeholder=_is_filler)
+PARTY_ID = replace(IDENTIFIER, quick=_if_all_match(_TIDY_PARTY), is_placeholder=_is_filler)
 #: An id that is often absent, and is then written as zeros of any length.
-OPTIONAL_ID = replace(PARTY, is_placeholder=_is_filler_or_zeros)
+OPTIONAL_ID = replace(PARTY_ID, is_placeholder=_is_filler_or_zeros)
 LINE_NUMBER = Kind(
     "a line number", _by_digits(pl.first().str.replace(_LEADING_ZEROS, "${1}")), tidy=r"^[1-9]\d*$"
 )

@@ -1,12 +1,18 @@
-"""The few columns of each claim row that decide whether it stands."""
+"""Reduce claim rows to the few columns that netting compares."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from claimsift.sources.claims.columns import VISIT, ClaimRules, is_repeated, key_of, with_blank
-
-IS_MARKED = pl.col("status").is_in(["reversal", "void"])
+from claimsift.sources.claims.columns import (
+    IS_DENIED,
+    IS_REVERSAL_OR_VOID,
+    VISIT,
+    ClaimRules,
+    is_repeated,
+    key_of,
+    with_blank,
+)
 
 #: Rows that agree on these are the same row, even in files with different other columns.
 _IDENTITY = (
@@ -21,12 +27,13 @@ _STATUS, _CENTS = pl.col("status"), pl.col("cents")
 
 
 def summarise(rows: pl.DataFrame, ranks: Sequence[int], rules: ClaimRules) -> pl.DataFrame:
-    """One row for each of `rows`, to which `number` leads back. Beside some of their own columns it has:
+    """Return one narrow row for each of `rows`, with some of its columns and these:
 
+    - `number`: its position in `rows`;
     - `key` and `parent`: its claim, and the claim that it says that it changes;
     - `amount` and `cents`: the claim's total if `is_total`, else the line's amount, as written;
     - `takes_back`: whether it is a reversal, a void or a credit;
-    - `twin`: a number that is equal for identical rows;
+    - `row_hash`: a number that is equal for identical rows;
     - `rank`: what `ranks` gives for its file.
     """
     link = pl.col("original_claim_id")
@@ -58,13 +65,13 @@ def summarise(rows: pl.DataFrame, ranks: Sequence[int], rules: ClaimRules) -> pl
         .collect()
     )
     summary = _without_marks_on_payments(summary)
-    summary = summary.with_columns(takes_back=(IS_MARKED | is_negative) & (_STATUS != "denied"))
-    return summary.with_columns(twin=_twins(summary, rows))
+    summary = summary.with_columns(takes_back=(IS_REVERSAL_OR_VOID | is_negative) & ~IS_DENIED)
+    return summary.with_columns(row_hash=_row_hashes(summary, rows))
 
 
 def _without_marks_on_payments(rows: pl.DataFrame) -> pl.DataFrame:
-    """Some systems mark a payment as reversed, as well as the negative row that reverses it."""
-    marked = rows.filter(IS_MARKED).select(
+    """Mark a payment as original if a system gave it the status of the row that reverses it."""
+    marked = rows.filter(IS_REVERSAL_OR_VOID).select(
         "number", "cents", payment=pl.struct(*VISIT, "code", _CENTS.abs()).hash()
     )
     payments = marked.filter(
@@ -76,8 +83,8 @@ def _without_marks_on_payments(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(status=pl.when(is_payment).then(pl.lit("original")).otherwise("status"))
 
 
-def _twins(summary: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    """A number that is equal for identical rows. Within one file, every column must agree."""
+def _row_hashes(summary: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """Hash rows so that identical ones are equal. Within one file, every column must agree."""
     identity = summary.select(name for name in _IDENTITY if summary[name].count()).hash_rows()
     alike = summary.select("number", "file", identity=identity).filter(is_repeated(identity))
     if alike.is_empty():
@@ -87,6 +94,6 @@ def _twins(summary: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
         content=rows[alike["number"]].drop("file", "source_line", "dollars").hash_rows()
     )
     variants = alike.select(
-        "number", twin=pl.col("identity") ^ (pl.col("content").rank("dense").over("identity", "file") - 1)
+        "number", row_hash=pl.col("identity") ^ (pl.col("content").rank("dense").over("identity", "file") - 1)
     )
-    return identity.scatter(variants["number"], variants["twin"])
+    return identity.scatter(variants["number"], variants["row_hash"])

@@ -1,29 +1,28 @@
-"""A replacement may correct the patient, and then the claim that it replaces is in another patient's rows."""
+"""Handle adjustments that name a different patient than the claim that they change.
+
+Patients are netted separately, so such an adjustment would never meet its claim.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Share
+from claimsift.sources.cache.entries import SourceRows, scan_sources
 from claimsift.sources.claims.columns import STAGED, VISIT
 
 _READ = (*VISIT, "claim_id", "original_claim_id", "status", "paid_date")
 
 
-def implied_voids(shares: Sequence[Share], cache: Path) -> pl.DataFrame:
-    """A void, under its own patient, for each claim that a row for another patient replaces or takes back.
+def implied_voids(sources: Sequence[SourceRows], cache: Path) -> pl.DataFrame:
+    """Make a void, under the original patient, for each claim that another patient's row adjusts.
 
     The two must agree on the provider and the day, since claim ids need not be unique.
     """
     columns = {name: STAGED[name] for name in _READ}
-    if not any({"status", "original_claim_id"} <= {*share.stored.columns} for share in shares):
+    if not any({"status", "original_claim_id"} <= {*source.stored.columns} for source in sources):
         return pl.DataFrame(schema=columns | {"file": pl.Int32})
-    rows = pl.concat(
-        store.scan(cache, [share.stored], columns).with_columns(file=pl.lit(number, pl.Int32))
-        for number, share in enumerate(shares)
-    )
+    rows = scan_sources(cache, sources, columns)
     is_change = pl.col("status").is_in(["replacement", "void", "reversal"])
     named = ["original_claim_id", "provider_id", "start_date"]
     links = rows.filter(is_change).drop_nulls("original_claim_id").collect(engine="streaming")

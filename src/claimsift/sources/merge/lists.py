@@ -1,4 +1,4 @@
-"""The files of a table that holds no billing as one: patients, exclusions and the like."""
+"""Merge the files of a table that holds no billing, such as patients or exclusions."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,17 @@ import polars as pl
 
 from claimsift.core.tables import CONDITIONS, TABLES
 from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Entry, Share, Workspace
+from claimsift.sources.cache.entries import Entry, SourceRows, Workspace
 from claimsift.sources.cache.store import Part, Stored
 
 _MERGE_ROWS = 1_000_000
 
 
-def merge_list(shares: Sequence[Share], workspace: Workspace) -> Entry:
-    """Each distinct row once; for patients and the registry, one row for each person."""
-    tables = [share.stored for share in shares]
+def merge_list(sources: Sequence[SourceRows], workspace: Workspace) -> Entry:
+    """Keep each distinct row once or, for patients and the registry, one row per person."""
+    tables = [source.stored for source in sources]
     name = tables[0].table
-    if name == "registry" and len(tables) == 1 and tables[0].rows == shares[0].file.providers:
+    if name == "registry" and len(tables) == 1 and tables[0].rows == sources[0].file.providers:
         return Entry(stored=tables)
     by = store.identifiers(TABLES[name])
     given = {column for table in tables for column in table.columns}
@@ -24,26 +24,28 @@ def merge_list(shares: Sequence[Share], workspace: Workspace) -> Entry:
     columns = {column: dtype for column, dtype in TABLES[name].items() if column in given}
     rows = sum(table.rows for table in tables)
     writer = workspace.writer(name, by)
-    unborn = 0
+    early_deaths = 0
     for part in store.divide(None, rows, _MERGE_ROWS, by[0]) if by else [Part(None)]:
         if name == "patients":
             found = _patients(tables, list(columns), workspace, part)
             if {"birth_date", "death_date"} <= given:
-                is_unborn = (pl.col("alive_until") < pl.col("birth_date")).fill_null(False)
-                unborn += found.select(is_unborn.sum()).collect().item()
-                found = found.with_columns(pl.when(~is_unborn).then(pl.col("death_date", "alive_until")))
+                is_early = (pl.col("alive_until") < pl.col("birth_date")).fill_null(False)
+                early_deaths += found.select(is_early.sum()).collect().item()
+                found = found.with_columns(pl.when(~is_early).then(pl.col("death_date", "alive_until")))
         elif name == "registry":  # NPPES puts its date in the name, so the last file is the latest
             files = [store.scan(workspace.cache, [table], columns, part).sort(*columns) for table in tables]
             found = pl.concat(files).unique("provider_id", keep="last", maintain_order=True)
         else:
             found = store.scan(workspace.cache, tables, columns, part).unique().sort(*columns)
         writer.add(found.collect())
-    notes = [f"Dates of death before the date of birth, read as blank: {unborn:,}."] if unborn else []
+    notes = (
+        [f"Dates of death before the date of birth, read as blank: {early_deaths:,}."] if early_deaths else []
+    )
     return Entry(stored=[Stored(name, None, tuple(columns), writer.finish())], notes=notes)
 
 
 def _patients(tables: Sequence[Stored], columns: list[str], workspace: Workspace, part: Part) -> pl.LazyFrame:
-    """The latest value of each column, any condition ever recorded and since when, and the latest death."""
+    """Merge each patient's rows: the latest of each value, and every condition with its first date."""
     schema = {column: TABLES["patients"][column] for column in columns} | {"year": pl.Int16, "as_of": pl.Date}
     rows = store.scan(workspace.cache, tables, schema, part)
     if "death_date" in columns:

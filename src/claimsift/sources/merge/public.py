@@ -1,15 +1,15 @@
-"""The files of one public table and year as one: split files add up, and what is given twice counts once."""
+"""Merge the files of one public table and year. Split files add up, and repeated rows count once."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Account, Entry, Share, Workspace
+from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace, scan_sources
 from claimsift.sources.cache.store import Part, Stored
+from claimsift.sources.claims.columns import is_repeated
 from claimsift.sources.records import LeftOut
 
 #: What identifies a row within a year, and a hash of it that makes the search for repeats cheap.
@@ -19,12 +19,12 @@ KEY_HASH = "key_hash"
 _MERGE_ROWS = 1_500_000
 
 
-def merge_public(given: Sequence[Share], workspace: Workspace) -> Entry:
-    """The table's rows. Nothing is written again unless some must be dropped."""
+def merge_public(given: Sequence[SourceRows], workspace: Workspace) -> Entry:
+    """Merge the files, rewriting their rows only if some must be dropped."""
     _check_stated_year(given)
     places, accounts = _newest_releases(given, workspace)
-    shares = [given[place] for place in places]
-    tables = [share.stored for share in shares]
+    sources = [given[place] for place in places]
+    tables = [source.stored for source in sources]
     name, period = tables[0].table, tables[0].period
     parts = store.divide(period, sum(table.rows for table in tables), _MERGE_ROWS, "provider_id")
     keys = {tuple(column for column in KEY if column in table.columns) for table in tables}
@@ -34,8 +34,7 @@ def merge_public(given: Sequence[Share], workspace: Workspace) -> Entry:
     def has_repeats(part: Part) -> bool:
         found = store.scan(workspace.cache, tables, {"provider_id": pl.String, **compared}, part)
         hashes = found.select(KEY_HASH if len(keys) == 1 else pl.struct(key).hash()).collect().to_series()
-        ordered = np.sort(hashes.to_numpy())  # ten times faster than a table of them
-        return bool((ordered[1:] == ordered[:-1]).any())
+        return is_repeated(hashes).any()
 
     if not any(map(has_repeats, parts)):
         return Entry(stored=tables, accounts=accounts)
@@ -44,14 +43,8 @@ def merge_public(given: Sequence[Share], workspace: Workspace) -> Entry:
     writer = workspace.writer(name, ["provider_id"])
     changes = []
     for part in parts:
-        files = [
-            store.scan(workspace.cache, [table], columns | {"source_line": pl.Int64}, part).with_columns(
-                file=pl.lit(number)
-            )
-            for number, table in enumerate(tables)
-        ]
-        rows = pl.concat(files).collect()
-        kept = _without_repeats(rows, key, shares)
+        rows = scan_sources(workspace.cache, sources, columns | {"source_line": pl.Int64}, part).collect()
+        kept = _without_repeats(rows, key, sources)
         writer.add(kept.select(*columns))
         for sign, side in ((1, rows), (-1, kept)):
             changes.append(
@@ -62,42 +55,46 @@ def merge_public(given: Sequence[Share], workspace: Workspace) -> Entry:
     return Entry(stored=[Stored(name, period, tuple(columns), writer.finish())], accounts=accounts)
 
 
-def _check_stated_year(shares: Sequence[Share]) -> None:
+def _check_stated_year(sources: Sequence[SourceRows]) -> None:
     """Raise InputError if --year, which outranks a name, would join files that are named for two years."""
     stated = {
-        share.member.named_year or share.stored.period: share
-        for share in shares
-        if share.member.takes_stated_year
+        source.member.named_year or source.stored.period: source
+        for source in sources
+        if source.member.takes_stated_year
     }
     if len(stated) > 1:
-        first, second, *_ = (f"{share.file.name} ({year})" for year, share in stated.items())
+        first, second, *_ = (f"{source.file.name} ({year})" for year, source in stated.items())
         raise InputError(
-            f"--year {shares[0].stored.period} would put {first} and {second} in one year. Put each file's "
+            f"--year {sources[0].stored.period} would put {first} and {second} in one year. Put each file's "
             "year in its name and leave --year out."
         )
 
 
-def _newest_releases(shares: Sequence[Share], workspace: Workspace) -> tuple[list[int], dict[int, Account]]:
-    """The files' places, most trusted first, without any whose providers are mostly in a later release."""
+def _newest_releases(
+    sources: Sequence[SourceRows], workspace: Workspace
+) -> tuple[list[int], dict[int, Account]]:
+    """Rank the files, newest release first, and drop any whose providers are mostly in a newer one."""
 
-    def scan(column: str, *chosen: Share) -> pl.LazyFrame:
-        tables = [share.stored for share in chosen]
+    def scan(column: str, *chosen: SourceRows) -> pl.LazyFrame:
+        tables = [source.stored for source in chosen]
         return store.scan(workspace.cache, tables, {column: TABLES[tables[0].table][column]})
 
-    def providers(*chosen: Share) -> pl.Series:
+    def providers(*chosen: SourceRows) -> pl.Series:
         return scan("provider_id", *chosen).unique().collect(engine="streaming").to_series()
 
     kept: list[int] = []
     accounts = {}
-    for place, share in sorted(
-        enumerate(shares), key=lambda one: (one[1].member.release, len(one[1].stored.columns)), reverse=True
+    for place, source in sorted(
+        enumerate(sources), key=lambda one: (one[1].member.release, len(one[1].stored.columns)), reverse=True
     ):
-        newer = [shares[other] for other in kept if shares[other].member.release > share.member.release]
-        if newer and (own := providers(share)).is_in(providers(*newer).implode()).sum() * 2 >= len(own):
+        newer = [sources[other] for other in kept if sources[other].member.release > source.member.release]
+        if newer and (own := providers(source)).is_in(providers(*newer).implode()).sum() * 2 >= len(own):
             accounts[place] = Account(
-                left_out=[LeftOut("replaced", share.stored.rows, scan("paid", share).sum().collect().item())],
+                left_out=[
+                    LeftOut("replaced", source.stored.rows, scan("paid", source).sum().collect().item())
+                ],
                 notes=[
-                    f"was left out of {share.stored.period}, because {newer[0].file.name} is a newer "
+                    f"was left out of {source.stored.period}, because {newer[0].file.name} is a newer "
                     "release of that year."
                 ],
             )
@@ -106,19 +103,19 @@ def _newest_releases(shares: Sequence[Share], workspace: Workspace) -> tuple[lis
     return kept, accounts
 
 
-def _without_repeats(rows: pl.DataFrame, key: Sequence[str], shares: Sequence[Share]) -> pl.DataFrame:
-    """Each key's rows from the most trusted file that has it."""
-    is_repeated = rows.select(key).is_duplicated()
+def _without_repeats(rows: pl.DataFrame, key: Sequence[str], sources: Sequence[SourceRows]) -> pl.DataFrame:
+    """Keep each key's rows from the highest-ranked file that has it."""
+    has_several = rows.select(key).is_duplicated()
     values = [column for column in rows.columns if column != "source_line"]
-    repeated = rows.filter(is_repeated).sort("file", "source_line").unique(values, maintain_order=True)
-    _check_agreement(repeated, key, shares)
+    repeated = rows.filter(has_several).sort("file", "source_line").unique(values, maintain_order=True)
+    _check_agreement(repeated, key, sources)
     kept = repeated.filter(pl.col("file") == pl.col("file").min().over(key))
-    return pl.concat([rows.filter(~is_repeated), kept])
+    return pl.concat([rows.filter(~has_several), kept])
 
 
-def _check_agreement(repeated: pl.DataFrame, key: Sequence[str], shares: Sequence[Share]) -> None:
-    """Refuse different figures for one key where nothing says which are right."""
-    releases = [share.member.release for share in shares]
+def _check_agreement(repeated: pl.DataFrame, key: Sequence[str], sources: Sequence[SourceRows]) -> None:
+    """Raise InputError if one release gives different figures for the same provider and code."""
+    releases = [source.member.release for source in sources]
     release = pl.col("file").replace_strict(range(len(releases)), [releases.index(one) for one in releases])
     rivals = repeated.filter(release == release.min().over(key))
     if "code" in key:  # a file may list a drug twice, in two spellings that differ only by case
@@ -132,10 +129,10 @@ def _check_agreement(repeated: pl.DataFrame, key: Sequence[str], shares: Sequenc
     disputed = rivals.filter(differs | is_twice).sort(*key, "file", "source_line")
     if not disputed.is_empty():
         first, second = (
-            f"{shares[row['file']].file.name}, line {row['source_line']}"
+            f"{sources[row['file']].file.name}, line {row['source_line']}"
             for row in disputed.head(2).iter_rows(named=True)
         )
         raise InputError(
             f"{first} and {second} give different figures for provider {disputed['provider_id'][0]} in "
-            f"{shares[0].stored.period}. Keep only the newer, or add a year column if the years differ."
+            f"{sources[0].stored.period}. Keep only the newer, or add a year column if the years differ."
         )

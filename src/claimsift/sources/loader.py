@@ -1,4 +1,4 @@
-"""The two ways in: `load` makes a dataset of some paths, and `inspect` says what each file is."""
+"""Read input files: `load` makes a dataset of them, and `inspect` says what each one is."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ import polars as pl
 from claimsift.core import privacy, workers
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
-from claimsift.sources.cache.entries import Entry, Member, Share, Workspace
+from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
 from claimsift.sources.cache.store import Stored
 from claimsift.sources.claims import coverage, identifiers
 from claimsift.sources.claims.columns import ClaimRules
@@ -20,23 +20,74 @@ from claimsift.sources.conversion.converter import Converter
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
 from claimsift.sources.mapping.document import read_mapping
-from claimsift.sources.merging.labels import merge_labels
-from claimsift.sources.merging.lists import merge_list
-from claimsift.sources.merging.public import merge_public
+from claimsift.sources.merge.labels import merge_labels
+from claimsift.sources.merge.lists import merge_list
+from claimsift.sources.merge.public import merge_public
 from claimsift.sources.records import LeftOut, ReadOptions, SourceFile
 
 _DEFAULTS = ReadOptions()
+_LISTS_OF_PEOPLE = ("patients", "labels")
 
 
 def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -> Dataset:
-    """Read files and folders into canonical tables under `cache`, reusing whatever is already there."""
+    """Read files and folders into the canonical tables.
+
+    Parameters
+    ----------
+    paths : sequence of Path
+        Files and folders, in any mix. Each file is recognised by its header.
+    cache : Path
+        The folder for the converted tables. Files that were converted before are not read again.
+    options : ReadOptions, optional
+        A mapping, a window of dates, and other options for reading.
+
+    Returns
+    -------
+    Dataset
+        The tables, which are read lazily from the cache.
+
+    Raises
+    ------
+    InputError
+        If a file is unknown, damaged or ambiguous. The message says where, and what to do.
+
+    Examples
+    --------
+    >>> from claimsift import simulate, sources
+    >>> files = simulate.public("to-load", providers=50, years=[2023], programs=["part_b"])
+    >>> dataset = sources.load(files, "to-load-cache")
+    >>> dataset.periods
+    [2023]
+    >>> lines = dataset.scan("part_b_lines").collect()
+    """
     if options.since and options.until and options.since > options.until:
         raise InputError(f"--since {options.since} is after --until {options.until}. Swap them.")
     return _check_window(_read(paths, Path(cache).resolve(), options, is_inspecting=False))
 
 
 def inspect(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> list[SourceFile]:
-    """What each file is and holds, and then what is passed over. A fault is described, never raised."""
+    """Say what each input file is and holds, without keeping a cache.
+
+    Parameters
+    ----------
+    paths : sequence of Path
+        Files and folders, in any mix.
+    options : ReadOptions, optional
+        A mapping, a window of dates, and other options for reading.
+
+    Returns
+    -------
+    list of SourceFile
+        A record of each file that was read, and then of each that was passed over. A fault in a file is
+        listed in its `problems`, and not raised.
+
+    Examples
+    --------
+    >>> from claimsift import simulate, sources
+    >>> files = simulate.claims("to-inspect", providers=20)
+    >>> [file.kind for file in sources.inspect(files)]
+    ['labels', 'patients', 'claims', 'claims']
+    """
     with privacy.scratch_folder() as cache:
         dataset = _read(paths, cache.resolve(), options, is_inspecting=True)
     return [*dataset.files, *dataset.passed_over]
@@ -53,7 +104,7 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     merger = _Merger(cache, replace(mapping.rules, skips_bad_rows=options.skip_bad_rows), is_inspecting)
     merged = merger.merge(distinct, options)
     entries.prune(
-        cache, in_use=[*(entry.name for entry in (*converted, *merger.done)), *_behind_results(cache)]
+        cache, in_use=[*(entry.name for entry in (*converted, *merger.done)), *_used_by_results(cache)]
     )
     return replace(
         merged,
@@ -67,9 +118,9 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     )
 
 
-def _without_copies(members: Sequence[Member]) -> list[Member]:
-    """The tables less exact copies, which are marked as such."""
-    originals: dict[object, Member] = {}
+def _without_copies(members: Sequence[ConvertedTable]) -> list[ConvertedTable]:
+    """Drop the tables that are exact copies of another, and note that in their records."""
+    originals: dict[object, ConvertedTable] = {}
     for member in members:
         file = member.file
         original = originals.setdefault(
@@ -89,47 +140,47 @@ def _without_copies(members: Sequence[Member]) -> list[Member]:
 
 @dataclass
 class _Merger:
-    """Runs the steps that take several files, through the cache, and adds their accounts to the files."""
+    """Runs the merge steps, caching each one, and adds what they report to the files' records."""
 
     cache: Path
     rules: ClaimRules
     is_inspecting: bool
     done: list[Entry] = field(default_factory=list)
 
-    def merge(self, members: Sequence[Member], options: ReadOptions) -> Dataset:
-        """One table for each kind and period, made from all the files that have rows of it."""
-        shares = [
-            Share(one, table)
+    def merge(self, members: Sequence[ConvertedTable], options: ReadOptions) -> Dataset:
+        """Make one table for each kind and period, from all the files that have rows of it."""
+        sources = [
+            SourceRows(one, table)
             for one in members
             for table in one.stored
             if table.rows and table.table != "rejected"
         ]
-        public = [share for share in shares if share.stored.period is not None]
-        claims = in_order([share for share in shares if share.stored.table == "claims"])
+        public = [source for source in sources if source.stored.period is not None]
+        claims = in_order([source for source in sources if source.stored.table == "claims"])
         if claims and public and not self.is_inspecting:
             raise InputError(
                 f"{claims[0].file.name} holds claims and {public[0].file.name} is a public file. "
                 "They cannot be ranked together: run each kind by itself."
             )
-        lists = [share for share in shares if share.stored.period is None and share.stored.table != "claims"]
+        lists = [
+            source for source in sources if source.stored.period is None and source.stored.table != "claims"
+        ]
         # A public file that states no year is only described.
-        lists = [share for share in lists if "period" not in share.stored.columns]
+        lists = [source for source in lists if "period" not in source.stored.columns]
         if claims:
-            spelt = self._respelt(
-                [*claims, *(share for share in lists if share.stored.table in ("patients", "labels"))]
-            )
-            lists = [
-                *(share for share in lists if share.stored.table not in ("patients", "labels")),
-                *spelt[len(claims) :],
-            ]
-            claims = spelt[: len(claims)]
+            people = [source for source in lists if source.stored.table in _LISTS_OF_PEOPLE]
+            others = [source for source in lists if source.stored.table not in _LISTS_OF_PEOPLE]
+            unified = self._with_unified_ids([*claims, *people])
+            claims, lists = unified[: len(claims)], others + unified[len(claims) :]
             self._step("claims", claims, partial(merge_claims, claims, self.rules))
-        groups: dict[tuple[str, int | None], list[Share]] = defaultdict(list)
-        for share in (*public, *lists):
-            groups[share.stored.table, share.stored.period].append(share)
+        groups: dict[tuple[str, int | None], list[SourceRows]] = defaultdict(list)
+        for source in (*public, *lists):
+            groups[source.stored.table, source.stored.period].append(source)
         for (name, period), own in sorted(groups.items()):
             if name == "labels":
-                self._step(name, own, partial(merge_labels, own, claims), [share.stored for share in claims])
+                self._step(
+                    name, own, partial(merge_labels, own, claims), [source.stored for source in claims]
+                )
             else:
                 self._step((name, period), own, partial(merge_public if period else merge_list, own))
         dataset = Dataset(
@@ -148,50 +199,52 @@ class _Merger:
             )
         return dataset
 
-    def _respelt(self, shares: Sequence[Share]) -> list[Share]:
-        accounts = self._step("spellings", shares, partial(identifiers.respell, shares, self.rules)).accounts
+    def _with_unified_ids(self, sources: Sequence[SourceRows]) -> list[SourceRows]:
+        accounts = self._step(
+            "spellings", sources, partial(identifiers.unify_ids, sources, self.rules)
+        ).accounts
         return [
-            share._replace(stored=stored)
+            source._replace(stored=stored)
             if number in accounts and (stored := accounts[number].stored)
-            else share
-            for number, share in enumerate(shares)
+            else source
+            for number, source in enumerate(sources)
         ]
 
     def _step(
         self,
         name: object,
-        shares: Sequence[Share],
+        sources: Sequence[SourceRows],
         build: Callable[[Workspace], Entry],
         others: Sequence[Stored] = (),
     ) -> Entry:
-        """The entry that `build` makes of these files. It depends on `others` too."""
-        tables = [*(share.stored for share in shares), *others]
+        """Run `build` on these files, or reuse its cached result. It also depends on `others`."""
+        tables = [*(source.stored for source in sources), *others]
         key = (name, self.rules, [table.chunks[0].path for table in tables if table.chunks])
         try:
-            entry = entries.cached(self.cache, [share.file.path for share in shares], key, build)
+            entry = entries.cached(self.cache, [source.file.path for source in sources], key, build)
         except InputError as error:
             if not self.is_inspecting:
                 raise
-            _hold_up(shares, error, are_lost=name != "spellings")
+            _record_problem(sources, error, are_lost=name != "spellings")
             return Entry()
         for number, account in entry.accounts.items():
-            shares[number].member.file = account.added_to(shares[number].file)
+            sources[number].member.file = account.added_to(sources[number].file)
         self.done.append(entry)
         return entry
 
 
-def _hold_up(shares: Sequence[Share], error: InputError, *, are_lost: bool) -> None:
-    """Record a fault between files against the first that it names."""
-    named = next((share for share in shares if share.file.name in str(error)), shares[0])
+def _record_problem(sources: Sequence[SourceRows], error: InputError, *, are_lost: bool) -> None:
+    """Record a conflict between files as a problem of the first file that its message names."""
+    named = next((source for source in sources if source.file.name in str(error)), sources[0])
     named.member.file = replace(named.file, problems=(*named.file.problems, str(error)))
-    for share in shares if are_lost else ():
-        if all(one.reason != "unresolved" for one in share.file.left_out):
-            lost = LeftOut("unresolved", share.file.rows, share.file.paid or 0)
-            share.member.file = replace(share.file, left_out=(*share.file.left_out, lost))
+    for source in sources if are_lost else ():
+        if all(one.reason != "unresolved" for one in source.file.left_out):
+            lost = LeftOut("unresolved", source.file.rows, source.file.paid or 0)
+            source.member.file = replace(source.file, left_out=(*source.file.left_out, lost))
 
 
-def _behind_results(cache: Path) -> Iterator[str]:
-    """The entries that the results around this cache refer to, and those that are about to replace them."""
+def _used_by_results(cache: Path) -> Iterator[str]:
+    """Yield the entries that this cache's results folder uses, in its current or unfinished results."""
     if (cache.parent / RESULTS_MARKER).exists():
         for place in ("*/*/dataset.json", "*/dataset.json"):
             for description in cache.parent.glob(place):

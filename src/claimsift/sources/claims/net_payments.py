@@ -1,4 +1,4 @@
-"""From the rows of one share of the patients to those that were finally paid."""
+"""Net one part of the patients: reduce its claim rows to those that were finally paid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from claimsift.sources.claims import adjustments, overlaps, totals
-from claimsift.sources.claims.columns import CLAIM, VISIT, ClaimRules
+from claimsift.sources.claims.columns import CLAIM, IS_ADJUSTMENT, IS_REVERSAL_OR_VOID, VISIT, ClaimRules
 from claimsift.sources.claims.ledger import Ledger, because
-from claimsift.sources.claims.summary import IS_MARKED, summarise
+from claimsift.sources.claims.row_keys import summarise
 
 _SIGNED = ("paid", "claim_paid", "charged", "allowed", "deductible", "units")
 
 
 @dataclass(frozen=True)
 class Netting:
-    """What netting needs to know of the files. Each sequence is by a row's `file`."""
+    """Nets claim rows. Files are referred to by number, as in each row's `file`."""
 
     rules: ClaimRules
     ledger: Ledger
@@ -24,17 +24,18 @@ class Netting:
     #: The files with a total for each claim and no lines, and those with lines and no totals.
     claim_files: Sequence[int]
     line_files: Sequence[int]
-    #: What `totals.find_repeated` found.
-    repeated: Sequence[totals.Place]
+    #: The files and settings in which each line repeats its claim's total.
+    repeated: Sequence[totals.FileSetting]
 
     def final_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows that stand, under their first claim's id. `counted` is what each adds to its claim."""
-        rows = _placed(totals.as_totals(rows.with_columns(dollars=totals.dollars(rows)), self.repeated))
+        """Return the rows that remain, under their first claim's id. `counted` is what each adds to it."""
+        rows = _filled_from_claim(
+            totals.as_totals(rows.with_columns(dollars=totals.dollars(rows)), self.repeated)
+        )
         summary = summarise(rows, self.ranks, self.rules)
         # A change that names its claim applies even if it lacks a provider or a date of its own.
         is_unplaced = pl.any_horizontal(pl.col(VISIT).is_null())
-        is_change = (pl.col("takes_back") | (pl.col("status") == "replacement")) & pl.col("key").is_not_null()
-        is_change &= pl.col("patient_id").is_not_null()
+        is_change = IS_ADJUSTMENT & pl.col("key").is_not_null() & pl.col("patient_id").is_not_null()
         reason = pl.coalesce(
             because("replaced", pl.col("status") == "superseded"),
             because("unplaced", is_unplaced & ~is_change),
@@ -60,7 +61,7 @@ class Netting:
         if final["takes_back"].any():
             amounts = pl.col(name for name in _SIGNED if name in kept)
             kept = kept.with_columns(
-                pl.when(final.select(IS_MARKED).to_series()).then(-amounts.abs()).otherwise(amounts)
+                pl.when(final.select(IS_REVERSAL_OR_VOID).to_series()).then(-amounts.abs()).otherwise(amounts)
             )
         if "claim_paid" in kept:  # a total must not be paid to each of the providers on its lines
             biller = pl.when(pl.col("claim_paid").is_not_null()).then("provider_id").min().over(CLAIM)
@@ -71,8 +72,8 @@ class Netting:
         return adjustments.net(overlaps.count_once(summary, self.rules, ledger), self.rules, ledger)
 
     def _counted(self, final: pl.DataFrame) -> pl.DataFrame:
-        """Add what each row gives its claim, and account for any difference from what it gave its file."""
-        counted = pl.when(IS_MARKED).then(-pl.col("amount").abs()).otherwise("amount")
+        """Add `counted`, what each row adds to its claim, and record any difference from `dollars`."""
+        counted = pl.when(IS_REVERSAL_OR_VOID).then(-pl.col("amount").abs()).otherwise("amount")
         is_total = pl.col("is_total")
         if final["is_total"].any():
             final = final.sort(pl.col("dollars") == 0, maintain_order=True)
@@ -80,14 +81,14 @@ class Netting:
         final = final.with_columns(counted=counted)
         changed = final.filter(pl.col("dollars") != pl.col("counted")).with_columns(
             dollars=pl.col("dollars") - pl.col("counted"),
-            reason=pl.when(IS_MARKED).then(pl.lit("reversal")).otherwise(pl.lit("repeated_total")),
+            reason=pl.when(IS_REVERSAL_OR_VOID).then(pl.lit("reversal")).otherwise(pl.lit("repeated_total")),
         )
         self.ledger.record(changed, are_kept=True)
         return final
 
 
-def _placed(rows: pl.DataFrame) -> pl.DataFrame:
-    """A line or later segment without a provider or dates takes those of its claim."""
+def _filled_from_claim(rows: pl.DataFrame) -> pl.DataFrame:
+    """Fill in a line's or later segment's missing provider and dates from the rest of its claim."""
     has_id, is_dated = pl.col("claim_id").is_not_null(), pl.col("start_date").is_not_null()
     provider = pl.col("provider_id")
     if rows["provider_id"].has_nulls():
