@@ -38,14 +38,11 @@ def write(output: Output, excluded: pl.DataFrame, last_year: int, random: Genera
 
 def _non_billers(random: Generator, count: int, last_year: int) -> pl.DataFrame:
     npis = identities.invalid_npis(9 * MOST_PROVIDERS + np.arange(count))
-    return (
-        identities.people(random, count)
-        .hstack(identities.addresses(random, count))
-        .with_columns(
-            listed_npi=npis.set(pl.Series(random.random(count) > 0.1), None),
-            specialty=identities.pick(random, ("Nurse/Nurses Aide", "Owner/Operator", "Pharmacist"), count),
-            rule=identities.pick(random, (*CONVICTIONS, "1128a2", *[LICENCE_ACTION] * 8), count),
-            exclusion_date=effective_dates(random.uniform(last_year - 20, last_year + 2, count)),
-            reinstatement_date=pl.lit(None, pl.Date),
-        )
+    people = identities.people(random, count).hstack(identities.addresses(random, count))
+    return people.with_columns(
+        listed_npi=npis.set(pl.Series(random.random(count) > 0.1), None),
+        specialty=identities.pick(random, ("Nurse/Nurses Aide", "Owner/Operator", "Pharmacist"), count),
+        rule=identities.pick(random, (*CONVICTIONS, "1128a2", *[LICENCE_ACTION] * 8), count),
+        exclusion_date=effective_dates(random.uniform(last_year - 20, last_year + 2, count)),
+        reinstatement_date=pl.lit(None, pl.Date),
     )

@@ -103,15 +103,12 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     distinct = _without_copies(tables)
     merger = _Merger(cache, replace(mapping.rules, skips_bad_rows=options.skip_bad_rows), is_inspecting)
     merged = merger.merge(distinct, options)
-    entries.prune(
-        cache, in_use=[*(entry.name for entry in (*converted, *merger.done)), *_used_by_results(cache)]
-    )
+    in_use = [entry.name for entry in (*converted, *merger.done)]
+    entries.prune(cache, [*in_use, *_used_by_results(cache)])
+    rejected = [table for member in distinct for table in member.stored if table.table == "rejected"]
     return replace(
         merged,
-        stored=(
-            *merged.stored,
-            *(table for member in distinct for table in member.stored if table.table == "rejected"),
-        ),
+        stored=(*merged.stored, *rejected),
         files=tuple(member.file for member in tables),
         passed_over=(*(member.file for member in members if member.file.passed_over), *others),
         is_simulated=is_simulated(file.path for file in files),
@@ -123,18 +120,13 @@ def _without_copies(members: Sequence[ConvertedTable]) -> list[ConvertedTable]:
     originals: dict[object, ConvertedTable] = {}
     for member in members:
         file = member.file
-        original = originals.setdefault(
-            (file.sha256, file.member, file.year, member.release, member.is_cases), member
-        )
+        identity = (file.sha256, file.member, file.year, member.release, member.is_cases)
+        original = originals.setdefault(identity, member)
         if original is not member and file.rows:
-            member.file = replace(
-                file,
-                notes=(f"is a copy of {original.file.name}, and counts once.",),
-                left_out=(
-                    *(one for one in file.left_out if one.reason == "unreadable"),
-                    LeftOut("copy", file.rows, file.paid or 0),
-                ),
-            )
+            note = f"is a copy of {original.file.name}, and counts once."
+            unreadable = [one for one in file.left_out if one.reason == "unreadable"]
+            copied = LeftOut("copy", file.rows, file.paid or 0)
+            member.file = replace(file, notes=(note,), left_out=(*unreadable, copied))
     return list(originals.values())
 
 
@@ -162,10 +154,8 @@ class _Merger:
                 f"{claims[0].file.name} holds claims and {public[0].file.name} is a public file. "
                 "They cannot be ranked together: run each kind by itself."
             )
-        lists = [
-            source for source in sources if source.stored.period is None and source.stored.table != "claims"
-        ]
-        # A public file that states no year is only described.
+        lists = [source for source in sources if source.stored.table != "claims"]
+        # A public file that states no year is in neither group, so it is only described.
         lists = [source for source in lists if "period" not in source.stored.columns]
         if claims:
             people = [source for source in lists if source.stored.table in _LISTS_OF_PEOPLE]
@@ -178,9 +168,7 @@ class _Merger:
             groups[source.stored.table, source.stored.period].append(source)
         for (name, period), own in sorted(groups.items()):
             if name == "labels":
-                self._step(
-                    name, own, partial(merge_labels, own, claims), [source.stored for source in claims]
-                )
+                self._step(name, own, partial(merge_labels, own, claims), [one.stored for one in claims])
             else:
                 self._step((name, period), own, partial(merge_public if period else merge_list, own))
         dataset = Dataset(
@@ -191,23 +179,15 @@ class _Merger:
             until=options.until,
         )
         if dataset.is_claims:
-            self._step(
-                ("coverage", options.since, options.until),
-                claims,
-                lambda _: coverage.describe(claims, dataset),
-                dataset.stored,
-            )
+            step = ("coverage", options.since, options.until)
+            self._step(step, claims, lambda _: coverage.describe(claims, dataset), dataset.stored)
         return dataset
 
     def _with_unified_ids(self, sources: Sequence[SourceRows]) -> list[SourceRows]:
-        accounts = self._step(
-            "spellings", sources, partial(identifiers.unify_ids, sources, self.rules)
-        ).accounts
+        entry = self._step("spellings", sources, partial(identifiers.unify_ids, sources, self.rules))
+        rewritten = {number: account.stored for number, account in entry.accounts.items()}
         return [
-            source._replace(stored=stored)
-            if number in accounts and (stored := accounts[number].stored)
-            else source
-            for number, source in enumerate(sources)
+            one._replace(stored=rewritten.get(number) or one.stored) for number, one in enumerate(sources)
         ]
 
     def _step(

@@ -153,6 +153,11 @@ def compared(tally: pl.DataFrame) -> Series:
     return split(tally) or {ALL: tally}
 
 
+def stacked(series: Series, y: str) -> pl.DataFrame:
+    """Put each series' keys and its column `y` in one table for a chart."""
+    return pl.concat(part.select(x="key", y=y, series=pl.lit(label)) for label, part in series.items())
+
+
 def banded(title: str, tally: pl.DataFrame, along: str, unit: str, name: Callable[[Any], str]) -> list[Panel]:
     """Chart the distribution of a tally whose keys come from `amount_band`."""
     x = charts.axis(f"{along}, from each figure up to the next")
@@ -182,25 +187,13 @@ def provider_maps(placed: ProviderMap | None, whose: str = "") -> Section:
     first, second = (percent(share, 0) for share in placed.explained)
     strongest = placed.loadings.sort(pl.col("x") ** 2 + pl.col("y") ** 2, descending=True).head(6)
     weights = [[measure, decimal(x, 2), decimal(y, 2)] for measure, x, y in strongest.iter_rows()]
-    return Section(
-        "Maps",
-        text,
-        [
-            Panel(
-                "PCA",
-                draw("pca", f"First component, {first} of variance", f"Second component, {second}"),
-                "The two directions in which providers differ most.",
-            ),
-            Panel(
-                "t-SNE",
-                draw("tsne", "First dimension", "Second dimension"),
-                "Neighbours are alike. Long distances mean little.",
-            ),
-            Panel(
-                "What the components weigh",
-                PageTable(["Measure", "First", "Second"], weights),
-                "The largest PCA loadings, on standardised logarithms.",
-                narrow=True,
-            ),
-        ],
-    )
+    pca = draw("pca", f"First component, {first} of variance", f"Second component, {second}")
+    tsne = draw("tsne", "First dimension", "Second dimension")
+    table = PageTable(["Measure", "First", "Second"], weights)
+    note = "The largest PCA loadings, on standardised logarithms."
+    found = [
+        Panel("PCA", pca, "The two directions in which providers differ most."),
+        Panel("t-SNE", tsne, "Neighbours are alike. Long distances mean little."),
+        Panel("What the components weigh", table, note, narrow=True),
+    ]
+    return Section("Maps", text, found)

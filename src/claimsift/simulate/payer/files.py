@@ -79,15 +79,9 @@ def claims(
                 label = pl.when("is_labelled").then(pl.lit("Yes")).otherwise(pl.lit("No"))
                 output.append(style.label_file, billers.with_columns(label=label).select(**layouts.LABELS))
             dates = exclusions.effective_dates(style.year + random.uniform(0.1, 0.6, len(billers)))
-            output.truth.append(
-                billers.select(
-                    "provider_id",
-                    "scheme",
-                    "strength",
-                    "is_labelled",
-                    exclusion_date=pl.when(pl.col("scheme") == "billed_after_exclusion").then(dates),
-                ).drop_nulls("scheme")
-            )
+            date = pl.when(pl.col("scheme") == "billed_after_exclusion").then(dates)
+            truth = billers.select("provider_id", "scheme", "strength", "is_labelled", exclusion_date=date)
+            output.truth.append(truth.drop_nulls("scheme"))
         if style.has_npis:
             random = np.random.default_rng([seed, 4])
             exclusions.write(output, _excluded(random, pl.concat(output.truth)), style.year, random)
@@ -102,8 +96,5 @@ def _ids(prefix: str, numbers: NDArray[np.int64]) -> pl.Series:
 def _excluded(random: Generator, truth: pl.DataFrame) -> pl.DataFrame:
     excluded = truth.drop_nulls("exclusion_date").select("exclusion_date", listed_npi="provider_id")
     count = len(excluded)
-    return (
-        excluded.hstack(identities.people(random, count))
-        .hstack(identities.addresses(random, count))
-        .with_columns(rule=identities.pick(random, exclusions.CONVICTIONS, count))
-    )
+    people = identities.people(random, count).hstack(identities.addresses(random, count))
+    return excluded.hstack(people).with_columns(rule=identities.pick(random, exclusions.CONVICTIONS, count))

@@ -54,9 +54,11 @@ def format_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) ->
         # A log-uniform rank gives the long tail of real codes.
         return choices.gather((4 * (1 + len(choices) / 4) ** chance(salt) - 4).cast(pl.Int64))
 
-    number = providers["number"].gather(rows["provider"])
+    def colleague(salt: int) -> pl.Series:
+        return style.physician_ids(first + (chance(salt) * staff).cast(pl.Int64))
+
     staff = providers["physicians"].gather(rows["provider"])
-    first = number * _PHYSICIANS_EACH
+    first = providers["number"].gather(rows["provider"]) * _PHYSICIANS_EACH
     diagnoses, procedures = codes.DIAGNOSES[style.icd], codes.PROCEDURES[style.icd]
     main = diagnoses.gather(rows["main_diagnosis"])
     return rows.with_columns(
@@ -75,12 +77,8 @@ def format_claims(style: Format, rows: pl.DataFrame, providers: pl.DataFrame) ->
         ),
         provider_id=providers["provider_id"].gather(rows["provider"]),
         attending=style.physician_ids(first + rows["physician"]),
-        operating=pl.when((pl.col("procedures") > 0) | (chance(21) < 0.15)).then(
-            style.physician_ids(first + (chance(22) * staff).cast(pl.Int64))
-        ),
-        other=pl.when(chance(23) < 0.35).then(
-            style.physician_ids(first + (chance(24) * staff).cast(pl.Int64))
-        ),
+        operating=pl.when((pl.col("procedures") > 0) | (chance(21) < 0.15)).then(colleague(22)),
+        other=pl.when(chance(23) < 0.35).then(colleague(24)),
         start_date=style.date_of(pl.col("day")),
         end_date=style.date_of(pl.col("last_day") + pl.col("extra_days")),
         admission_date=pl.when(_INPATIENT).then(style.date_of(pl.col("day"))),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from claimsift.simulate.programs import codes
+from claimsift.simulate.programs.codes import Floats, Integers
 from claimsift.simulate.programs.entries import Program
 from claimsift.simulate.programs.schemes import Plan
 
@@ -17,10 +17,10 @@ class Billing:
     """One entry per provider and item, sorted by provider."""
 
     program: Program
-    provider: NDArray[np.int64]
-    item: NDArray[np.int64]
-    measures: dict[str, NDArray[np.float64]]
-    panel: NDArray[np.float64]  # For each provider, how many patients it has in all.
+    provider: Integers
+    item: Integers
+    measures: dict[str, Floats]
+    panel: Floats  # For each provider, how many patients it has in all.
 
 
 def bill(
@@ -36,7 +36,7 @@ def bill(
     rows = np.flatnonzero(patients)
     provider, item, patients = plan.provider[rows], plan.item[rows], patients[rows].astype(np.float64)
 
-    def noise(spread: float) -> NDArray[np.float64]:
+    def noise(spread: float) -> Floats:
         return np.asarray(1 + spread * (2 * random.random(len(rows)) - 1))
 
     repeats = np.where(begun, plan.repeats_after, plan.repeats_before)[rows]
@@ -65,7 +65,7 @@ def bill(
     return Billing(program, provider, item, measures, panel)
 
 
-def _share_of_year(random: Generator, providers: pl.DataFrame, year: int) -> NDArray[np.float64]:
+def _share_of_year(random: Generator, providers: pl.DataFrame, year: int) -> Floats:
     """Draw the share of the year that each provider bills: part of its first and last, none if excluded."""
     first, last = providers["first_year"].to_numpy(), providers["last_year"].to_numpy()
     share = np.where((first == year) | (last == year), random.uniform(0.2, 1, len(first)), 1)

@@ -19,6 +19,9 @@ from numpy.typing import NDArray
 
 from claimsift.simulate.programs.entries import Program
 
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
 #: These groups get no invented codes, since their real codes are few or no specialty has them.
 _NOT_INVENTED = ("visits", "nursing", "chiropractic", "psychotherapy", "ambulance", "vaccines", "rare")
 
@@ -27,9 +30,9 @@ _NOT_INVENTED = ("visits", "nursing", "chiropractic", "psychotherapy", "ambulanc
 class ProviderItems:
     """One entry for each provider and item, with the patients expected in an ordinary year."""
 
-    provider: NDArray[np.int64]
-    item: NDArray[np.int64]
-    patients: NDArray[np.float64]
+    provider: Integers
+    item: Integers
+    patients: Floats
 
 
 def _read(name: str) -> pl.DataFrame:
@@ -52,15 +55,13 @@ def specialties() -> pl.DataFrame:
 def items(program: Program) -> pl.DataFrame:
     """Return a program's items in the order of its files. A code in two groups has a row in each."""
     listed = _read(program.name)
+    minutes = pl.col("description").str.extract(r"(\d+)(?:-\d+)? minutes").cast(pl.Float64)
     return (
         pl.concat([listed, _invented_items(program, listed)], how="diagonal_relaxed")
         .sort("code", "variant", "group")
         .with_columns(
             pl.col("tags").fill_null(""),
-            minutes=pl.col("description")
-            .str.extract(r"(\d+)(?:-\d+)? minutes")
-            .cast(pl.Float64)
-            .fill_null(0),
+            minutes=minutes.fill_null(0),
             line=pl.struct("code", "variant").rle_id(),
         )
         .with_row_index("position")
@@ -74,13 +75,11 @@ def tagged(program: Program, tag: str) -> NDArray[np.bool_]:
     return items(program)["tags"].str.split(" ").list.contains(tag).to_numpy()
 
 
-def column(program: Program, name: str) -> NDArray[np.float64]:
+def column(program: Program, name: str) -> Floats:
     return items(program)[name].to_numpy()
 
 
-def draw(
-    random: Generator, program: Program, specialty: NDArray[np.int64], panel: NDArray[np.float64]
-) -> ProviderItems:
+def draw(random: Generator, program: Program, specialty: Integers, panel: Floats) -> ProviderItems:
     """Draw each provider's items, given its specialty and its number of patients (`panel`)."""
     uptake, reach = column(program, "uptake"), column(program, "reach")
     providers, chosen = [], []
@@ -98,9 +97,7 @@ def draw(
 
 
 @cache
-def _specialty_items(
-    program: Program,
-) -> list[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]]:
+def _specialty_items(program: Program) -> list[tuple[Integers, Integers, Floats]]:
     """List for each specialty its items, the position of each item's group, and each group's chance."""
     groups = items(program)["group"].to_list()
     found = []

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from claimsift.simulate.programs import codes
-from claimsift.simulate.programs.codes import ProviderItems
+from claimsift.simulate.programs.codes import Floats, Integers, ProviderItems
 from claimsift.simulate.programs.entries import Program
 
 _FULL_YEAR = 2200  # A busy honest provider bills fewer hours of timed services than this.
@@ -42,13 +41,13 @@ SCHEMES = {
 class Plan:
     """Each provider's items, sorted, with the patients expected before and after its scheme begins."""
 
-    provider: NDArray[np.int64]
-    item: NDArray[np.int64]
-    before: NDArray[np.float64]
-    after: NDArray[np.float64]
-    repeats_before: NDArray[np.float64]
-    repeats_after: NDArray[np.float64]
-    growth: NDArray[np.float64]  # For each provider, the factor by which its scheme raises its patients.
+    provider: Integers
+    item: Integers
+    before: Floats
+    after: Floats
+    repeats_before: Floats
+    repeats_after: Floats
+    growth: Floats  # For each provider, the factor by which its scheme raises its patients.
 
 
 def plan(random: Generator, program: Program, providers: pl.DataFrame) -> Plan:
@@ -92,21 +91,19 @@ def plan(random: Generator, program: Program, providers: pl.DataFrame) -> Plan:
 
 
 def _additions(
-    random: Generator, program: Program, panel: NDArray[np.float64], strength: dict[str, NDArray[np.float64]]
+    random: Generator, program: Program, panel: Floats, strength: dict[str, Floats]
 ) -> list[ProviderItems]:
     """Draw the items that providers bill only because of their scheme."""
 
-    def add(tag: str, scale: NDArray[np.float64], chance: float) -> ProviderItems:
+    def add(tag: str, scale: Floats, chance: float) -> ProviderItems:
         offered = np.flatnonzero(codes.tagged(program, tag))
         members = np.flatnonzero((scale > 0) & (panel > 0))
         takes = random.random((len(members), len(offered))) < chance
         takes[np.arange(len(members)), random.integers(len(offered), size=len(members))] = True
         rows, columns = np.nonzero(takes)
         provider, item = members[rows], offered[columns]
-        reach = codes.column(program, "reach")[item]
-        return ProviderItems(
-            provider, item, scale[provider] * (reach * np.minimum(panel[provider], 600) + 14)
-        )
+        patients = codes.column(program, "reach")[item] * np.minimum(panel[provider], 600) + 14
+        return ProviderItems(provider, item, scale[provider] * patients)
 
     additions = [
         add("costly", 2 * strength[program.costly_scheme], 0.3),
@@ -122,7 +119,7 @@ def _additions(
 
 def _merge(
     program: Program, ordinary: ProviderItems, additions: list[ProviderItems]
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Integers, Integers, Floats, Floats]:
     """Add up entries for one provider and code. Return providers, items, and patients before and after."""
     first = codes.items(program)["first"].to_numpy()
     parts = [ordinary, *additions]
@@ -133,12 +130,7 @@ def _merge(
     return lines // len(first), lines % len(first), before.astype(np.float64), after.astype(np.float64)
 
 
-def _shift_visits(
-    provider: NDArray[np.int64],
-    levels: NDArray[np.int64],
-    patients: NDArray[np.float64],
-    lean: NDArray[np.float64],
-) -> NDArray[np.float64]:
+def _shift_visits(provider: Integers, levels: Integers, patients: Floats, lean: Floats) -> Floats:
     """Move office visits towards higher or lower levels, keeping their number."""
     rows = np.flatnonzero((levels > 0) & (patients > 0))
     owner = provider[rows]

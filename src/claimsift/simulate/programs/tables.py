@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from claimsift.simulate.layouts import CONDITIONS
 from claimsift.simulate.programs import codes
 from claimsift.simulate.programs.billing import Billing
+from claimsift.simulate.programs.codes import Floats, Integers
 
 _LEAST = 11
 _DRUG_CLASSES = ("opioid", "long_acting", "antibiotic", "antipsychotic")
@@ -54,12 +54,11 @@ def totals(random: Generator, billing: Billing, providers: pl.DataFrame, year: i
     if program.is_prescriptions:
         table = _prescribing(table)
     table = _demographics(random, table, year)
-    return table.with_columns(_shown(name) for name in table.columns if name.endswith("patients")).cast(
-        {_WHOLE: pl.Int64}
-    )
+    shown = [_shown(name) for name in table.columns if name.endswith("patients")]
+    return table.with_columns(shown).cast({_WHOLE: pl.Int64})
 
 
-def _add_up(billing: Billing, rows: slice | NDArray[np.int64], prefix: str) -> dict[str, NDArray[np.float64]]:
+def _add_up(billing: Billing, rows: slice | Integers, prefix: str) -> dict[str, Floats]:
     provider, count = billing.provider[rows], len(billing.panel)
     sums = {
         name: np.bincount(provider, values[rows], count).astype(np.float64).round(2)
@@ -92,9 +91,8 @@ def _hide(table: pl.DataFrame, groups: tuple[str, ...], count: str) -> pl.DataFr
     any_small = pl.any_horizontal(_is_small(pl.col(f"{group}_{count}")) for group in groups)
     changes = []
     for group in groups:
-        flag = (
-            pl.when(_is_small(pl.col(f"{group}_{count}"))).then(pl.lit("*")).when(any_small).then(pl.lit("#"))
-        )
+        is_small = _is_small(pl.col(f"{group}_{count}"))
+        flag = pl.when(is_small).then(pl.lit("*")).when(any_small).then(pl.lit("#"))
         changes += [flag.alias(f"{group}_flag"), pl.when(~any_small).then(pl.col(f"^{group}_.*$"))]
     return table.with_columns(changes)
 
@@ -130,11 +128,10 @@ def _prescribing(table: pl.DataFrame) -> pl.DataFrame:
     for name in _DRUG_CLASSES:
         table = _hide(table, (name,), "claims")
     is_hidden = pl.col("antipsychotic_patients").is_null() | _is_small(pl.col("antipsychotic_patients"))
+    long_acting_rate = 100 * pl.col("long_acting_claims") / pl.col("opioid_claims")
     return table.with_columns(
         opioid_rate=(100 * pl.col("opioid_claims") / pl.col("claims")).round(8),
-        long_acting_rate=(100 * pl.col("long_acting_claims") / pl.col("opioid_claims"))
-        .round(8)
-        .fill_nan(None),
+        long_acting_rate=long_acting_rate.round(8).fill_nan(None),
         antipsychotic_patients_flag=pl.when(is_hidden).then(pl.lit("*")),
     )
 

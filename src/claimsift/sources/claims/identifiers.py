@@ -30,24 +30,21 @@ _FOLDED = _ID.str.to_uppercase().str.replace(r"^0+(\d+)$", "${1}").alias("folded
 
 def unify_ids(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Workspace) -> Entry:
     """Give each provider, patient and clinician one spelling. A file that changes is stored anew."""
+    if rules.identifiers == "exact":
+        return Entry()
     names = [source.file.name for source in sources]
     changes: dict[str, pl.DataFrame] = {}
     accounts: dict[int, Account] = {}
     for kind, (columns, _) in _KINDS.items():
-        places = [
-            (file, name)
+        scans = [
+            store.scan(workspace.cache, [source.stored], {name: pl.String}).select(id=name, file=pl.lit(file))
             for file, source in enumerate(sources)
             for name in columns
             if name in source.stored.columns
         ]
-        if not places or rules.identifiers == "exact":
+        if not scans:
             continue
-        ids = pl.concat(
-            store.scan(workspace.cache, [sources[file].stored], {name: pl.String})
-            .select(id=name, file=pl.lit(file))
-            .unique()
-            for file, name in places
-        ).collect(engine="streaming")
+        ids = pl.concat(scan.unique() for scan in scans).collect(engine="streaming")
         if (clashes := _clashes(ids.drop_nulls(), [])).is_empty():
             continue
         if rules.identifiers is None:
@@ -87,13 +84,8 @@ def unify_claim_ids(rows: pl.DataFrame, rules: ClaimRules, names: Sequence[str])
         )
     changed = _changes(clashes, ["patient_id"], pl.col("is_link")).unique(["patient_id", "id"])
     for name in columns:
-        usual = rows.join(
-            changed,
-            left_on=["patient_id", name],
-            right_on=["patient_id", "id"],
-            how="left",
-            maintain_order="left",
-        )["usual"]
+        own = rows.select("patient_id", id=name)
+        usual = own.join(changed, on=["patient_id", "id"], how="left", maintain_order="left")["usual"]
         rows = rows.with_columns(usual.fill_null(rows[name]).alias(name))
     return rows
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import chain
 
 import polars as pl
@@ -40,7 +39,14 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
     first, *later = store.divide(None, count, _NETTING_ROWS, "patient_id")
     ledger = Ledger([source.file.name for source in sources])
     voids = patient_corrections.implied_voids(sources, workspace.cache)
-    read = partial(_rows, sources, frozenset(given), voids, rules, workspace)
+    columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
+    voids = voids.select(name for name in voids.columns if name in (*columns, "file"))
+
+    def read(part: Part) -> pl.DataFrame:
+        own = voids.filter(store.share_of(voids["patient_id"]).cast(pl.UInt16) % part.count == part.index)
+        rows = pl.concat([scan_sources(workspace.cache, sources, columns, part), own.lazy()], how="diagonal")
+        return identifiers.unify_claim_ids(rows.collect().rechunk(), rules, ledger.names)
+
     netting = _plan(sources, rows := read(first), rules, ledger)
     given |= {"claim_paid"} if netting.repeated else set()
     writers = {
@@ -70,29 +76,12 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
     )
 
 
-def _rows(
-    sources: Sequence[SourceRows],
-    given: frozenset[str],
-    voids: pl.DataFrame,
-    rules: ClaimRules,
-    workspace: Workspace,
-    part: Part,
-) -> pl.DataFrame:
-    columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
-    files = scan_sources(workspace.cache, sources, columns, part)
-    own = voids.filter(store.share_of(voids["patient_id"]).cast(pl.UInt16) % part.count == part.index)
-    own = own.select(name for name in own.columns if name in (*columns, "file"))
-    rows = pl.concat([files, own.lazy()], how="diagonal").collect().rechunk()
-    return identifiers.unify_claim_ids(rows, rules, [source.file.name for source in sources])
-
-
 def _plan(sources: Sequence[SourceRows], rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> Netting:
     """Decide how to net all the files, judging by the rows of the first part of the patients."""
-    has_total = ["claim_paid" in source.stored.columns for source in sources]
-    has_lines = [
-        bool({"code", "revenue_code", "line_number"} & {*source.stored.columns}) for source in sources
-    ]
-    fullest = sorted(range(len(sources)), key=lambda file: -len(sources[file].stored.columns))
+    columns = [set(source.stored.columns) for source in sources]
+    with_totals = {file for file, own in enumerate(columns) if "claim_paid" in own}
+    with_lines = {file for file, own in enumerate(columns) if own & {"code", "revenue_code", "line_number"}}
+    fullest = sorted(range(len(sources)), key=lambda file: -len(columns[file]))
     repeated = []
     if rules.paid_per == "claim":
         for source in (source for source in sources if "claim_id" not in source.stored.columns):
@@ -100,7 +89,7 @@ def _plan(sources: Sequence[SourceRows], rows: pl.DataFrame, rules: ClaimRules, 
                 f'paid_per = "claim" needs claim_id, to tell which rows of {source.file.name} are one claim.'
             )
         repeated = totals.every_setting(len(sources))
-    elif rules.paid_per is None and any(has_lines):
+    elif rules.paid_per is None and with_lines:
         sample = rows.filter(pl.col("patient_id").hash() % (len(rows) // _SAMPLE_ROWS + 1) == 0)
         sample = with_blank(sample, *STAGED)
         repeated = totals.find_repeated(sample, [source.member for source in sources])
@@ -108,8 +97,8 @@ def _plan(sources: Sequence[SourceRows], rows: pl.DataFrame, rules: ClaimRules, 
         rules,
         ledger,
         ranks=sorted(range(len(sources)), key=fullest.__getitem__),
-        claim_files=[file for file in range(len(sources)) if has_total[file] and not has_lines[file]],
-        line_files=[file for file in range(len(sources)) if has_lines[file] and not has_total[file]],
+        claim_files=sorted(with_totals - with_lines),
+        line_files=sorted(with_lines - with_totals),
         repeated=repeated,
     )
 

@@ -64,11 +64,7 @@ def count_once(rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> pl.Data
     unnamed = _unnamed_copies(rows, others.filter(~_HAS_ID), rules, ledger)
     if rules.feed is None and has_several_files:
         restatements.refuse_disagreement(rows, pl.concat([unnamed["file"], unnamed["before"]]), ledger)
-    copies = [
-        plain.filter(~_ROW_HASH.is_first_distinct()),
-        repeats.filter("is_copy"),
-        unnamed,
-    ]
+    copies = [plain.filter(~_ROW_HASH.is_first_distinct()), repeats.filter("is_copy"), unnamed]
     numbers = pl.concat(found["number"] for found in copies)
     return ledger.leave_out(rows, because("copy", pl.col("number").is_in(numbers.implode())))
 

@@ -16,7 +16,7 @@ from claimsift.sources.conversion import years
 from claimsift.sources.conversion.header import check_header, how_to_name_verdict, needs_mapping
 from claimsift.sources.conversion.output import Output
 from claimsift.sources.conversion.recognition import recognise_tables
-from claimsift.sources.conversion.rows import BadRow, RowReader
+from claimsift.sources.conversion.rows import RowReader
 from claimsift.sources.discovery import InputFile
 from claimsift.sources.layouts import patients_beside
 from claimsift.sources.layouts.labels import VERDICT, possible_verdicts
@@ -153,18 +153,15 @@ class Converter:
                 if reader.conventions.in_force != assumed:
                     reader.conventions.start_again()
                     return None
-                self._check_rows(file, checked.bad_rows)
+                if fatal := [bad for bad in checked.bad_rows if not bad.can_be_skipped]:
+                    raise InputError(f"{fatal[0].message(file.name)}.")
+                if checked.bad_rows:
+                    self._stop_at(checked.bad_rows[0].message(file.name))
                 output.add(checked)
         reader.conventions.check(file.name)
         member = output.finish(reader.empty_columns())
         member.paid_header = reader.header_of("paid")
         return member
-
-    def _check_rows(self, file: SourceFile, bad_rows: list[BadRow]) -> None:
-        for bad in bad_rows:
-            if not bad.can_be_skipped:
-                raise InputError(f"{bad.message(file.name)}.")
-        self._stop_at(bad_rows[0].message(file.name) if bad_rows else None)
 
     def _conventions(self, header: Header, layout: Layout) -> Conventions:
         # A mapping's options apply to the files that it maps, or to all files if it maps none.

@@ -75,10 +75,8 @@ def _unknown_sheet(
     rows = [first.names, *first.below]
     if known and known.header and known.layout and _may_continue(rows, known.header, known.layout):
         # A sheet ends at its last filled column, so it may be narrower than the header.
-        header, layout = (
-            replace(known.header, line=0, below=()),
-            replace(known.layout, allows_short_rows=True),
-        )
+        header = replace(known.header, line=0, below=())
+        layout = replace(known.layout, allows_short_rows=True)
         own = reader(header, layout)
         checked = own.read(next(sheet.table.blocks(header, own.request)))
         if len(checked.rows) >= max(1, len(checked.bad_rows)):

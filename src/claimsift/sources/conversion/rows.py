@@ -73,9 +73,8 @@ class RowReader:
         """The column positions of each field."""
         found = self.layout.positions(self.header.names)
         # In a label file, only the first matching column is read. A blank is not filled from a second.
-        return (
-            {name: places[:1] for name, places in found.items()} if self.layout.table == "labels" else found
-        )
+        most = 1 if self.layout.table == "labels" else None
+        return {name: places[:most] for name, places in found.items()}
 
     @cached_property
     def _unread(self) -> list[int]:
@@ -138,9 +137,8 @@ class RowReader:
             rows = rows.with_columns(
                 unread=block.cells.select(pl.col(map(str, self._unread)).fill_null("")).hash_rows()
             )
-        for (name, problem), is_wrong in (
-            plausibility.faults(rows).items() if self.layout.table == "claims" else ()
-        ):
+        tests = plausibility.faults(rows) if self.layout.table == "claims" else {}
+        for (name, problem), is_wrong in tests.items():
             for line, day in rows.filter(is_wrong).select(LINE, name).iter_rows():
                 faults.setdefault(line, Fault(f"{day} {problem}", columns[name][0]))
         if (line := block.open_line) and self._is_cut_before_payment(block.text_of(line)):
@@ -188,12 +186,10 @@ class RowReader:
             parsed = column.kind.parse(cells, self.conventions.has(column.kind.convention), column.distinct)
             if parsed.unreadable is not None:
                 is_bad = _is_among(cells, parsed.unreadable)
-                for line, cell in zip(
-                    lines.filter(is_bad), cells.filter(is_bad).cast(pl.String), strict=True
-                ):
-                    faults.setdefault(
-                        line, Fault(f"{cell[:60]!r} is not {column.kind.expected}", column, cell)
-                    )
+                unreadable = cells.filter(is_bad).cast(pl.String)
+                for line, cell in zip(lines.filter(is_bad), unreadable, strict=True):
+                    problem = f"{cell[:60]!r} is not {column.kind.expected}"
+                    faults.setdefault(line, Fault(problem, column, cell))
             if parsed.placeholders is not None:
                 found = _is_among(cells, parsed.placeholders)
                 is_placeholder = found if is_placeholder is None else is_placeholder | found
@@ -207,9 +203,8 @@ class RowReader:
         if is_placeholder is not None and self.layout.table == "claims" and name in VISIT:
             # A placeholder means "unknown", so the row is not bad. Netting leaves it out and counts it.
             example = group[0].cells.filter(is_placeholder)[0] or "0000000000"
-            remarks[f"with a placeholder such as {example} in {header}, read as blank"] = lines.filter(
-                is_placeholder
-            )
+            remark = f"with a placeholder such as {example} in {header}, read as blank"
+            remarks[remark] = lines.filter(is_placeholder)
             is_missing &= ~is_placeholder
         if self.layout.fields[name].needs_value:
             if self.layout.table in ("claims", "prescriptions") and name in ("paid", "claim_paid"):
@@ -236,11 +231,8 @@ class RowReader:
     def _is_cut_before_payment(self, text: str) -> bool:
         """Whether the row stops just where its payment should be, which would pass for an unpaid claim."""
         payments = [at for name in ("paid", "claim_paid") for at in self.positions.get(name, ())]
-        return (
-            len(self.header.names) - 1 in payments
-            and text.endswith(self.header.separator)
-            and not not_data.is_blank(text)
-        )
+        is_last = len(self.header.names) - 1 in payments
+        return is_last and text.endswith(self.header.separator) and not not_data.is_blank(text)
 
     def _is_data(self, text: str) -> bool:
         """Whether a row that could not be read was meant as data at all."""

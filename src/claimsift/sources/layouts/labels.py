@@ -74,10 +74,5 @@ def possible_verdicts(names: Sequence[str]) -> list[str]:
 
 
 def _mapped_headers(mapped: Sequence[Layout], *fields: str) -> list[str]:
-    return [
-        header
-        for one in mapped
-        for name in fields
-        if name in one.fields
-        for header in one.fields[name].headers
-    ]
+    found = [layout.fields[name] for layout in mapped for name in fields if name in layout.fields]
+    return [header for field in found for header in field.headers]

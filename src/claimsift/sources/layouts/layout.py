@@ -84,11 +84,8 @@ class Layout:
     def missing(self, names: Sequence[str]) -> list[str]:
         """Return the usual header of each required field that is absent."""
         found = self.positions(names)
-        return [
-            field.headers[0]
-            for name, field in self.fields.items()
-            if field.needs_column and name not in found
-        ]
+        absent = [field for name, field in self.fields.items() if name not in found]
+        return [field.headers[0] for field in absent if field.needs_column]
 
 
 def text_of(rows: pl.DataFrame, *names: str) -> pl.Expr:

@@ -18,87 +18,73 @@ from claimsift.sources.values.words import (
     choice,
 )
 
-_IS_ORGANIZATION = answer(yes=("O", "organization"), no=("I", "individual"))
 _PLACE = choice({"F": ("facility",), "O": ("office", "non-facility")})
 
-#: Field, kind, and its headers in Part B, Part D and DMEPOS.
-_IDENTITY = {
-    "last_name": (
-        TEXT,
-        "Rndrng_Prvdr_Last_Org_Name nppes_provider_last_org_name Last_Name/Organization_Name "
-        "Last_Name/Organization_Name_of_the_Provider",
-        "Prscrbr_Last_Org_Name nppes_provider_last_org_name",
-        "Rfrg_Prvdr_Last_Name_Org rfrg_prvdr_last_name referring_provider_last_org_name",
-    ),
-    "first_name": (
-        TEXT,
-        "Rndrng_Prvdr_First_Name nppes_provider_first_name First_Name_of_the_Provider First_Name",
-        "Prscrbr_First_Name nppes_provider_first_name",
-        "Rfrg_Prvdr_First_Name referring_provider_first_name",
-    ),
-    "specialty": (
-        SPECIALTY,
-        "Rndrng_Prvdr_Type provider_type Provider_Type_of_the_Provider",
-        "Prscrbr_Type specialty_description",
-        "Rfrg_Prvdr_Spclty_Desc rfrg_prvdr_type referring_provider_type",
-    ),
-    "gender": (
-        CODE,
-        "Rndrng_Prvdr_Gndr nppes_provider_gender Gender_of_the_Provider Gender",
-        "Prscrbr_Gndr nppes_provider_gender",
-        "rfrg_prvdr_gndr rfrg_prvdr_gnder referring_provider_gender",
-    ),
-    "street": (
-        TEXT,
-        "Rndrng_Prvdr_St1 nppes_provider_street1 Street_Address_1_of_the_Provider Street_Address_1",
-        "Prscrbr_St1 nppes_provider_street1",
-        "Rfrg_Prvdr_St1 referring_provider_street1",
-    ),
-    "city": (
-        TEXT,
-        "Rndrng_Prvdr_City nppes_provider_city City_of_the_Provider City",
-        "Prscrbr_City nppes_provider_city",
-        "Rfrg_Prvdr_City referring_provider_city",
-    ),
-    "state": (
-        CODE,
-        "Rndrng_Prvdr_State_Abrvtn nppes_provider_state State_Code_of_the_Provider State_Code",
-        "Prscrbr_State_Abrvtn nppes_provider_state",
-        "Rfrg_Prvdr_State_Abrvtn referring_provider_state",
-    ),
-    "zip_code": (
-        ZIP_CODE,
-        "Rndrng_Prvdr_Zip5 nppes_provider_zip Zip_Code_of_the_Provider Zip_Code",
-        "Prscrbr_Zip5 nppes_provider_zip5",
-        "Rfrg_Prvdr_Zip5 referring_provider_zip",
-    ),
-    "is_organization": (
-        _IS_ORGANIZATION,
-        "Rndrng_Prvdr_Ent_Cd nppes_entity_code Entity_Type_of_the_Provider Entity_Code",
-        "Prscrbr_Ent_Cd nppes_entity_code",
-        "Rfrg_Prvdr_Ent_Cd rfrg_ent_cd referring_entity_code",
-    ),
-    "rurality": (COUNT, "Rndrng_Prvdr_RUCA", "Prscrbr_RUCA", "Rfrg_Prvdr_RUCA"),
+#: The fields of a provider that are not plain text.
+_KINDS = {
+    "specialty": SPECIALTY,
+    "gender": CODE,
+    "state": CODE,
+    "zip_code": ZIP_CODE,
+    "is_organization": answer(yes=("O", "organization"), no=("I", "individual")),
+    "rurality": COUNT,
 }
 
 
-def _identity(program: int, npi: str) -> dict[str, Field]:
+def _provider(npi: str, **headers: str) -> dict[str, Field]:
+    """Make the fields that describe the provider and the year, given a program's headers for them."""
     return {
         "provider_id": required(NPI, npi),
         "period": Field(YEAR, ("year", "data_year", "calendar_year", "yr", "period"), needs_value=True),
-        **{name: optional(kind, headers[program]) for name, (kind, *headers) in _IDENTITY.items()},
+        **{name: optional(_KINDS.get(name, TEXT), own) for name, own in headers.items()},
     }
 
 
-_PART_B = _identity(0, "Rndrng_NPI npi National_Provider_Identifier")
-_PART_D = _identity(1, "Prscrbr_NPI npi")
-_DMEPOS = _identity(2, "Rfrg_NPI referring_npi")
+_PART_B = _provider(
+    "Rndrng_NPI npi National_Provider_Identifier",
+    last_name="Rndrng_Prvdr_Last_Org_Name nppes_provider_last_org_name Last_Name/Organization_Name "
+    "Last_Name/Organization_Name_of_the_Provider",
+    first_name="Rndrng_Prvdr_First_Name nppes_provider_first_name First_Name_of_the_Provider First_Name",
+    specialty="Rndrng_Prvdr_Type provider_type Provider_Type_of_the_Provider",
+    gender="Rndrng_Prvdr_Gndr nppes_provider_gender Gender_of_the_Provider Gender",
+    street="Rndrng_Prvdr_St1 nppes_provider_street1 Street_Address_1_of_the_Provider Street_Address_1",
+    city="Rndrng_Prvdr_City nppes_provider_city City_of_the_Provider City",
+    state="Rndrng_Prvdr_State_Abrvtn nppes_provider_state State_Code_of_the_Provider State_Code",
+    zip_code="Rndrng_Prvdr_Zip5 nppes_provider_zip Zip_Code_of_the_Provider Zip_Code",
+    is_organization="Rndrng_Prvdr_Ent_Cd nppes_entity_code Entity_Type_of_the_Provider Entity_Code",
+    rurality="Rndrng_Prvdr_RUCA",
+)
+_PART_D = _provider(
+    "Prscrbr_NPI npi",
+    last_name="Prscrbr_Last_Org_Name nppes_provider_last_org_name",
+    first_name="Prscrbr_First_Name nppes_provider_first_name",
+    specialty="Prscrbr_Type specialty_description",
+    gender="Prscrbr_Gndr nppes_provider_gender",
+    street="Prscrbr_St1 nppes_provider_street1",
+    city="Prscrbr_City nppes_provider_city",
+    state="Prscrbr_State_Abrvtn nppes_provider_state",
+    zip_code="Prscrbr_Zip5 nppes_provider_zip5",
+    is_organization="Prscrbr_Ent_Cd nppes_entity_code",
+    rurality="Prscrbr_RUCA",
+)
+_DMEPOS = _provider(
+    "Rfrg_NPI referring_npi",
+    last_name="Rfrg_Prvdr_Last_Name_Org rfrg_prvdr_last_name referring_provider_last_org_name",
+    first_name="Rfrg_Prvdr_First_Name referring_provider_first_name",
+    specialty="Rfrg_Prvdr_Spclty_Desc rfrg_prvdr_type referring_provider_type",
+    gender="rfrg_prvdr_gndr rfrg_prvdr_gnder referring_provider_gender",
+    street="Rfrg_Prvdr_St1 referring_provider_street1",
+    city="Rfrg_Prvdr_City referring_provider_city",
+    state="Rfrg_Prvdr_State_Abrvtn referring_provider_state",
+    zip_code="Rfrg_Prvdr_Zip5 referring_provider_zip",
+    is_organization="Rfrg_Prvdr_Ent_Cd rfrg_ent_cd referring_entity_code",
+    rurality="Rfrg_Prvdr_RUCA",
+)
 
 _PATIENTS = {
     "patient_age": optional(COUNT, "Bene_Avg_Age beneficiary_average_age average_age_of_beneficiaries"),
     "patient_risk": optional(
-        COUNT,
-        "Bene_Avg_Risk_Scre beneficiary_average_risk_score Average_HCC_Risk_Score_of_Beneficiaries",
+        COUNT, "Bene_Avg_Risk_Scre beneficiary_average_risk_score Average_HCC_Risk_Score_of_Beneficiaries"
     ),
     "patients_under_65": optional(COUNT, "Bene_Age_LT_65_Cnt beneficiary_age_less_65_count"),
     "dual_patients": optional(COUNT, "Bene_Dual_Cnt beneficiary_dual_count"),

@@ -64,14 +64,13 @@ def _count_values(table: TableReader, header: Header, seen: Seen) -> None:
     columns = {
         (key, found[0]) for one in sections for key, found in one.items() if key in vocabulary.MEANINGS
     }
-    for block in (
-        table.blocks(header, Request(sorted({names.index(name) for _, name in columns}))) if columns else ()
-    ):
+    if not columns:
+        return
+    for block in table.blocks(header, Request(sorted({names.index(name) for _, name in columns}))):
         for key, name in sorted(columns):
             cells = block.cells[str(names.index(name))].str.strip_chars().drop_nulls()
-            counts = cells.filter(
-                (cells != name) & (cells != "") & ~cells.str.contains(FOOTER)
-            ).value_counts()
+            is_value = (cells != name) & (cells != "") & ~cells.str.contains(FOOTER)
+            counts = cells.filter(is_value).value_counts()
             seen[key, name].update(dict(counts.top_k(_VALUES_LISTED + 1, by="count").iter_rows()))
 
 

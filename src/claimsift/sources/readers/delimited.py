@@ -101,10 +101,8 @@ class Delimited:
             is_open = not data.endswith(b"\n")
             whole = rest + (parser.spaced_quote.sub(rb'\1"', data) if is_spaced else data) + b"\n" * is_open
             block, count, rest = parser.parse(whole, line, is_last)
-            if (
-                block.broken
-                and (mended := parser.mended(whole, [one - line for one in block.broken])) != whole
-            ):
+            broken = [one - line for one in block.broken]
+            if broken and (mended := parser.mended(whole, broken)) != whole:
                 block = replace(parser.parse(mended, line, is_last)[0], text_of=block.text_of)
             line += count
             yield check_last_row(block, line - 1, data, header.separator) if is_open else block

@@ -121,17 +121,13 @@ class Conventions:
             proof = self._proof[convention]
             if len(proof.values) >= _ENOUGH_PROOF:
                 continue
+            is_slight = proof.count == 1 and not self.is_european
             if doubts.count > proof.count * _SETTLED_BY_ONE[convention]:
                 why = "nothing in the file settles it"
                 if proof.count:
                     why = f"only {proof.first}{' and a few more' * (proof.count > 1)} would settle it"
                 problem = f"{doubts.first} {_DOUBTS[convention]}, and {why}"
-            elif (
-                convention == "decimal_comma"
-                and self.has(convention)
-                and proof.count == 1
-                and not self.is_european
-            ):
+            elif convention == "decimal_comma" and self.has(convention) and is_slight:
                 problem = f"{proof.first} is the only number with a decimal comma"
             else:
                 continue
@@ -158,9 +154,8 @@ def _weigh_dates(column: Column) -> _Evidence:
     first, second = parts.struct.unnest().cast(pl.Int8).get_columns()
     if column.kind.month_only and (first == 1).all() != (second == 1).all():
         shown = cells.filter(first.is_not_null())
-        return _Evidence(
-            *((shown, cells.clear()) if (first == 1).all() else (cells.clear(), shown)), cells.clear()
-        )
+        none = cells.clear()
+        return _Evidence(shown, none, none) if (first == 1).all() else _Evidence(none, shown, none)
     return _Evidence(
         cells.filter((first > 12) & (second <= 12)),
         cells.filter((second > 12) & (first <= 12)),

@@ -138,21 +138,10 @@ REVENUE_CODE = _padded(4)
 PLACE_OF_SERVICE = _padded(2)
 #: 250.0 is a diagnosis with its point, and 4019.0 one that passed through a float.
 _ICD_AS_NUMBER = r"^(\d{4,})\.0+$|^(\d\d?)[, '](\d{3})(?:\.0+)?$"
-ICD = Kind(
-    "a code",
-    by_expression(
-        _listed(_unwrapped.str.replace(_ICD_AS_NUMBER, "${1}${2}${3}").str.to_uppercase()).str.replace_all(
-            ".", "", literal=True
-        )
-    ),
-    tidy="^[0-9A-Z]*[0-9]$",
-)
+_icd = _listed(_unwrapped.str.replace(_ICD_AS_NUMBER, "${1}${2}${3}").str.to_uppercase())
+ICD = Kind("a code", by_expression(_icd.str.replace_all(".", "", literal=True)), tidy="^[0-9A-Z]*[0-9]$")
 _zip_digits = pl.first().str.replace(r"^(\d+?)-?\d{4}$", "${1}")
 _zip = pl.when(pl.first().str.len_bytes() > 5).then(_zip_digits).otherwise(pl.first())
-ZIP_CODE = Kind(
-    "a ZIP code",
-    _by_grouped_digits(_zero_filled(_zip, 5)),
-    tidy="^[0-9]{5}$",
-)
+ZIP_CODE = Kind("a ZIP code", _by_grouped_digits(_zero_filled(_zip, 5)), tidy="^[0-9]{5}$")
 ANSWER = answer()
 SEX = choice({"M": ("male", "1"), "F": ("female", "2")}, otherwise="U")

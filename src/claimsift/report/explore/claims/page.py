@@ -87,10 +87,8 @@ def _amounts(tallies: Tallies) -> list[Panel]:
             found += panels.banded(f"{words(column)} on a claim", bands, "Dollars", "claims", round_money)
         for title, part in _by_setting(tally, words(column)):
             for label, group in ({"": part} | panels.split(part)).items():
-                figures = [
-                    float(group["paid"].sum()) / float(group["count"].sum()),
-                    *quantiles(group, [0.5, 0.99, 1]),
-                ]
+                mean = float(group["paid"].sum()) / float(group["count"].sum())
+                figures = [mean, *quantiles(group, [0.5, 0.99, 1])]
                 rows.append([f"\N{EM SPACE}{label}" if label else title, *map(money, figures)])
     summary = Panel(
         "Amounts on a claim", PageTable(["Amount", "Mean", "Median", "99th percentile", "Largest"], rows)
@@ -103,12 +101,8 @@ def _amounts(tallies: Tallies) -> list[Panel]:
 def _months(tally: pl.DataFrame) -> list[Panel]:
     months = tally.select(key=pl.date_range(_KEY.min(), _KEY.max(), "1mo"))
     series = panels.compared(tally)
-    table = pl.concat(
-        months.join(part, on="key", how="left").select(
-            x="key", y=pl.col("count").fill_null(0), series=pl.lit(label)
-        )
-        for label, part in series.items()
-    ).sort("x")
+    every_month = {label: months.join(part, on="key", how="left") for label, part in series.items()}
+    table = panels.stacked(every_month, "count").with_columns(pl.col("y").fill_null(0)).sort("x")
     y, tones = charts.axis("Claims", ",~f"), panels.tones(series)
     if months.height <= 6:
         chart = charts.columns(
@@ -130,9 +124,7 @@ def _days(tally: pl.DataFrame) -> Section:
     )
     if means["key"].n_unique() > 1:
         series = panels.compared(means)
-        table = pl.concat(
-            part.select(x="key", y="paid", series=pl.lit(label)) for label, part in series.items()
-        ).sort("series", "x")
+        table = panels.stacked(series, "paid").sort("series", "x")
         chart = charts.lines(table, x, charts.axis("Mean paid", "$,~f"), panels.tones(series))
         found.append(Panel("Paid by length of claim", chart))
     text = ["Claim days run from a claim's start to its end."]

@@ -23,6 +23,8 @@ from claimsift.report.explore.tallies import (
 from claimsift.sources import Dataset, Part
 
 _TOP = 10
+_CATEGORIES = ("specialty", "state", "gender", "is_organization")
+_AMOUNTS = ("paid", "patients", "services", "claims")
 _MAPPED = {
     "Paid": pl.col("paid"),
     "Patients": pl.col("patients"),
@@ -105,14 +107,8 @@ def _count(dataset: Dataset, labels: Labels, program: Program, seed: int, part: 
     rows = providers.lazy()
     lines = lines.join(rows.select("provider_id", "is_case"), on="provider_id")
     queries = {
-        **{
-            column: tally(rows, pl.col(column))
-            for column in ("specialty", "state", "gender", "is_organization")
-        },
-        **{
-            column: tally(rows, amount_band(pl.col(column)))
-            for column in ("paid", "patients", "services", "claims")
-        },
+        **{column: tally(rows, pl.col(column)) for column in _CATEGORIES},
+        **{column: tally(rows, amount_band(pl.col(column))) for column in _AMOUNTS},
         "paid_a_patient": tally(rows.filter(pl.col("patients") > 0), amount_band(_MAPPED["Paid a patient"])),
         "year": tally(rows, pl.col("period"), LABEL_NAME),
         "rurality": tally(rows, pl.col("rurality").floor()),

@@ -89,12 +89,10 @@ def _years(tally: pl.DataFrame) -> Panel:
     for year in tally.partition_by("key"):
         total, by_label = float(year["count"].sum()), dict(year.select("within", "count").iter_rows())
         cases = by_label.get("Known case", 0)
-        balance = (
-            [count(cases), percent(cases / total, 2), count(by_label.get("Unlabelled", 0))]
-            if labelled
-            else []
-        )
-        rows.append([str(year["key"][0]), count(total), short_money(year["paid"].sum()), *balance])
+        row = [str(year["key"][0]), count(total), short_money(year["paid"].sum())]
+        if labelled:
+            row += [count(cases), percent(cases / total, 2), count(by_label.get("Unlabelled", 0))]
+        rows.append(row)
     head = ["Year", "Providers", "Paid", *(["Known cases", "Share", "Unlabelled"] if labelled else [])]
     note = "Recent years have fewer known cases, since cases take years to come to light." if labelled else ""
     return Panel("Years and labels" if labelled else "Years", PageTable(head, rows), note)
