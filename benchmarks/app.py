@@ -65,7 +65,7 @@ def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
 
 
 def milliseconds(client: httpx.Client, request: Request) -> float:
-    """Until the whole page has arrived."""
+    """Time one request, until the whole page has arrived."""
     start = time.perf_counter()
     client.get(request[0], params=request[1]).raise_for_status()
     return 1000 * (time.perf_counter() - start)

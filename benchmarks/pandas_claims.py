@@ -1,4 +1,4 @@
-"""The claims paper's 285 aggregates in pandas, from Kaggle's layout: the peer and the tests' oracle."""
+"""The claims paper's 285 aggregates in pandas, to compare with claimsift's in benchmarks and tests."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""One full-size cell of each public-file paper, the whole grids projected from it, and `--quick`.
+"""Time one full-size cell of each public-file study, project the whole grids from it, and time `--quick`.
 
 python -m benchmarks.study --data FOLDER [--samples FOLDER] [--scale 0.1] [grids quick]
 """

@@ -1,4 +1,4 @@
-"""The codes on simulated claims. Diagnoses are a few real ones, then a long tail of made-up ones."""
+"""The codes on simulated claims. Diagnoses are a few real ones, then a long tail of invented ones."""
 
 import numpy as np
 import polars as pl

@@ -121,13 +121,13 @@ class Conventions:
             proof = self._proof[convention]
             if len(proof.values) >= _ENOUGH_PROOF:
                 continue
-            is_slight = proof.count == 1 and not self.is_european
+            has_lone_proof = proof.count == 1 and not self.is_european
             if doubts.count > proof.count * _SETTLED_BY_ONE[convention]:
                 why = "nothing in the file settles it"
                 if proof.count:
                     why = f"only {proof.first}{' and a few more' * (proof.count > 1)} would settle it"
                 problem = f"{doubts.first} {_DOUBTS[convention]}, and {why}"
-            elif convention == "decimal_comma" and self.has(convention) and is_slight:
+            elif convention == "decimal_comma" and self.has(convention) and has_lone_proof:
                 problem = f"{proof.first} is the only number with a decimal comma"
             else:
                 continue
