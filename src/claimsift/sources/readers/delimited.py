@@ -35,7 +35,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass
 class Delimited:
-    """A text file, wherever its bytes come from."""
+    """A delimited text table, in a plain file, an archive or memory."""
 
     name: str
     open: Opener
@@ -64,7 +64,7 @@ class Delimited:
         return list(islice(io.StringIO(self._head), TOP_LINES))
 
     def headers(self) -> Iterator[Header]:
-        """Each of the top rows, split by its own separator, since a title need not share the table's."""
+        """Yield each top row as a possible header. Each gets its own separator, since a title may differ."""
         widest = 0
         is_whole = len(self._top) < TOP_LINES and self._head.endswith("\n")
         for start, first_line in enumerate(self._top):
@@ -101,10 +101,8 @@ class Delimited:
             is_open = not data.endswith(b"\n")
             whole = rest + (parser.spaced_quote.sub(rb'\1"', data) if is_spaced else data) + b"\n" * is_open
             block, count, rest = parser.parse(whole, line, is_last)
-            if (
-                block.broken
-                and (mended := parser.mended(whole, [one - line for one in block.broken])) != whole
-            ):
+            broken = [one - line for one in block.broken]
+            if broken and (mended := parser.mended(whole, broken)) != whole:
                 block = replace(parser.parse(mended, line, is_last)[0], text_of=block.text_of)
             line += count
             yield check_last_row(block, line - 1, data, header.separator) if is_open else block
@@ -133,7 +131,7 @@ class Delimited:
 
 
 def _width(header: Header) -> int:
-    """The fields in a row. A separator at the end of every row, or only of the header, is no fault."""
+    """Return how many fields a row should have, allowing for a trailing separator on the header or rows."""
     named = len(header.names)
     widths = Counter(len(row) for row in header.below if len(row) > 1 or named == 1)
     if len(widths) != 1:
