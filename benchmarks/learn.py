@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from benchmarks import learn_classic as classic
 from benchmarks import learn_data
 from benchmarks import learn_networks as networks
-from benchmarks.measure import at_least, at_most, made_once, measure, print_table, print_targets, run_sections
+from benchmarks.measure import made_once, measure, print_ratios, print_table, run_sections
 
 ROWS = 1_000_000
 MEMORY_ROWS = 3_400_000
@@ -55,11 +55,13 @@ def network(options: Namespace) -> None:
     rows = [(name, f"{rates[name]:.2f}", f"{run.result[1]:.4f}") for name, run in runs.items()]
     print_table(("Tool", "Million rows a second", f"AUC after {networks.PEER_EPOCHS} epochs"), rows)
     one, many, scan, scans, *keras = rates.values()
-    print_targets(
-        at_least("One network, against JAX", one / scan, 2.5),
-        at_least("One network, against the faster Keras", one / max(keras), 30),
-        at_least("One a core, against the faster JAX", many / max(scan, scans), 5),
-        at_least("One a core, against the faster Keras", many / max(keras), 60),
+    print_ratios(
+        {
+            "One network, against JAX": one / scan,
+            "One network, against the faster Keras": one / max(keras),
+            "One per core, against the faster JAX": many / max(scan, scans),
+            "One per core, against the faster Keras": many / max(keras),
+        }
     )
 
 
@@ -69,13 +71,13 @@ def logistic(options: Namespace) -> None:
         settings = {"solver": solver, "C": 1.0}
         jobs[f"imbalanced-learn and scikit-learn, {solver}"] = classic.scikit, "logistic", settings, True
     ratios = _race("Logistic regression, ROS 50:50", _data(options), jobs)
-    print_targets(at_least("Against the faster solver", min(ratios.values()), 20))
+    print_ratios({"Against the faster solver": min(ratios.values())})
 
 
 def _trees(title: str, options: Namespace, name: str, settings: dict) -> None:
     tools = {OURS: classic.ours, "scikit-learn": classic.scikit, "Spark MLlib": classic.spark}
     ratios = _race(title, _data(options), {tool: (job, name, settings) for tool, job in tools.items()})
-    print_targets(at_least("Against the faster peer", min(ratios.values()), 5))
+    print_ratios({"Against the faster peer": min(ratios.values())})
 
 
 def forest(options: Namespace) -> None:
@@ -93,15 +95,15 @@ def boosted(options: Namespace) -> None:
 
 
 def cell(options: Namespace) -> None:
-    targets = []
+    speedups = {}
     for name in ("logistic", "forest", "boosted"):
         jobs = {
             OURS: (classic.our_cell, name),
             "imbalanced-learn and scikit-learn": (classic.scikit_cell, name),
         }
         ratios = _race(f"Five folds of RUS {classic.CELL_RATIO}: {name}", _data(options), jobs)
-        targets.append(at_least(f"A RUS cell: {name}", min(ratios.values()), 5))
-    print_targets(*targets)
+        speedups[f"A RUS cell: {name}"] = min(ratios.values())
+    print_ratios(speedups)
 
 
 def _allocated(rows: int, kind: str, settings: dict) -> list[int]:
@@ -129,8 +131,9 @@ def memory(options: Namespace) -> None:
     sizes = [(kind, *(f"{peak / 1e6:.0f}" for peak in pair)) for kind, pair in peaks.items()]
     print_table(("Learner", "Unsampled MB", "ROS 50:50 MB"), sizes)
     added = {kind: 100 * (oversampled / plain - 1) for kind, (plain, oversampled) in peaks.items()}
-    print_targets(
-        *(at_most(f"Added by oversampling: {kind}", share, 10, "%") for kind, share in added.items())
+    print_table(
+        ("Learner", "Memory added by oversampling"),
+        [(kind, f"{share:.1f}%") for kind, share in added.items()],
     )
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
 import polars as pl
@@ -256,3 +257,12 @@ def test_visits_over_years_are_not_held_against_norms_from_a_month(found, honest
 def test_a_window_without_claims_finds_nothing(honest, tmp_path):
     dataset = dataset_of(tmp_path, **honest).window(since=date(2030, 1, 1))
     assert find(dataset, labels.resolve(dataset).exclusions, Norms()).table.is_empty()
+
+
+def test_a_rules_settings_are_its_fields(tmp_path):
+    claims = claims_of("claim_id start_date", ("first", 1), ("second", 6), diagnoses=["I10"])
+    dataset = dataset_of(tmp_path, claims=claims)
+    exclusions = labels.resolve(dataset).exclusions
+    for near_days, expected in ((3, []), (5, ["second"])):
+        rule = replace(RULES["duplicate_claim"], near_days=near_days)
+        assert ids(find(dataset, exclusions, Norms(), [rule]), "duplicate_claim") == expected

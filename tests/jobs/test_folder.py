@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from claimsift import InputError
-from claimsift.jobs.folder import replacing, settle
+from claimsift.jobs.folder import finish_move, replacing
 
 
 def write(folder, text, fail=False):
@@ -64,5 +64,5 @@ def test_a_kill_at_any_move_leaves_one_whole_run(tmp_path, request, move):
     write(tmp_path, "old")
     command = [sys.executable, "-c", DIE_AT_A_MOVE, tmp_path, str(move)]
     assert subprocess.run(command, cwd=request.config.rootpath).returncode == 9
-    settle(tmp_path)
+    finish_move(tmp_path)
     assert texts(tmp_path) == {"new" if move else "old"}

@@ -97,7 +97,7 @@ def test_files_can_be_converted_elsewhere(read):
     def elsewhere(function, items):
         return pickle.loads(pickle.dumps([pickle.loads(pickle.dumps(function))(item) for item in items]))
 
-    with workers.using(elsewhere):
+    with workers.scheduled_by(elsewhere):
         assert paid(read({"b_2019.csv": PART_B})) == PART_B_PAID
 
 

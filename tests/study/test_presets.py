@@ -99,7 +99,7 @@ def test_claims_draws_its_figures(of_claims, page):  # noqa: F811
 def test_the_claims_model_scores_new_claims(of_claims, tmp_path):
     claimsift.simulate.claims(tmp_path / "new", providers=150, seed=1)
     results = claimsift.score(tmp_path / "new", of_claims.model, tmp_path / "out")
-    assert results.manifest["cell"] == "Logistic/weights/70:30"
+    assert "cell Logistic/weights/70:30" in results.metrics["summary"]
     assert roc_auc_score(results.scores["label"], results.scores["score"]) > 0.6
     assert "the median in training was" in results.leads["reasons"][0][0]
     assert "Logistic/weights/70:30" in results.report.read_text("utf-8")

@@ -71,8 +71,8 @@ def test_a_missing_column_is_refused_by_name(small, tmp_path):
 
 def test_a_damaged_or_newer_model_is_refused(small, tmp_path):
     model = shutil.copytree(small.model, tmp_path / "model")
-    shutil.copy(model / "member.0.0.npz", model / "member.0.1.npz")
-    with pytest.raises(InputError, match=r"member\.0\.1\.npz has changed"):
+    shutil.copy(STORED / "model" / "member.0.0.npz", model / "members.npz")
+    with pytest.raises(InputError, match=r"members\.npz has changed"):
         scored(tmp_path, made.providers(), model)
     (model / "model.json").write_text(json.dumps({"kind": "study", "format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
@@ -93,3 +93,51 @@ def test_results_of_format_1_still_open_and_draw(tmp_path):
     (folder / "study.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         study.StudyResults.open(folder)
+
+
+def test_a_model_of_claims_in_format_1_scores_as_it_did_also_once_saved_again(tmp_path):
+    files, model = STORED.parents[1] / "leads/stored/claims-1/files", STORED / "claims-model"
+    expected = pl.read_csv(STORED / "claims-scores.csv")
+    for name in ("first", "second"):
+        results = claimsift.score(files, model, tmp_path / name)
+        assert_frame_equal(results.scores[expected.columns], expected, check_row_order=False, rel_tol=1e-5)
+        model = results.model
+    assert json.loads((model / "model.json").read_text())["format_version"] == 2
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize(("provider", "year"), [("npi", "year"), ("NPI", "Year"), ("ProviderID", "period")])
+def test_identifiers_and_years_are_no_inputs_even_as_numbers(tmp_path, provider, year):
+    rows = made.providers(100).with_columns(
+        npi=pl.col("npi").cast(pl.Int64),
+        referrer=1_000_000_000 + pl.col("npi").cast(pl.Int64),
+        claim_id=pl.int_range(pl.len()),
+        data_year=pl.col("period"),
+        count_claim_id=3 + pl.col("fraud"),
+        years_in_practice=7,
+    )
+    rows = rows.rename({"npi": provider, "period": year})
+    results = study.run(*made.write(tmp_path, rows, TREES), tmp_path / "out", target="fraud")
+    (table,) = results.index["tables"]
+    assert set(table["numbers"]) == {
+        "signal",
+        "count_claim_id",
+        "years_in_practice",
+        *rows.select("^quirk.*$").columns,
+    }
+    assert (table["providers"], table["periods"]) == (100, [2020, 2021, 2022])
+    assert "referrer is left out: it holds identifiers." in results.index["notes"]
+    assert len(scored(tmp_path, rows, results.model).scores) == 300
+
+
+@pytest.mark.usefixtures("no_report", "two_repeats")
+def test_a_study_reads_past_leads_as_run_does_also_when_resumed(tmp_path):
+    files = claimsift.simulate.claims(tmp_path / "data", providers=150, labels=False, layout="tuva")
+    billing = [path for path in files if path.name in ("medical_claim.csv", "eligibility.csv")]
+    leads = claimsift.run(billing, tmp_path / "first", top=30).leads
+    leads.select("provider_id", is_fraud=pl.col("rank") % 2).write_csv(labels := tmp_path / "labels.csv")
+    (tmp_path / "study.toml").write_text(TREES)
+    for _ in range(2):
+        results = study.run(tmp_path / "study.toml", [*billing, labels], tmp_path / "study")
+        assert "past leads rather than a fair sample" in " ".join(results.index["notes"])
+        assert results.index["tables"][0]["rows"] == 150

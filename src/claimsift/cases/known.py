@@ -1,4 +1,4 @@
-"""What was known of a provider when it was cleared, and whether anything since is new."""
+"""Tell whether a cleared provider has new evidence, from what was known when it was cleared."""
 
 from typing import Self
 

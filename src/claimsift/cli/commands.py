@@ -19,7 +19,7 @@ from claimsift.cli.options import (
     OutFile,
     OutFolder,
     Paths,
-    taking,
+    with_options,
 )
 
 _PLAIN: dict[str, Any] = {
@@ -58,7 +58,7 @@ def demo(out: OutFolder = Path("out/demo"), seed: shared.Seed = 0) -> None:
 
 
 @app.command()
-@taking(TOP, SEED, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(TOP, SEED, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
 def run(paths: Paths, out: OutFolder, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
@@ -67,7 +67,7 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 
 
 @app.command()
-@taking(TOP, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(TOP, LABELLING, WINDOW, READING, BAD_ROWS)
 def score(
     paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
@@ -90,7 +90,7 @@ def serve(
 
 
 @app.command()
-@taking(SEED, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(SEED, LABELLING, WINDOW, READING, BAD_ROWS)
 def backtest(
     paths: Paths,
     out: OutFolder,
@@ -110,7 +110,7 @@ app.command()(studies.study)
 
 
 @app.command()
-@taking(READING)
+@with_options(READING)
 def inspect(
     paths: Paths,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
@@ -133,7 +133,7 @@ def inspect(
 
 
 @app.command()
-@taking(LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
 def prepare(
     paths: Paths,
     out: OutFile,
@@ -150,7 +150,7 @@ def prepare(
 
 
 @app.command()
-@taking(LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(LABELLING, WINDOW, READING, BAD_ROWS)
 def explore(paths: Paths, out: OutFile, cache: shared.Cache = None, **options: Any) -> None:
     """Write a profile of the data as one page."""
     with printing.progress():
@@ -184,11 +184,12 @@ def simulate_public(
     providers: Providers,
     out: OutFolder,
     years: shared.Years = "2019-2023",
-    programs: shared.Programs = shared.ALL_PROGRAMS,
+    programs: Annotated[str | None, Option(metavar="NAMES", help="Only these programs, with commas.")] = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Line files, summaries and an exclusion list."""
-    chosen: dict[str, Any] = {"years": shared.parse_years(years), "programs": shared.parse_programs(programs)}
+    chosen: dict[str, Any] = {"years": shared.parse_years(years)}
+    chosen |= {"programs": shared.parse_programs(programs)} if programs is not None else {}
     with printing.progress():
         written = claimsift.simulate.public(out, providers=providers, seed=seed, **chosen)
     printing.say(f"Wrote {len(written)} files of simulated data to {out}")

@@ -75,7 +75,7 @@ SPARK: Shared = {
 SEED: Shared = {"seed": (Seed, 0)}
 
 
-def taking(*groups: Shared) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(*groups: Shared) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Show Typer these options in place of a command's `**options`."""
 
     def declare(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from claimsift.cli import printing
-from claimsift.cli.options import BAD_ROWS, LABELLING, READING, SEED, SPARK, WINDOW, taking
+from claimsift.cli.options import BAD_ROWS, LABELLING, READING, SEED, SPARK, WINDOW, with_options
 from claimsift.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _OWN_LABELS = {
 }
 
 
-@taking(SEED, LABELLING | _OWN_LABELS, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(SEED, LABELLING | _OWN_LABELS, WINDOW, READING, BAD_ROWS, SPARK)
 def study(
     name: Annotated[str, Argument(metavar="STUDY", help="neural, rarity, claims, or a TOML file.")],
     paths: Annotated[

@@ -9,5 +9,5 @@ class InputError(ValueError):
 
 
 def is_disk_full(error: Exception) -> bool:
-    """Polars reports a full disk under an exception of its own, but in the system's words."""
+    """Whether an error is a full disk. Polars has an exception of its own, but uses the system's words."""
     return os.strerror(errno.ENOSPC) in str(error)

@@ -1,4 +1,4 @@
-"""What tells that stored files are whole, and of a format that this release reads."""
+"""Check that stored files are whole, and of a format that this release reads."""
 
 import hashlib
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def check_digests(folder: Path, expected: Mapping[str, str]) -> None:
 
 
 def refuse_newer(what: str, version: int, latest: int) -> None:
-    """Refuse what a later release wrote. `what` starts the message."""
+    """Raise InputError for a format that a later release wrote. `what` starts the message."""
     if version > latest:
         raise InputError(
             f"{what} has format version {version}, and this claimsift reads up to {latest}. "

@@ -1,4 +1,4 @@
-"""What is normal among peers: small tables that `run` fits and `score` reuses."""
+"""Norms: small tables of what is usual among peers, which `run` fits and `score` reuses."""
 
 from collections.abc import Callable
 from pathlib import Path

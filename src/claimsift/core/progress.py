@@ -1,4 +1,4 @@
-"""Progress of long work, told to whoever listens: a terminal, a web page, or no one."""
+"""Report the progress of long work to a terminal or a web page."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -36,7 +36,7 @@ def on_spark(cluster: Cluster) -> Iterator[None]:
     if cluster is None:
         yield
         return
-    with _connected(cluster) as context, workers.using(partial(_map, context)):
+    with _connected(cluster) as context, workers.scheduled_by(partial(_map, context)):
         yield
 
 
@@ -130,7 +130,7 @@ def _map(context: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> 
 
 
 def _attempt(function: Callable[[Any], Any], folder: Path, item: Any) -> tuple[Any, InputError | None]:
-    """Runs on a worker. Bad input comes back as a value, or Spark would retry it and bury its message."""
+    """Run one item on a worker. Bad input is returned, since Spark would retry it and bury its message."""
     try:
         # Relative paths mean what they do to the driver.
         with chdir(folder if folder.is_dir() else Path.cwd()):

@@ -16,7 +16,7 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 _mapper: ContextVar[Mapper] = ContextVar("mapper", default=map)
 
 
-def each(function: Callable[[Item], Outcome], items: Sequence[Item], stage: str) -> Iterator[Outcome]:
+def map_parts(function: Callable[[Item], Outcome], items: Sequence[Item], stage: str) -> Iterator[Outcome]:
     """Yield `function(item)` for each item, in order, reporting progress under `stage`.
 
     The function may run on another machine, so it must change nothing but its own files.
@@ -28,8 +28,8 @@ def each(function: Callable[[Item], Outcome], items: Sequence[Item], stage: str)
 
 
 @contextmanager
-def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
-    """The same items, none of them None, each made on another thread while the one before is in use."""
+def prefetched(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """Yield the same items, making each on another thread while the last is in use. None may be None."""
     context = copy_context()
 
     def make() -> Item | None:
@@ -47,7 +47,7 @@ def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
 
 
 @contextmanager
-def using(mapper: Mapper) -> Iterator[None]:
+def scheduled_by(mapper: Mapper) -> Iterator[None]:
     """Let `mapper` schedule the pieces of the enclosed work."""
     token = _mapper.set(mapper)
     try:

@@ -42,7 +42,7 @@ class Unit(Enum):
             return f"{value:,.0f}"
         return f"{value:.2f}" if abs(value) < 2 else f"{value:.1f}"
 
-    def even_out(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    def transform(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
         """Values on a scale where peers spread about evenly. Billing is skewed, so mostly a logarithm."""
         if self is Unit.LEVEL:
             return values
@@ -118,6 +118,6 @@ class Family:
         return table.with_columns(pl.when(numbers.is_finite()).then(numbers).cast(pl.Float32))
 
 
-def needing(what: str, *measures: Measure) -> tuple[Measure, ...]:
+def requiring(what: str, *measures: Measure) -> tuple[Measure, ...]:
     """Mark measures that exist only where the input holds `what`."""
     return tuple(replace(each, needs=what) for each in measures)

@@ -95,7 +95,7 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
     ]
     functions = list(dict.fromkeys(function for scan in scans for function in scan.functions))
     stage = f"Checking {scope.period or 'claims'} against the rules"
-    by_function = zip(*workers.each(partial(_apply, functions), batches, stage), strict=True)
+    by_function = zip(*workers.map_parts(partial(_apply, functions), batches, stage), strict=True)
     rows = dict(zip(functions, map(pl.concat, by_function), strict=True))
     return [[rows[function] for function in scan.functions] for scan in scans]
 

@@ -1,4 +1,4 @@
-"""The job that replays the past."""
+"""The backtest job: what past lists would have caught."""
 
 from datetime import date
 from pathlib import Path
@@ -27,8 +27,19 @@ def backtest(
 ) -> dict[str, Any]:
     """Replay each past list, write backtest.html, .json and .parquet into `out`, and return the figures.
 
-    `lag` is the months from the end of billing to the day its files can be had: by default 17 for public
-    files and 0 for claims. `horizon` is the months after that day in which an outcome counts.
+    Parameters
+    ----------
+    paths, out, **options
+        As for `run`. The labels must have dates, as the OIG exclusion list does.
+    lag
+        The months from the end of billing until its files can be had: by default 17, or 0 for claims.
+    horizon
+        The months after that day in which an outcome counts.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> claimsift.backtest("data", out="results", horizon=12)["overall"]["cases"]  # doctest: +SKIP
     """
     settings = Settings.of(**options)
     if not (1 <= horizon <= _LONGEST_MONTHS and 0 <= (lag or 0) <= _LONGEST_MONTHS):

@@ -68,12 +68,12 @@ def replacing(folder: Path) -> Iterator[Draft]:
 
 
 def refuse_study(folder: Path) -> None:
-    """A ranking's report and model would replace those of a study."""
+    """Raise InputError if the folder holds a study, whose report and model a ranking would replace."""
     if (folder / STUDY).exists():
         raise InputError(f"{folder} holds a study. Choose another folder.")
 
 
-def settle(folder: Path) -> None:
+def finish_move(folder: Path) -> None:
     """Finish a replacement that a crash cut short, so that the folder holds one run's results."""
     if (folder / _READY).is_dir():
         with _lock(folder):

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.jobs.folder import MANIFEST, STUDY, settle
+from claimsift.jobs.folder import MANIFEST, STUDY, finish_move
 
 #: The tables behind the results, in full detail.
 DETAILS = "details"
@@ -23,7 +23,15 @@ MAPPING = f"{DETAILS}/mapping.toml"
 
 @dataclass(frozen=True)
 class Results:
-    """Each table is read when first asked for."""
+    """The leads, scores and findings in a results folder. Each table is read when first asked for.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> _ = claimsift.run(claimsift.simulate.claims("data", providers=60, labels=False), out="results")
+    >>> claimsift.Results.open("results").leads.columns[:2]
+    ['rank', 'provider_id']
+    """
 
     folder: Path
 
@@ -31,7 +39,7 @@ class Results:
     def open(cls, folder: str | Path) -> "Results":
         """The results that an earlier `run` or `score` left in `folder`."""
         folder = Path(folder)
-        settle(folder)
+        finish_move(folder)
         if (folder / STUDY).exists():
             raise InputError(f"{folder} holds a study, not leads. Open its report.html.")
         if not (folder / MANIFEST).is_file():

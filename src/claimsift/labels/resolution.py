@@ -16,7 +16,7 @@ from claimsift.labels.rules import (
     positive_in_extract,
 )
 from claimsift.labels.table import Kind, Labels
-from claimsift.labels.verdicts import settle
+from claimsift.labels.verdicts import latest_verdicts
 from claimsift.sources import Dataset
 
 _SPAN = ["provider_id", "npi", "rule", "start", "end", "waiver_date", "waiver_state"]
@@ -40,8 +40,26 @@ def resolve(
 ) -> Labels:
     """Work out the labels that `dataset` supports, from nothing dated after `known_by`.
 
-    `reviewed` (provider_id, is_fraud, known_date) holds cases that an investigator confirmed or cleared.
-    They overrule label files but, having been picked by their scores, never count as a fair sample.
+    Parameters
+    ----------
+    dataset
+        As `claimsift.sources.load` returns it.
+    rules
+        Which exclusions make a provider's year positive: "default", or a paper's "neural" or "rarity".
+    revocations, drug_felonies
+        Whether CMS's revocations for cause, and exclusions under 1128(a)(4), count too.
+    known_by
+        Use only what was known on this day.
+    reviewed
+        Cases that an investigator confirmed or cleared: provider_id, is_fraud and known_date. They overrule
+        label files but, having been picked by their scores, never count as a fair sample.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from claimsift import simulate, sources
+    >>> resolve(sources.load(simulate.claims("data", providers=60), Path("cache"))).kind
+    'sample'
     """
     if rules not in RULE_SETS:
         raise InputError(f"There are no label rules called {rules!r}. Choose one of {', '.join(RULE_SETS)}.")
@@ -56,8 +74,8 @@ def resolve(
     events = _keyed(pl.concat([official, by_name.with_columns(by_name=True)], how="diagonal"), npis)
     counting = events.filter(pl.col("rule").is_in(counted(rules, drug_felonies=drug_felonies)))
 
-    filed = settle(dataset.scan("labels").collect(), known_by)
-    cases = settle(reviewed, known_by)
+    filed = latest_verdicts(dataset.scan("labels").collect(), known_by)
+    cases = latest_verdicts(reviewed, known_by)
     sources = {
         "yes in a label file": filed.join(cases, on="provider_id", how="anti"),
         "confirmed on review": cases,

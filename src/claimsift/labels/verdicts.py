@@ -7,7 +7,7 @@ import polars as pl
 from claimsift.core.tables import LABELS
 
 
-def settle(rows: pl.DataFrame | None, known_by: date | None) -> pl.DataFrame:
+def latest_verdicts(rows: pl.DataFrame | None, known_by: date | None) -> pl.DataFrame:
     """Each provider's latest verdict, as `is_fraud` and `since`. On a tie, yes outweighs no."""
     rows = pl.DataFrame(schema=LABELS) if rows is None else rows.select(list(LABELS)).cast(pl.Schema(LABELS))
     rows = rows.drop_nulls(["provider_id", "is_fraud"])

@@ -1,4 +1,4 @@
-"""Templates into pages. Everything is escaped unless it is `Markup`."""
+"""Render templates as pages. Everything is escaped unless it is `Markup`."""
 
 from pathlib import Path
 from typing import Any

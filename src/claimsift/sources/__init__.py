@@ -8,7 +8,7 @@ table of each kind, and `reconciliation` accounts for every dollar.
 from claimsift.sources.cache.store import Part
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.loader import inspect, load
-from claimsift.sources.mapping.draft import draft_mapping, write_draft
+from claimsift.sources.mapping_draft import draft_mapping, write_draft
 from claimsift.sources.reconciliation import Reconciliation, reconcile
 from claimsift.sources.records import ReadOptions, SourceFile
 

@@ -14,8 +14,8 @@ from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.store import By, Part, Stored
-from claimsift.sources.hindsight import ANNUAL, ONSETS, without_hindsight
 from claimsift.sources.layouts import BUILT_IN
+from claimsift.sources.patients_as_of import ANNUAL, ONSETS, without_hindsight
 from claimsift.sources.records import REJECTED, SourceFile
 
 PART_ROWS = 3_000_000

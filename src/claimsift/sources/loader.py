@@ -97,7 +97,9 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     files, others = find_files(paths, options.cases, unlisted=[cache, options.mapping])
     mapping = read_mapping(options.mapping)
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    converted = list(workers.each(Converter(cache, options, mapping, is_inspecting), files, "Reading files"))
+    converted = list(
+        workers.map_parts(Converter(cache, options, mapping, is_inspecting), files, "Reading files")
+    )
     members = [member for entry in converted for member in entry.members]
     tables = [member for member in members if not member.file.passed_over]
     distinct = _without_copies(tables)

@@ -46,9 +46,27 @@ def run(
 ) -> StudyResults:
     """Run a preset or a TOML file on these files, and write the results, report and a model into `out`.
 
-    With `target`, the files are a table of any kind: `group` is its column of providers, and the columns in
-    `ignore` are not learned from. `save` names the cell whose model is kept, by default the best. `changes`
-    set a key in every cell. Fits that an earlier call finished in `out` are not done again.
+    Parameters
+    ----------
+    study
+        "neural", "rarity", "claims", or the path of a TOML file.
+    paths, spark, **options
+        As for `claimsift.run`.
+    out
+        The study's folder. Fits that an earlier call finished there are not done again.
+    quick
+        Run every cell, with few repeats and epochs.
+    target, group, ignore
+        For a table of your own: its label, its column of providers, and columns not to learn from.
+    save
+        The cell whose model is kept. By default it is the best.
+    changes
+        Keys to set in every cell, such as `{"repeats": 2}`.
+
+    Examples
+    --------
+    >>> from claimsift import study
+    >>> study.run("rarity", "data", out="rarity", quick=True).cells  # doctest: +SKIP
     """
     spec, out = read_study(study, quick=quick, changes=changes), Path(out)
     roles = {"target": target or spec.target, "group": group or spec.group, "ignore": [*spec.ignore, *ignore]}

@@ -10,7 +10,7 @@ import polars as pl
 
 from claimsift.core import integrity
 from claimsift.core.errors import InputError
-from claimsift.jobs.folder import STUDY, settle
+from claimsift.jobs.folder import STUDY, finish_move
 from claimsift.study.execution.outcomes import OUTCOME
 
 #: Raise this, and migrate older results, whenever a column or key changes its meaning.
@@ -29,7 +29,7 @@ COLUMNS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class StudyResults:
-    """Each table is read when first asked for."""
+    """The fits, cells and model in a study's folder. Each table is read when first asked for."""
 
     folder: Path
 
@@ -37,7 +37,7 @@ class StudyResults:
     def open(cls, folder: str | Path) -> "StudyResults":
         """The results that an earlier study left in `folder`."""
         results = cls(Path(folder))
-        settle(results.folder)
+        finish_move(results.folder)
         try:
             version = results.index["format_version"]
         except (OSError, ValueError, KeyError) as error:

@@ -14,11 +14,11 @@ from starlette.exceptions import HTTPException
 
 from claimsift.cases import Store
 from claimsift.core.errors import InputError
-from claimsift.web.routes import api, documents, model, provider, queue, uploads
+from claimsift.web.routes import api, documents, model, provider, queue, score
 from claimsift.web.routes.context import Workbench
 from claimsift.web.security.guard import Guard
+from claimsift.web.state import uploads
 from claimsift.web.state.run import Run
-from claimsift.web.state.uploads import MOST_BYTES, Uploads
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
 from claimsift.web.views.codes import usual_codes
@@ -35,7 +35,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
         raise error if isinstance(error, InputError) else InputError(_damaged(error)) from None
     store = Store(folder)
     store.cases()  # refuses a damaged or newer store before anyone writes a note for it
-    workbench = Workbench(watcher, store, Uploads(folder))
+    workbench = Workbench(watcher, store, uploads.Uploads(folder))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -58,7 +58,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
     for router in (queue.router, provider.router):
         for prefix in ("", "/score/{upload}/results"):
             app.include_router(router, prefix=prefix, include_in_schema=False)
-    for router in (provider.case_router, model.router, uploads.router, documents.router):
+    for router in (provider.case_router, model.router, score.router, documents.router):
         app.include_router(router, include_in_schema=False)
     for kind in _SHOWN_ERRORS:
         app.add_exception_handler(kind, _show)
@@ -75,7 +75,7 @@ def _warm_up(run: Run) -> Iterator[object]:
 
 
 def _limit(path: str) -> int:
-    return MOST_BYTES if path in ("/score", "/api/uploads") else _MOST_FORM_BYTES
+    return uploads.MOST_BYTES if path in ("/score", "/api/uploads") else _MOST_FORM_BYTES
 
 
 def _show(request: Request, error: Exception) -> Response:

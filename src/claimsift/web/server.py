@@ -20,9 +20,20 @@ _print_now = partial(print, flush=True)
 def serve(
     folder: str | PathLike[str], port: int = DEFAULT_PORT, announce: Callable[[str], object] = _print_now
 ) -> None:
-    """Serve the results in `folder` until interrupted. Port 0 takes any free one.
+    """Serve the results in `folder` as the workbench, until interrupted.
 
-    `announce` is given the address to open, which holds the token, once connections are accepted.
+    Parameters
+    ----------
+    folder
+        The results of `run` or `score`.
+    port
+        On the loopback address. 0 takes any free one.
+    announce
+        Is given the address to open, which holds the token, once connections are accepted.
+
+    Examples
+    --------
+    >>> serve("results", port=0)  # doctest: +SKIP
     """
     import uvicorn
 

@@ -6,7 +6,7 @@ from polars import col
 from claimsift.features import embedding
 from claimsift.features.claims.months import NEW_FOR_MONTHS
 from claimsift.features.claims.tallies import UNSTATED
-from claimsift.features.measure import Family, Measure, Topic, Unit, needing
+from claimsift.features.measure import Family, Measure, Topic, Unit, requiring
 
 COUNT, DOLLARS, RATIO, SHARE = Unit.COUNT, Unit.DOLLARS, Unit.RATIO, Unit.SHARE
 
@@ -44,12 +44,12 @@ _EVERY_SETTING = (
     Measure("unpaid_share", "{value} of {family} claims paid nothing", SHARE, Topic.PRICE, _mean("unpaid")),
     Measure("other_providers_per_patient", "patients on its {family} claims see {value} other providers each",
             RATIO, Topic.NETWORK, _mean("other_providers")),
-    *needing(
+    *requiring(
         "submitted charges",
         Measure("charged_per_dollar_paid", "charges {value} times what {family} claims are paid", RATIO,
                 Topic.PRICE, pl.when(col("count_charged") > 0).then(col("sum_charged") / _paid), high=0.25),
     ),
-    *needing(
+    *requiring(
         "diagnosis codes",
         Measure("diagnoses_per_claim", "{value} diagnoses on the average {family} claim", RATIO, Topic.CODES,
                 _mean("diagnoses"), high=0.5),
@@ -58,14 +58,14 @@ _EVERY_SETTING = (
         Measure("share_of_top_diagnosis", "{value} of {family} claims share one main diagnosis", SHARE,
                 Topic.CODES, col("top_diagnosis") / _claims),
     ),
-    *needing(
+    *requiring(
         "procedure codes",
         Measure("procedures_per_claim", "{value} procedures on the average {family} claim", RATIO,
                 Topic.CODES, _mean("procedures"), high=0.25),
         Measure("most_procedures_on_a_claim", "{value} procedures on one {family} claim", COUNT,
                 Topic.EXTREMES, col("max_procedures")),
     ),
-    *needing(
+    *requiring(
         "physicians",
         Measure("physicians", "{value} attending physicians on {family} claims", COUNT, Topic.NETWORK,
                 col("distinct_physician")),
@@ -76,7 +76,7 @@ _EVERY_SETTING = (
         Measure("share_with_an_operation", "{value} of {family} claims name an operating physician", SHARE,
                 Topic.CODES, _mean("operated")),
     ),
-    *needing(
+    *requiring(
         "a patient file",
         Measure("patient_age", "patients on its {family} claims are {value} years old on average", RATIO,
                 Topic.PATIENTS, _mean("age"), high=0.5, low=0.5),
@@ -99,7 +99,7 @@ _EVERY_SETTING = (
     ),
 )
 
-_STAYS = needing(
+_STAYS = requiring(
     "admission and discharge dates",
     Measure("days_per_stay", "the average stay lasts {value} days", RATIO, Topic.INTENSITY, _mean("stay"),
             high=0.5),
@@ -111,14 +111,14 @@ WHOLE_BILLER = Family.of(
     "billing", "", _volume,
     Measure("months_with_claims", "months with claims: {value}", COUNT, Topic.SIZE,
             col("active_months")),
-    *needing(
+    *requiring(
         "several months of claims",
         Measure("busiest_month", "its busiest month had {value} times its usual number of claims", RATIO,
                 Topic.CHANGE, col("spike"), high=0.5),
         Measure("paid_as_a_new_biller", f"{{value}} paid within {NEW_FOR_MONTHS} months of its first claim",
                 DOLLARS, Topic.CHANGE, col("new_biller_paid"), high=0.1),
     ),
-    *needing(
+    *requiring(
         "physicians",
         Measure("claims_of_its_physicians", "its typical physician attends {value} claims in all", COUNT,
                 Topic.NETWORK, col("physician_claims")),
@@ -129,13 +129,13 @@ WHOLE_BILLER = Family.of(
         Measure("providers_linked_by_physicians", "shared physicians link it to {value} other providers",
                 COUNT, Topic.NETWORK, col("linked_providers")),
     ),
-    *needing(
+    *requiring(
         "service codes on claim lines",
         Measure("distinct_services", "{value} different service codes", COUNT, Topic.CODES, col("codes")),
         Measure("share_of_top_service", "{value} of its services are one code", SHARE, Topic.CODES,
                 col("top_code_share")),
     ),
-    *needing("diagnosis or service codes", *embedding.MEASURES),
+    *requiring("diagnosis or service codes", *embedding.MEASURES),
 )
 # fmt: on
 

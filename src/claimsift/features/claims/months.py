@@ -1,4 +1,4 @@
-"""Spikes and new billers: a provider's months in the window, against all of its months until then."""
+"""Measure spikes and new billers, by comparing a provider's recent months with its earlier ones."""
 
 from datetime import date
 from functools import partial
@@ -29,7 +29,9 @@ def month_facts(dataset: Dataset) -> pl.DataFrame:
     """One row for each provider with claims in the window."""
     since = dataset.scan("claims").select(col("start_date").min()).collect().item()
     history = dataset.history
-    shares = workers.each(partial(_months_of_part, history, since), history.parts(None), "Comparing months")
+    shares = workers.map_parts(
+        partial(_months_of_part, history, since), history.parts(None), "Comparing months"
+    )
     months = pl.concat(shares)
 
     # Long stays can begin before an extract does, so a few early claims do not mark its start.

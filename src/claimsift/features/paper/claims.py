@@ -42,9 +42,23 @@ _SUMMED = ("claims", *MEASURES)
 
 
 def claims_table(dataset: Dataset, *, age_on: date | None = None, norms: Norms | None = None) -> PaperTable:
-    """One row for each provider with claims. Ages are taken on `age_on`, or on each claim's first day.
+    """Build the claims paper's table, with one row for each provider.
 
-    With `norms`, the mean for each code goes through them, so that a saved model's are not refitted.
+    Parameters
+    ----------
+    dataset
+        As `claimsift.sources.load` returns it.
+    age_on
+        The day on which patients' ages are taken. By default it is each claim's first day.
+    norms
+        Keeps the mean for each code, so that a saved model's are not refitted.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from claimsift import simulate, sources
+    >>> len(claims_table(sources.load(simulate.claims("data", providers=60), Path("cache"))).numbers)
+    285
     """
     if not dataset.is_claims:
         raise InputError("The claims paper's table needs claims, and the input has none. Add a claims file.")
@@ -58,7 +72,7 @@ def _parts(dataset: Dataset, age_on: date | None, norms: Norms | None) -> Iterat
     parts = dataset.parts(None)
     totals: _Totals = {}
     if len(parts) > 1 or norms:  # groups cross parts, so their means take a pass of their own
-        for more in workers.each(partial(_part_totals, dataset, age_on), parts, "Averaging claims"):
+        for more in workers.map_parts(partial(_part_totals, dataset, age_on), parts, "Averaging claims"):
             totals = {
                 name: _total(pl.concat([totals.get(name, more[name].clear()), more[name]])) for name in more
             }
@@ -66,7 +80,9 @@ def _parts(dataset: Dataset, age_on: date | None, norms: Norms | None) -> Iterat
         for name in _CODES:
             known = norms.get(f"claims_by_{name}", None, partial(totals[name].sort, "group"))
             totals[name] = pl.concat([known, totals[name]]).unique("group", keep="first")
-    yield from workers.each(partial(_aggregates, dataset, age_on, totals), parts, "Building the claims table")
+    yield from workers.map_parts(
+        partial(_aggregates, dataset, age_on, totals), parts, "Building the claims table"
+    )
 
 
 def _part_totals(dataset: Dataset, age_on: date | None, part: Part) -> _Totals:

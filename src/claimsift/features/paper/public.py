@@ -17,9 +17,21 @@ _COMBINES = ("part_b", "part_d", "dmepos")
 
 
 def public_tables(dataset: Dataset, *, summaries: bool = False) -> dict[str, PaperTable]:
-    """Those of `part_b`, `part_d`, `dmepos` and `combined` that `dataset` allows, in that order.
+    """Build the papers' table of each public program in the dataset, and then their Combined table.
 
-    A program without line files gives its by-provider summary instead, as all do with `summaries`.
+    Parameters
+    ----------
+    dataset
+        As `claimsift.sources.load` returns it.
+    summaries
+        Build every table from the by-provider summary, as is done for a program without line files.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from claimsift import simulate, sources
+    >>> list(public_tables(sources.load(simulate.public("data", providers=100), Path("cache"))))
+    ['part_b', 'part_d', 'dmepos', 'combined']
     """
     possible = (recipe_for(dataset, program, summaries=summaries) for program in dataset.programs())
     if not (recipes := [recipe for recipe in possible if recipe]):
@@ -54,7 +66,7 @@ def _in_parts(
     dataset: Dataset, rows: Callable[[Part], pl.DataFrame], periods: Iterable[int | None], title: str
 ) -> Callable[[], Iterator[pl.DataFrame]]:
     parts = [part for period in periods for part in dataset.parts(period)]
-    return partial(workers.each, rows, parts, f"Building the {title} table")
+    return partial(workers.map_parts, rows, parts, f"Building the {title} table")
 
 
 def _combined(dataset: Dataset, recipes: list[Recipe], part: Part) -> pl.DataFrame:

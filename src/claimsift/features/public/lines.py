@@ -1,4 +1,4 @@
-"""Facts from a public line file. Visits are counted, not units, so drugs and miles inflate nothing."""
+"""Add up a public line file by provider. It counts visits, since units of drugs and miles would mislead."""
 
 from functools import partial
 
@@ -27,7 +27,7 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
     parts = dataset.parts(period)
 
     def fit_tally() -> pl.DataFrame:
-        tallies = workers.each(partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}")
+        tallies = workers.map_parts(partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}")
         return pl.concat(tallies).group_by("specialty", "code").sum().cast({pl.Float64: pl.Float32})
 
     tally = norms.get(f"{program.name}_codes", period, fit_tally).cast({pl.Float32: pl.Float64})
@@ -36,7 +36,7 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
         f"{program.name}_vectors", None, lambda: embedding.learn_vectors(_by_specialty(tally))
     )
     measure = partial(_facts_of_part, dataset, program, *_code_norms(tally), vectors)
-    return pl.concat(workers.each(measure, parts, f"Measuring lines, {period}"))
+    return pl.concat(workers.map_parts(measure, parts, f"Measuring lines, {period}"))
 
 
 def _tally(rows: pl.LazyFrame) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from polars import col
 
 from claimsift.core.programs import PROGRAMS, MeasureSet
 from claimsift.features import embedding
-from claimsift.features.measure import Family, Measure, Topic, Unit, needing
+from claimsift.features.measure import Family, Measure, Topic, Unit, requiring
 from claimsift.features.public import year_over_year
 
 COUNT, DOLLARS, RATIO, SHARE = Unit.COUNT, Unit.DOLLARS, Unit.RATIO, Unit.SHARE
@@ -16,13 +16,13 @@ _charged = pl.coalesce(col("charged") / _paid, col("line_charged") / col("line_p
 # fmt: off
 _EVERY_PROGRAM = (
     Measure("paid", "{value} in {family} payments", DOLLARS, Topic.SIZE, _paid),
-    *needing(
+    *requiring(
         "the by-provider file, with its count of patients",
         Measure("patients", "{value} {family} patients", COUNT, Topic.SIZE, _patients),
         Measure("paid_per_patient", "{value} in {family} payments a patient", DOLLARS, Topic.INTENSITY,
                 _paid / _patients, high=1, monotone=True),
     ),
-    *needing(
+    *requiring(
         "the by-provider file, with its patient profile",
         Measure("paid_per_patient_for_their_health",
                 "{value} in {family} payments a patient, allowing for how sick they are", DOLLARS,
@@ -36,7 +36,7 @@ _EVERY_PROGRAM = (
         Measure("patients_on_medicaid", "{value} of {family} patients also have Medicaid", SHARE,
                 Topic.PATIENTS, col("dual_patients") / _patients),
     ),
-    *needing(
+    *requiring(
         "the line file",
         Measure("repeats_within_codes", "repeats its {family} codes at {value} times the all-specialty rate",
                 RATIO, Topic.INTENSITY, col("line_repeats"), high=1, monotone=True),
@@ -57,14 +57,14 @@ _EVERY_PROGRAM = (
 
 _CODES = Measure("distinct_codes", "{value} different {family} codes", COUNT, Topic.CODES,
                  pl.coalesce("codes", "line_codes"), high=0.25, low=1)
-_MARKUP = needing(
+_MARKUP = requiring(
     "submitted charges",
     Measure("charged_per_dollar_paid", "charges {value} times what {family} pays it", RATIO, Topic.PRICE,
             _charged, low=0.25),
 )
 _CLAIMS = (
     Measure("claims", "{value} {family} claims", COUNT, Topic.SIZE, pl.coalesce(_claims, _visits)),
-    *needing(
+    *requiring(
         "the by-provider file",
         Measure("claims_per_patient", "{value} {family} claims a patient", RATIO, Topic.INTENSITY,
                 _claims / _patients, high=1, monotone=True),
@@ -73,7 +73,7 @@ _CLAIMS = (
 
 _services = col("services_without_drugs")
 _SERVICES = (
-    *needing(
+    *requiring(
         "the by-provider file",
         Measure("services", "{value} {family} services", COUNT, Topic.SIZE, _services),
         Measure("services_per_patient", "{value} {family} services a patient", RATIO, Topic.INTENSITY,
@@ -85,12 +85,12 @@ _SERVICES = (
         Measure("charged_per_service", "{value} charged for each {family} service", DOLLARS, Topic.PRICE,
                 col("charged") / col("services")),
     ),
-    *needing(
+    *requiring(
         "drug payments",
         Measure("share_for_drugs", "{value} of {family} payments are for drugs", SHARE, Topic.DRUGS,
                 pl.coalesce(col("drug_paid") / _paid, col("line_drug_paid") / col("line_paid"))),
     ),
-    *needing(
+    *requiring(
         "the line file",
         Measure("visits", "{value} {family} visits, counting each code once a day", COUNT, Topic.SIZE,
                 _visits),
@@ -109,7 +109,7 @@ _PRESCRIPTIONS = (
             _share_of_claims("opioid"), high=1, monotone=True),
     Measure("brand_share", "{value} of prescriptions are brand-name drugs", SHARE, Topic.DRUGS,
             _share_of_claims("brand"), high=0.5),
-    *needing(
+    *requiring(
         "the by-provider file",
         Measure("long_acting_opioid_share", "{value} of prescriptions are long-acting opioids", SHARE,
                 Topic.DRUGS, col("long_acting_opioid_claims") / _claims, high=0.25),
@@ -123,12 +123,12 @@ _PRESCRIPTIONS = (
 )
 
 _REFERRALS = (
-    *needing(
+    *requiring(
         "the by-provider file",
         Measure("claims_per_supplier", "{value} referred claims for each supplier", RATIO, Topic.NETWORK,
                 _claims / col("suppliers"), high=0.5),
     ),
-    *needing(
+    *requiring(
         "the line file",
         Measure("rental_share", "{value} of referred claims are rentals", SHARE, Topic.CODES,
                 col("line_rental_visits") / _visits),
@@ -137,12 +137,12 @@ _REFERRALS = (
 
 WHOLE_PROVIDER = Family.of(
     "provider", "", pl.lit(1000),
-    *needing(
+    *requiring(
         "addresses and an exclusion list",
         Measure("exclusions_at_its_address", "{value} earlier exclusions of others at its address", COUNT,
                 Topic.PLACE, col("excluded_neighbours"), monotone=True),
     ),
-    *needing(
+    *requiring(
         "rural-urban codes",
         Measure("rurality", "its area is {value} on a scale from 1 (city) to 10 (rural)", COUNT, Topic.PLACE,
                 col("rurality")),

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from claimsift.features.measure import Measure, Topic, Unit, needing
+from claimsift.features.measure import Measure, Topic, Unit, requiring
 
 _paid, _earlier_paid = pl.col("paid"), pl.col("earlier_paid")
 
-MEASURES = needing(
+MEASURES = requiring(
     "the year before, for most of the same providers",
     Measure(
         "growth_in_payments",

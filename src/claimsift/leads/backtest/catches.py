@@ -65,7 +65,7 @@ def _place_cases(replay: Replay) -> pl.DataFrame:
 
 
 def _catches(lists: list[pl.DataFrame], sizes: list[int], seed: int) -> Json:
-    """A method that had nothing to learn from for one of the lists catches nothing there."""
+    """Count what each ranking caught. One that had nothing to learn from for a list catches none there."""
     cases = pl.concat(lists, how="diagonal")
     # One provider can be a case on several years' lists, so intervals count providers and resample them.
     providers = cases["provider_id"].rank("dense").to_numpy().astype(np.int64) - 1

@@ -1,4 +1,4 @@
-"""From a raw score to the log-odds that users see."""
+"""Calibrate a raw score into the log-odds that users see."""
 
 from dataclasses import dataclass
 

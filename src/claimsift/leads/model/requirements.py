@@ -1,4 +1,4 @@
-"""Refuse files that lack what a saved model relies on, since it would score them wrongly without a sign."""
+"""Check that new files hold what a saved model relies on. It would otherwise score them wrongly."""
 
 import polars as pl
 

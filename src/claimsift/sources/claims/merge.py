@@ -53,7 +53,7 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
         name: workspace.writer(name, ["provider_id", "patient_id"], may_split=count > PART_CLAIMS)
         for name in ("claims", "claim_lines")
     }
-    with workers.ahead(map(netting.final_rows, chain([rows], map(read, later)))) as parts:
+    with workers.prefetched(map(netting.final_rows, chain([rows], map(read, later)))) as parts:
         for done, (claims, lines) in enumerate(map(assemble, parts)):
             progress.report("Netting claims", done, 1 + len(later))
             claims = claims.with_columns(source_file=pl.Series(ledger.names).gather(claims["file"]))

@@ -148,7 +148,7 @@ class Converter:
     ) -> ConvertedTable | None:
         """Convert the table, or return None if its date order or decimal mark was guessed wrong."""
         assumed = reader.conventions.in_force
-        with workers.ahead(_blocks(file.path, table, reader.header, reader.request)) as blocks:
+        with workers.prefetched(_blocks(file.path, table, reader.header, reader.request)) as blocks:
             for checked in map(reader.read, blocks):
                 if reader.conventions.in_force != assumed:
                     reader.conventions.start_again()

@@ -10,13 +10,12 @@ import polars as pl
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import ConvertedTable, Workspace
-from claimsift.sources.cache.store import Stored, Writer
+from claimsift.sources.cache.store import KEY, KEY_HASH, Stored, Writer
 from claimsift.sources.claims import totals
 from claimsift.sources.claims.columns import CLAIM, STAGED
 from claimsift.sources.conversion import years
 from claimsift.sources.conversion.rows import CheckedBlock
 from claimsift.sources.layouts.layout import Layout
-from claimsift.sources.merge.public import KEY, KEY_HASH
 from claimsift.sources.records import REJECTED, LeftOut, SourceFile
 
 _PROBLEMS_LISTED = 5

@@ -8,13 +8,9 @@ from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace, scan_sources
-from claimsift.sources.cache.store import Part, Stored
+from claimsift.sources.cache.store import KEY, KEY_HASH, Part, Stored
 from claimsift.sources.claims.columns import is_repeated
 from claimsift.sources.records import LeftOut
-
-#: What identifies a row within a year, and a hash of it that makes the search for repeats cheap.
-KEY = ("provider_id", "code", "variant")
-KEY_HASH = "key_hash"
 
 _MERGE_ROWS = 1_500_000
 

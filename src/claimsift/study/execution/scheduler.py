@@ -38,7 +38,9 @@ class Scheduler:
         if waiting:
             ordered = sorted(waiting.values(), key=lambda fit: (fit.sample, fit.learner))
             with self._cores(), _time_left():
-                for finished in workers.each(partial(_perform, self.folder), self._tasks(ordered), stage):
+                for finished in workers.map_parts(
+                    partial(_perform, self.folder), self._tasks(ordered), stage
+                ):
                     self._done |= finished
         return [self._done[fit.key] for fit in fits]
 
@@ -55,12 +57,12 @@ class Scheduler:
 
     @contextmanager
     def _cores(self) -> Iterator[None]:
-        """A fit to each core. Unlike an executor, this pool lets Ctrl-C leave in the middle of a long fit."""
+        """Run one fit on each core. Unlike an executor, this pool lets Ctrl-C interrupt a long fit."""
         with ExitStack() as stack:
             if not self._is_on_cluster:
                 stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
                 pool = stack.enter_context(ThreadPool(pl.thread_pool_size()))
-                stack.enter_context(workers.using(partial(_in_threads, pool)))
+                stack.enter_context(workers.scheduled_by(partial(_in_threads, pool)))
             yield
 
 
@@ -89,7 +91,7 @@ _libraries = cache(ThreadpoolController)
 
 @contextmanager
 def _time_left() -> Iterator[None]:
-    """Add an estimate to the stage's name. A bar's own looks only at the last seconds, and a log has none."""
+    """Add the time left to the stage's name. A bar's own estimate uses only the last few seconds."""
     outer, start = copy_context(), monotonic()
 
     def relay(stage: str, done: float, total: float | None) -> None:

@@ -23,7 +23,7 @@ _AT_THRESHOLD = {"threshold": "Threshold", "tpr": "TPR", "tnr": "TNR", "g_mean":
 
 
 def sections(view: View) -> list[Section]:
-    """Charts are of the paper's own protocol, unless their legend says otherwise."""
+    """The paper's figures. They are split by row as it was, unless their legend says otherwise."""
     cells = view.having(view.cells, "method", "depth").drop_nulls("threshold")
     if cells.is_empty():
         return []
@@ -70,7 +70,7 @@ def _majority_size(view: View, fits: pl.DataFrame) -> list[Panel]:
 
 
 def _threshold_line(runs: pl.DataFrame, tones: charts.Tones) -> list[Panel]:
-    """Only sampling moves the positives' share; weights and losses move the scores in other ways."""
+    """Plot the best threshold against the positives' share, for the methods that sample."""
     sampled = runs.filter(_FAMILY.is_in(["Baseline", "RUS", "ROS", "ROS-RUS"]))
     parts, fits = [], []
     for (depth,), own in sampled.group_by("by_depth", maintain_order=True):

@@ -56,7 +56,18 @@ class _File(BaseModel):
 def read_study(
     study: str | PathLike[str], *, quick: bool = False, changes: Mapping[str, Any] | None = None
 ) -> Study:
-    """A preset by its name, or a TOML file. `changes` set a key in every cell that can take it."""
+    """Read a preset or a TOML file into its cells, without running it.
+
+    Parameters
+    ----------
+    study, quick, changes
+        As for `run`.
+
+    Examples
+    --------
+    >>> len(read_study("claims").cells)
+    12
+    """
     path, changes = PRESETS.get(str(study), Path(study)), dict(changes or {})
     if not path.is_file():
         raise InputError(f"There is no study {study}. Name one of {', '.join(PRESETS)}, or a TOML file.")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from claimsift.cases import Status
 from claimsift.report.reasons import sentence
 from claimsift.web.routes.context import Ctx, OneRunRoute
-from claimsift.web.routes.uploads import Received
+from claimsift.web.routes.score import Received
 from claimsift.web.state import uploads
 from claimsift.web.views.provider import ProviderView
 from claimsift.web.views.queue import Filters, describe, select

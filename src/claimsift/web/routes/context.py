@@ -38,7 +38,7 @@ class Workbench:
 
 @dataclass(frozen=True)
 class RequestContext:
-    """The folder's own run or, under an upload's address, the results of that upload."""
+    """What a route works on: the folder's own run or, under an upload's address, its results."""
 
     workbench: Workbench
     run: Run

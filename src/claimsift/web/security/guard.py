@@ -1,4 +1,4 @@
-"""What every request must pass before the app sees it, and the headers that every reply carries."""
+"""Check each request's host, origin, token and size, and add security headers to each reply."""
 
 import re
 import secrets

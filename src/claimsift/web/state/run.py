@@ -7,7 +7,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.features.peers import Peers
-from claimsift.jobs.folder import MANIFEST, settle
+from claimsift.jobs.folder import MANIFEST, finish_move
 from claimsift.jobs.results import DETAILS, REASONS, STAND_IN, Results
 from claimsift.leads.providers import ProviderTables
 from claimsift.leads.reasons.records import ReasonsByProvider, load_reasons
@@ -38,7 +38,10 @@ _DERIVED = {
 
 
 class Run:
-    """Each part is read when first needed. What was read is one run's only if `is_current` holds after."""
+    """A results folder's current run. Each part is read when first needed.
+
+    A new run may replace the files at any time, so check `is_current` after reading.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -56,7 +59,7 @@ class Run:
 
     @property
     def version(self) -> str:
-        """Differs from one run to the next."""
+        """A string that differs from one run to the next."""
         return "-".join(map(str, self._stamp or ()))
 
     def is_current(self) -> bool:
@@ -191,6 +194,6 @@ def choices_in(table: pl.DataFrame) -> dict[str, list[str]]:
 
 def run_stamp(folder: Path) -> Stamp | None:
     """What changes when the folder gets a new run."""
-    # A job moves its manifest in last, and `settle` waits for a move that has begun.
-    settle(folder)
+    # A job moves its manifest in last, and `finish_move` waits for a move that has begun.
+    finish_move(folder)
     return stamp(folder / MANIFEST)

@@ -28,7 +28,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Period:
-    """Places from 0: of the labelled and the cases by score, and of the cases among the labelled by pay."""
+    """Ranks, counted from 0: of the labelled and the cases by score, and of the cases by dollars paid."""
 
     labelled: NDArray[np.uint32]
     cases: NDArray[np.uint32]
@@ -44,7 +44,7 @@ class _Period:
 
 
 class Capacity:
-    """Counts as the report does: the same number of reviews in each period."""
+    """Plans a review. As in the report, each period gets the same number of reviews."""
 
     def __init__(self, scores: pl.DataFrame, latest: int | None, metrics: dict[str, Any]) -> None:
         """`scores` has each period's best first."""
@@ -75,7 +75,7 @@ class Capacity:
         return {column.name: known_sum(column) for column in self._latest.head(reviews)}
 
     def outcome(self, reviews: int, *, by_paid: bool = False) -> Outcome:
-        """Of reviewing this many a period by score, or as many labelled providers by dollars paid."""
+        """The outcome of this many reviews a period, chosen by score or else by dollars paid."""
         counts = np.zeros(4, dtype=np.int64)
         for period in self._periods:
             seen, found = int(period.labelled.searchsorted(reviews)), period.found(reviews, by_paid=by_paid)

@@ -25,7 +25,7 @@ class Spread:
 def spread(measure: Measure, comparison: Comparison) -> Spread:
     """The peers from their 1st to their 99th percentile, on the scale on which the model compares them."""
     values = np.array([comparison.value, *comparison.percentiles], dtype=np.float32)
-    own, *percentiles = measure.unit.even_out(values).tolist()
+    own, *percentiles = measure.unit.transform(values).tolist()
     low, high = min(percentiles[1], own), max(percentiles[99], own)
     margin = (high - low) * 0.03 or 1
     low, high = low - margin, high + margin

@@ -1,4 +1,4 @@
-"""Templates into replies."""
+"""Render the app's templates as replies."""
 
 import math
 import shlex
@@ -52,7 +52,7 @@ def _templates() -> Environment:
 
 
 def _moment(moment: datetime | str) -> str:
-    """In this computer's time zone, which on a loopback address is the reader's."""
+    """Write a time in this computer's zone, which on a loopback address is the reader's."""
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 

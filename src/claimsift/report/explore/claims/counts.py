@@ -48,7 +48,7 @@ def count_claims(dataset: Dataset, labels: Labels, seed: int = 0) -> ClaimsProfi
     providers = labels.attach(roster.collect(engine="streaming")).with_columns(IS_CASE, LABEL_NAME)
 
     count = partial(_count, dataset, providers.select("provider_id", "is_case"), last_day)
-    totals = add_up(workers.each(count, dataset.parts(None, by="patient_id"), "Counting claims"))
+    totals = add_up(workers.map_parts(count, dataset.parts(None, by="patient_id"), "Counting claims"))
     sums = totals.pop("provider_sums").rename({"key": "provider_id"}).drop("is_case")
     providers = providers.join(sums, on="provider_id").sort("provider_id")
     verdicts = (
