@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from claimsift.core.errors import InputError
 
 LabelRules = Literal["default", "neural", "rarity"]
+RankedBy = Literal["biller", "rendering", "tax-id"]
 
 
 class Options(TypedDict, total=False):
@@ -28,6 +29,8 @@ class Options(TypedDict, total=False):
     since: str | date | None
     until: str | date | None
     cases: str | Path | Sequence[str | Path] | None
+    by: str | None
+    rules: str | Path | None
 
 
 class Settings(BaseModel):
@@ -55,6 +58,10 @@ class Settings(BaseModel):
     #: The first and last start date of the claims to use.
     since: date | None = None
     until: date | None = None
+    #: Who is ranked in claims. By default it is billers or, in `score`, those whom the model ranked.
+    by: RankedBy | None = None
+    #: A TOML file of the user's own rules, and of changes to the built-in ones.
+    rules: Path | None = None
 
     @field_validator("cases", mode="before")
     @classmethod

@@ -74,6 +74,7 @@ CLAIMS: Columns = {
     **_all(pl.String, "provider_npi", "provider_name", "specialty", "provider_state"),
     "setting": pl.String,  # one of SETTINGS
     **_all(pl.String, "bill_type", "tax_id"),
+    "biller_id": pl.String,  # Who was paid, where `provider_id` is a clinician or a tax id.
     **_all(pl.Date, "start_date", "end_date", "admission_date", "discharge_date"),
     **_all(pl.Float64, "paid", "charged", "deductible"),
     **_all(pl.String, "attending_physician", "operating_physician", "other_physician"),
@@ -84,15 +85,35 @@ CLAIMS: Columns = {
     "source_line": pl.Int64,
 }
 
-#: One row for each billed service on a claim.
+#: One row for each service on a claim, as it was finally paid. A value that is null may be on its claim.
 CLAIM_LINES: Columns = {
     **_all(pl.String, "claim_id", "provider_id", "patient_id"),
-    "service_date": pl.Date,
+    "line_number": pl.Int64,  # The file's own where that tells the claim's lines apart, or else its place.
+    **_all(pl.Date, "service_date", "service_end_date", "paid_date"),
     "code": pl.String,  # HCPCS or CPT
     "modifiers": pl.List(pl.String),
     **_all(pl.Float64, "units", "paid", "allowed"),
-    **_all(pl.String, "physician", "place_of_service", "revenue_code"),
+    "physician": pl.String,  # The rendering clinician.
+    **_all(pl.String, "referring_physician", "place_of_service", "revenue_code"),
+    "source_file": pl.String,
+    "source_line": pl.Int64,
 }
+
+#: One row for each line that was denied. It is no dollars and no work.
+DENIED_LINES: Columns = {**_all(pl.String, "provider_id", "patient_id", "code"), "start_date": pl.Date}
+
+#: One row for each drug fill, net of reversals. No two share a `claim_id`.
+PRESCRIPTIONS: Columns = {
+    **_all(pl.String, "claim_id", "patient_id", "pharmacy_id", "prescriber_id"),
+    "fill_date": pl.Date,
+    **_all(pl.String, "drug_code", "drug_name"),
+    **_all(pl.Float64, "quantity", "days_supply", "paid"),
+    "source_file": pl.String,
+    "source_line": pl.Int64,
+}
+
+#: One row for each span of a patient's cover. Both ends are covered, and a null end is open.
+COVERAGE: Columns = {"patient_id": pl.String, **_all(pl.Date, "covered_from", "covered_until")}
 
 #: One row for each patient.
 PATIENTS: Columns = {
@@ -141,19 +162,45 @@ CODE_PAIRS: Columns = {
     **_all(pl.String, "code", "component_code"),
     **_all(pl.Date, "start_date", "end_date"),
     "modifier_allowed": pl.Boolean,
+    "applies_to": pl.String,  # practitioner or hospital; null where the file does not say
 }
+
+#: One row for each of NCCI's medically unlikely edits (MUE): the most units of a code for one patient.
+UNIT_LIMITS: Columns = {
+    "code": pl.String,
+    "applies_to": pl.String,  # practitioner, hospital or equipment
+    "most_units": pl.Float64,
+    "is_per_day": pl.Boolean,  # Otherwise the limit is for each line.
+    "start_date": pl.Date,  # The day on which its file took effect, where the file's name gives one.
+}
+
+#: One row for each add-on code and a primary code that it may be billed with. A null primary means any.
+ADD_ON_CODES: Columns = {
+    **_all(pl.String, "code", "primary_code"),
+    "edit_type": pl.Int8,  # 1: only these primaries; 2: no list; 3: these and some others
+    **_all(pl.Date, "start_date", "end_date"),
+}
+
+#: One row for each procedure whose fee covers the visits of the next 0, 10 or 90 days.
+GLOBAL_PERIODS: Columns = {"code": pl.String, "days": pl.Int16}
 
 TABLES: dict[str, Columns] = {
     **{program.lines: LINES for program in PROGRAMS.values()},
     **{program.totals: TOTALS for program in PROGRAMS.values()},
     "claims": CLAIMS,
     "claim_lines": CLAIM_LINES,
+    "denied_lines": DENIED_LINES,
+    "prescriptions": PRESCRIPTIONS,
     "patients": PATIENTS,
+    "coverage": COVERAGE,
     "labels": LABELS,
     "exclusions": EXCLUSIONS,
     "revocations": REVOCATIONS,
     "registry": REGISTRY,
     "code_pairs": CODE_PAIRS,
+    "unit_limits": UNIT_LIMITS,
+    "add_on_codes": ADD_ON_CODES,
+    "global_periods": GLOBAL_PERIODS,
 }
 
 #: How a message names a table that the input lacks.

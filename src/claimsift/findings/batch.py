@@ -32,7 +32,7 @@ class Batch:
     @cached_property
     def lines(self) -> pl.DataFrame:
         """The billed services that have a code."""
-        return self.scan("claim_lines").drop("physician").drop_nulls("code").collect()
+        return self.scan("claim_lines").drop("physician", "line_number").drop_nulls("code").collect()
 
     @cached_property
     def claims(self) -> pl.DataFrame:
