@@ -45,4 +45,5 @@ def _completed(name, rows, frames):
         claims = _completed("claims", frames["claims"], frames)
         starts = claims.group_by("claim_id").agg(pl.col("start_date").min())
         rows = rows.join(starts, on="claim_id", how="left", maintain_order="left")
+        defaults = {"line_number": pl.int_range(1, pl.len() + 1).over("claim_id")}
     return rows.with_columns(**{column: value for column, value in defaults.items() if column not in rows})

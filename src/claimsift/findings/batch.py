@@ -6,14 +6,31 @@ from functools import cached_property
 
 import polars as pl
 
-from claimsift.core.tables import CONDITIONS
+from claimsift.core.tables import CLAIM_LINES, CONDITIONS
 from claimsift.sources import Dataset, Part
 
 IS_INPATIENT = pl.col("setting") == "inpatient"
 CLAIM = ["provider_id", "claim_id"]
+LINE = [*CLAIM, "line_number"]
+#: One provider's care of one patient on one day, in claims and in lines.
 VISIT = ["provider_id", "patient_id", "start_date"]
+PATIENT_DAY = ["provider_id", "patient_id", "service_date"]
 #: The setting of claims that state none.
 ANY_SETTING = "any"
+_FROM_THE_CLAIM = (
+    "setting",
+    "specialty",
+    "peer_group",
+    "tax_id",
+    "provider_npi",
+    "provider_state",
+    "biller_id",
+)
+
+
+def has_modifier(pattern: str) -> pl.Expr:
+    """Whether any of a line's modifiers matches this regular expression as a whole."""
+    return pl.col("modifier_text").str.contains(rf"\b(?:{pattern})\b")
 
 
 @dataclass(frozen=True)
@@ -22,21 +39,18 @@ class Batch:
 
     dataset: Dataset
     part: Part
+    #: As in `Scope`.
+    groups: pl.DataFrame
     providers: Sequence[str] | None = None
 
     def scan(self, table: str) -> pl.LazyFrame:
-        """Its rows of a canonical table."""
+        """Its rows of a canonical table that has a `provider_id`."""
         rows = self.dataset.scan(table, self.part)
         return rows if self.providers is None else rows.filter(pl.col("provider_id").is_in(self.providers))
 
     @cached_property
-    def lines(self) -> pl.DataFrame:
-        """The billed services that have a code."""
-        return self.scan("claim_lines").drop("physician", "line_number").drop_nulls("code").collect()
-
-    @cached_property
     def claims(self) -> pl.DataFrame:
-        """Each claim with its patient's facts."""
+        """Each claim with its patient's facts and its provider's `peer_group`."""
         diagnoses, procedures = pl.col("diagnoses"), pl.col("procedures")
         conditions = pl.sum_horizontal(CONDITIONS)
         patients = self.dataset.scan("patients", self.part).select(
@@ -47,22 +61,81 @@ class Batch:
             # Renal failure brings more care than any number of other conditions.
             sickness=pl.when("renal_failure").then(9).otherwise((conditions // 2).clip(0, 4)).cast(pl.Int8),
         )
+        line_counts = self.scan("claim_lines").drop_nulls("code").group_by(CLAIM).len("line_count")
         return (
             self.scan("claims")
-            .join(self.lines.lazy().group_by(CLAIM).len("line_count"), on=CLAIM, how="left")
+            .join(line_counts, on=CLAIM, how="left")
             .select(
                 *CLAIM,
                 *("patient_id", "start_date", "end_date", "admission_date", "discharge_date", "paid"),
-                *("attending_physician", "provider_state", "line_count"),
+                *("attending_physician", "referring_physician", "provider_state", "provider_npi", "tax_id"),
+                *("line_count", "source_file", "source_line"),
+                biller_id=pl.coalesce("biller_id", "provider_id"),
                 setting=pl.col("setting").fill_null(ANY_SETTING),
                 specialty=pl.col("specialty").fill_null(""),
+                main_diagnosis=diagnoses.list.first(),
                 # The first three characters of an ICD code are its category.
                 diagnosis=diagnoses.list.first().str.slice(0, 3).fill_null(""),
                 has_procedure=procedures.list.len().fill_null(0) > 0,
                 code_count=diagnoses.list.len().fill_null(0) + procedures.list.len().fill_null(0),
             )
             .join(patients, on="patient_id", how="left")
+            .join(self.groups.lazy(), on="provider_id", how="left")
             .with_columns(pl.col("sickness").fill_null(0), pl.col("place").fill_null(""))
+            .collect()
+        )
+
+    @cached_property
+    def lines(self) -> pl.DataFrame:
+        """The lines that have a code, each completed from its claim.
+
+        `days` is how many days the line covers: more than one for a span, or for an undated line of a claim
+        over several days. `modifier_text` is the sorted modifiers, with spaces between them.
+        """
+        return self._completed(self.scan("claim_lines").drop_nulls("code"), self.claims)
+
+    def lines_of(self, claims: pl.DataFrame) -> pl.DataFrame:
+        """The lines of these claims, with any further columns of `claims`. Their dollars are the claims'.
+
+        Dollars that no coded line holds get a row of their own, with no line number.
+        """
+        paid, of_claim = pl.col("paid"), pl.col("claim_paid")
+        whole = self.claims.join(claims, on=CLAIM, how="semi")
+        lines = self.lines.join(whole.select(*CLAIM, claim_paid="paid"), on=CLAIM)
+        # Lines that add up to more than their claim cannot say which of them was paid.
+        lines = lines.with_columns(paid=pl.when(paid.sum().over(CLAIM) < of_claim + 0.005).then(paid))
+        rest = (
+            whole.join(lines.group_by(CLAIM).agg(in_lines=paid.sum()), on=CLAIM, how="left")
+            .select(*CLAIM, "patient_id", "in_lines", paid=(paid - pl.col("in_lines").fill_null(0)).round(2))
+            .filter(pl.col("in_lines").is_null() | (paid > 0))
+        )
+        rest = pl.concat([pl.DataFrame(schema=CLAIM_LINES), rest.drop("in_lines")], how="diagonal")
+        rows = pl.concat([lines.drop("claim_paid"), self._completed(rest.lazy(), whole)])
+        return rows.join(claims.select(*CLAIM, pl.exclude(rows.columns)), on=CLAIM)
+
+    def _completed(self, lines: pl.LazyFrame, claims: pl.DataFrame) -> pl.DataFrame:
+        shared = ("referring_physician", "source_file", "source_line")
+        of_claim = claims.lazy().select(
+            *CLAIM,
+            *_FROM_THE_CLAIM,
+            *shared,
+            "start_date",
+            "end_date",
+            "attending_physician",
+            "main_diagnosis",
+        )
+        day = pl.coalesce("service_date", "start_date")
+        last_day = pl.when(pl.col("service_date").is_null()).then("end_date").otherwise("service_end_date")
+        return (
+            lines.join(of_claim, on=CLAIM, suffix=" of claim")
+            .with_columns(
+                *(pl.coalesce(name, f"{name} of claim") for name in shared),
+                service_date=day,
+                days=((last_day - day).dt.total_days() + 1).fill_null(1).clip(lower_bound=1),
+                physician=pl.coalesce("physician", "attending_physician"),
+                modifier_text=_joined("modifiers"),
+            )
+            .drop("^.* of claim$", "start_date", "end_date", "attending_physician")
             .collect()
         )
 
@@ -70,7 +143,7 @@ class Batch:
     def paid_claims(self) -> pl.DataFrame:
         """The claims that paid something, with a `coding` that is equal where they bill the same codes."""
         # A sum of hashes does not depend on the order of the lines.
-        service = pl.concat_str("code", "units", _joined("modifiers"), separator="|", ignore_nulls=True)
+        service = pl.concat_str("code", "units", "modifier_text", separator="|", ignore_nulls=True)
         services = self.lines.lazy().with_columns(services=service.hash() // 2**20)
         codings = (
             self.scan("claims")

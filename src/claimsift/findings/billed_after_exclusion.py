@@ -9,7 +9,7 @@ import polars as pl
 
 from claimsift.findings.batch import Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
-from claimsift.findings.table import STRONGEST, Row, counted, with_details
+from claimsift.findings.table import STRONGEST, Row, cite, counted, whole_program, with_details
 
 #: One claim during an exclusion is already a lead, and each further one adds to it.
 _BASE_STRENGTH = 10
@@ -40,11 +40,9 @@ def _search_claims(scope: Scope) -> Search:
             pl.col("last_day").last(),
             claims=pl.len(),
             strength=_BASE_STRENGTH + pl.len(),
-            items="item",
-            amounts="paid",
         )
     )
-    return with_details(rows, _describe_claims)
+    return with_details(rows, _describe_claims, cite(claims.rename({"item": "claim_id"}), pl.col("paid")))
 
 
 def _search_year(scope: Scope) -> Search:
@@ -55,11 +53,13 @@ def _search_year(scope: Scope) -> Search:
         .agg(
             pl.col("start", "end", "rule", "first_day").first(),
             pl.col("title").str.join(", "),
-            items="item",
-            amounts="paid",
         )
     )
-    return with_details(rows.with_columns(strength=STRONGEST), _describe_year)
+    return with_details(
+        rows.with_columns(strength=STRONGEST),
+        _describe_year,
+        whole_program(billing, pl.col("item"), pl.col("paid")),
+    )
 
 
 def _exclusions(scope: Scope) -> pl.DataFrame:
@@ -119,11 +119,11 @@ def _while_excluded(billing: pl.DataFrame, exclusions: pl.DataFrame) -> pl.DataF
 def _describe_claims(row: Row) -> str:
     first, last = row["first_day"], row["last_day"]
     days = first if first == last else f"{first} to {last}"
-    return f"{counted(row['claims'], 'claim')} (${row['amount']:,.0f}) dated {days}, while {_span(row)}."
+    return f"{counted(row['claims'], 'claim')} dated {days}, while {_span(row)}."
 
 
 def _describe_year(row: Row) -> str:
-    return f"${row['amount']:,.0f} paid in {row['first_day'].year} ({row['title']}), while {_span(row)}."
+    return f"Paid in {row['first_day'].year} ({row['title']}), while {_span(row)}."
 
 
 def _span(row: Row) -> str:

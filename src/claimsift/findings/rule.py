@@ -4,8 +4,8 @@ A rule's search is a generator. It yields a `Scan` whenever it needs to read the
 rows that the scan's functions made. That lets all the rules share each pass over the data:
 
     def _search(self, scope: Scope) -> Search:
-        (totals,) = yield Scan([self._add_up])
-        return with_details(totals.filter(...), self._describe)
+        totals, lines = yield Scan([self._add_up, self._pick_lines])
+        return with_details(totals.filter(...), self._describe, cite(lines, pl.col("paid")))
 """
 
 from abc import ABC, abstractmethod
@@ -17,6 +17,7 @@ import polars as pl
 
 from claimsift.core.norms import Norms
 from claimsift.findings.batch import Batch
+from claimsift.findings.table import Results
 from claimsift.sources import Dataset
 from claimsift.sources.cache.store import By
 
@@ -31,6 +32,10 @@ class Scope:
     norms: Norms
     #: As in `Labels.exclusions`.
     exclusions: pl.DataFrame
+    #: For claims, each provider's `peer_group`. It is null for a provider with no peers, who has no pattern.
+    groups: pl.DataFrame
+    #: How many times as long these claims are as those that the norms were fitted on.
+    length: float
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,7 @@ class Scan:
     providers: Collection[str] | None = None
 
 
-#: It returns the columns of `table.RESULTS`, with one row for each provider that it lists.
-Search = Generator[Scan, list[pl.DataFrame], pl.DataFrame]
+Search = Generator[Scan, list[pl.DataFrame], Results]
 
 
 class NotApplicableError(Exception):
@@ -74,7 +78,7 @@ class Rule(ABC):
     is_fact: ClassVar[bool]
     #: The usual honest explanations, which an investigator should rule out.
     innocent: ClassVar[str]
-    #: The canonical columns that show it: of claims and their patients, or of a public file.
+    #: The canonical columns that show it: of lines, claims or patients, or of a public file.
     proof: ClassVar[tuple[str, ...]]
 
     @abstractmethod

@@ -10,31 +10,40 @@ import polars as pl
 from claimsift.core import workers
 from claimsift.core.norms import Norms
 from claimsift.core.tables import TABLE_TITLES
+from claimsift.features.claims.months import length_against_norms
+from claimsift.features.peers.groups import assign_peer_groups
 from claimsift.findings.batch import Batch
 from claimsift.findings.catalog import RULES
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
-from claimsift.findings.table import Findings, merge_results
+from claimsift.findings.table import Findings, Results, merge_results
 from claimsift.sources import Dataset
 
 
 def find(
-    dataset: Dataset, exclusions: pl.DataFrame, norms: Norms, rules: Iterable[Rule] = RULES.values()
+    dataset: Dataset,
+    exclusions: pl.DataFrame,
+    norms: Norms,
+    rules: Iterable[Rule] = RULES.values(),
+    groups: pl.DataFrame | None = None,
 ) -> Findings:
     """Run every rule that the dataset has the columns for, on each period alone.
 
     `exclusions` is `Labels.exclusions`. Peer figures go through `norms`, so saved ones are not refitted.
+    `groups` saves the work of `assign_peer_groups`, where that has been done.
     """
     tests = [(rule.kind, test) for rule in rules for test in _tests_for(dataset, rule)]
     results, ran = [], set()
+    groups = assign_peer_groups(dataset, norms) if groups is None else groups
+    length = length_against_norms(dataset, norms)
     obstacles: dict[str, dict[str, None]] = defaultdict(dict)
     for period in dataset.periods:
-        scope = Scope(dataset, period, norms, exclusions)
+        scope = Scope(dataset, period, norms, exclusions, groups, length)
         kinds = {_search(test, scope): kind for kind, test in tests}
         for search, outcome in _run_together(scope, list(kinds)):
             if isinstance(outcome, NotApplicableError):
                 obstacles[kinds[search]][str(outcome)] = None
             else:
-                results.append(outcome.with_columns(period=period, kind=pl.lit(kinds[search])))
+                results.append((period, kinds[search], outcome))
                 ran.add(kinds[search])
     off = {kind: ", or ".join(why).replace("or needs", "or") for kind, why in obstacles.items()}
     return merge_results(results, {kind: why for kind, why in off.items() if kind not in ran})
@@ -62,7 +71,7 @@ def _search(test: Test, scope: Scope) -> Search:
 
 def _run_together(
     scope: Scope, searches: list[Search]
-) -> Iterator[tuple[Search, pl.DataFrame | NotApplicableError]]:
+) -> Iterator[tuple[Search, Results | NotApplicableError]]:
     """Take the searches forward a scan at a time, and yield each one's outcome as it ends."""
     waiting: dict[Search, Scan] = {}
     answers: dict[Search, list[pl.DataFrame]] = {search: [] for search in searches}
@@ -91,7 +100,8 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
     providers = sorted({provider for scan in scans for provider in scan.providers or ()})
     parts = scope.dataset.parts(scope.period, by=scans[0].by)
     batches = [
-        Batch(scope.dataset, part, None if scans[0].providers is None else providers) for part in parts
+        Batch(scope.dataset, part, scope.groups, None if scans[0].providers is None else providers)
+        for part in parts
     ]
     functions = list(dict.fromkeys(function for scan in scans for function in scan.functions))
     stage = f"Checking {scope.period or 'claims'} against the rules"

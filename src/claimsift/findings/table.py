@@ -1,57 +1,114 @@
-"""The results of the rules' tests, and how they are merged into one table of findings."""
+"""The results of the rules' tests, and how they are merged into findings and their evidence."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from claimsift.core.tables import Columns
 
 Row = dict[str, Any]
-
-#: What a test returns, with one row for each provider. `items` name what was paid (claims, or a public
-#: program), and `amounts` say how much of each is in question.
-RESULTS: Columns = {
+#: What a test says of a provider. A provider may have several rows, such as one for each code.
+STATEMENTS: Columns = {
     "provider_id": pl.String,
+    "role": pl.String,  # biller, referrer, prescriber or pharmacy
     "strength": pl.Float64,
     "detail": pl.String,
-    "items": pl.List(pl.String),
-    "amounts": pl.List(pl.Float64),
 }
-NO_RESULTS = pl.DataFrame(schema=RESULTS)
+#: A line or a drug fill that proves a finding on `provider_id`. A fill's biller is its pharmacy, its
+#: physician the prescriber, and its units the quantity.
+EVIDENCE: Columns = {
+    **dict.fromkeys(("provider_id", "claim_id"), pl.String),
+    "line_number": pl.Int64,
+    **dict.fromkeys(("biller_id", "patient_id"), pl.String),
+    "service_date": pl.Date,
+    **dict.fromkeys(("code", "drug_name"), pl.String),
+    "modifiers": pl.List(pl.String),
+    **dict.fromkeys(("units", "days_supply"), pl.Float64),
+    **dict.fromkeys(("physician", "referring_physician", "place_of_service"), pl.String),
+    "paid": pl.Float64,
+    "amount": pl.Float64,  # The part of `paid` that is in question. It is null for a line shown as context.
+    "note": pl.String,  # Why the line is here, in a few words.
+    "together": pl.String,  # Lines that share this are shown side by side, as a duplicate and its original.
+    "source_file": pl.String,
+    "source_line": pl.Int64,
+}
 STRONGEST = 30.0
 #: A pattern is listed from this strength, which about one honest provider in 200 reaches.
 LISTED = 2.3
-
-_LONGEST_DETAIL = 220
+#: From this strength, a finding puts its provider ahead of all that have none.
+STRONG = 4.0
+_LONGEST_DETAIL = 330
 _FINDING = ["provider_id", "period", "kind"]
+_PAYMENT = ["biller_id", "claim_id", "line_number"]
+_AMOUNT = pl.col("amount")
+
+
+class Results(NamedTuple):
+    """What a test returns."""
+
+    statements: pl.DataFrame
+    evidence: pl.DataFrame
+
+
+NO_RESULTS = Results(pl.DataFrame(schema=STATEMENTS), pl.DataFrame(schema=EVIDENCE))
 
 
 @dataclass(frozen=True)
 class Findings:
     """What the rules found."""
 
-    #: provider_id, period, kind, claim_ids, amount, detail, strength: a row a provider, period and kind.
+    #: provider_id, period, kind, claim_ids, amount, detail, strength, role. One row a provider and kind.
     table: pl.DataFrame
+    #: `kind` and `EVIDENCE`, in the order in which to show them. Public files have none.
+    evidence: pl.DataFrame
     #: provider_id, period, amount: the dollars of findings with some strength, each counted once.
     dollars: pl.DataFrame
     #: The rules that could not run, and why.
     off: dict[str, str]
 
 
-def with_details(rows: pl.DataFrame, describe: Callable[[Row], str]) -> pl.DataFrame:
-    """Complete `RESULTS` with the sentence that `describe` makes of each row and its total `amount`."""
-    figures = rows.with_columns(amount=pl.col("amounts").list.sum()).drop("items", "amounts")
-    details = pl.Series([describe(row) for row in figures.iter_rows(named=True)], dtype=pl.String)
-    strength = pl.col("strength").clip(0, STRONGEST).round(2)
-    worded = rows.with_columns(strength, detail=details)
-    return worded.select(pl.col(name).cast(dtype) for name, dtype in RESULTS.items())
+def cite(
+    lines: pl.DataFrame,
+    amount: pl.Expr | None,
+    note: pl.Expr | str | None = None,
+    together: pl.Expr | None = None,
+    keep: Iterable[str] = (),
+) -> pl.DataFrame:
+    """Make `EVIDENCE` of some lines, with any columns to `keep`. With no `amount` they are only context."""
+    lines = lines.with_columns(
+        amount=None if amount is None else amount.fill_nan(0).fill_null(0).clip(lower_bound=0),
+        note=pl.lit(note) if isinstance(note, str) else note,
+        together=together,
+    )
+    absent = {name: None for name in EVIDENCE if name not in lines.columns}
+    return lines.with_columns(**absent).select(*EVIDENCE, *keep).cast(pl.Schema(EVIDENCE))
 
 
-def whole_program(program: str, amount: pl.Expr) -> dict[str, pl.Expr]:
-    """The items and amounts of a finding in a public file, which has no claims to point to."""
-    return {"items": pl.concat_list(pl.lit(program)), "amounts": pl.concat_list(amount)}
+def with_details(
+    rows: pl.DataFrame, describe: Callable[[Row], str], evidence: pl.DataFrame, role: str = "biller"
+) -> Results:
+    """Word rows of provider_id and strength, and keep their providers' evidence.
+
+    A sentence gives no total: the finding's amount is added up from its evidence, and stated once.
+    """
+    details = pl.Series([describe(row) for row in rows.iter_rows(named=True)], dtype=pl.String)
+    strength = pl.col("strength").cast(pl.Float64).clip(0, STRONGEST).round(2)
+    statements = rows.select("provider_id", strength).with_columns(role=pl.lit(role), detail=details)
+    return Results(
+        statements[list(STATEMENTS)], evidence.join(rows, on="provider_id", how="semi")[list(EVIDENCE)]
+    )
+
+
+def combined(*results: Results) -> Results:
+    """Several results as one."""
+    return Results(*(pl.concat(tables) for tables in zip(NO_RESULTS, *results, strict=True)))
+
+
+def whole_program(rows: pl.DataFrame, program: str | pl.Expr, amount: pl.Expr) -> pl.DataFrame:
+    """The evidence of a finding in a public file. It has no claims, so a program stands for one."""
+    return cite(rows.with_columns(claim_id=pl.lit(program) if isinstance(program, str) else program), amount)
 
 
 def counted(number: float, noun: str) -> str:
@@ -59,40 +116,69 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
-def merge_results(frames: Iterable[pl.DataFrame], off: dict[str, str]) -> Findings:
-    """Merge the tests of each kind. The strongest is worded first, and each item's dollars count once."""
-    schema = pl.Schema(RESULTS | {"period": pl.Int16, "kind": pl.String})
-    found = pl.concat([pl.DataFrame(schema=schema), *(frame.cast(schema) for frame in frames)])
-    items = found.drop("detail").explode("items", "amounts").drop_nulls("items")
+def merge_results(results: Iterable[tuple[int | None, str, Results]], off: dict[str, str]) -> Findings:
+    """Merge the tests of each period and kind. A line counts once, at its largest amount."""
+    labelled = [
+        Results(*(table.with_columns(period=pl.lit(period, pl.Int16), kind=pl.lit(kind)) for table in own))
+        for period, kind, own in [(None, "", NO_RESULTS), *results]
+    ]
+    statements, evidence = (pl.concat(tables) for tables in zip(*labelled, strict=True))
+    strengths = statements.group_by(_FINDING).agg(pl.max("strength"))
     evidence = (
-        _largest_amounts(items, _FINDING)
+        evidence.with_columns(_AMOUNT.round(2))
+        .sort("amount", "note", "together", nulls_last=True, descending=True)
+        .unique([*_FINDING, *_PAYMENT], keep="first")
+    )
+    totals = (
+        evidence.drop_nulls("amount")
         .group_by(_FINDING)
         .agg(
-            claim_ids=pl.col("items").filter(pl.col("period").is_null()).sort(),  # only claims have no year
-            amount=pl.col("amounts").sum().round(2),
+            claim_ids=pl.col("claim_id").filter(pl.col("period").is_null()).unique().sort(),
+            amount=_AMOUNT.sum().round(2),
         )
     )
-    details = pl.col("detail").sort_by("strength", "detail", descending=True)
-    fits = (details.str.len_chars() + 1).cum_sum() <= _LONGEST_DETAIL
     table = (
-        found.group_by(_FINDING)
-        .agg(
-            detail=details.filter(fits | (pl.int_range(pl.len()) == 0)).str.join(" "),
-            strength=pl.col("strength").max(),
-        )
-        .join(evidence, on=_FINDING, nulls_equal=True)
-        .select(*_FINDING, "claim_ids", "amount", "detail", "strength")
-        .sort("strength", "amount", *_FINDING, descending=[True, True, False, False, False])
+        _sentences(statements)
+        .join(totals, on=_FINDING, how="left", nulls_equal=True)
+        .with_columns(_AMOUNT.fill_null(0))
     )
+    dollars = pl.Series(
+        [f" ${amount:,.2f} in question." * (amount > 0) for amount in table["amount"]], dtype=pl.String
+    )
+    table = table.select(*_FINDING, "claim_ids", "amount", pl.col("detail") + dollars, "strength", "role")
     who = ["provider_id", "period"]
-    dollars = (
-        _largest_amounts(items.filter(pl.col("strength") > 0), who)
-        .group_by(who)
-        .agg(amount=pl.col("amounts").sum().round(2))
-        .sort(who)
+    standing_out = evidence.join(
+        strengths.filter(pl.col("strength") > 0), on=_FINDING, how="semi", nulls_equal=True
     )
-    return Findings(table, dollars, off)
+    once = standing_out.group_by(*who, *_PAYMENT).agg(_AMOUNT.max())
+    return Findings(
+        table.sort("strength", "amount", *_FINDING, descending=[True, True, False, False, False]),
+        _in_order(evidence.filter(pl.col("period").is_null())),
+        once.group_by(who).agg(_AMOUNT.sum().round(2)).sort(who),
+        off,
+    )
 
 
-def _largest_amounts(items: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    return items.group_by(*keys, "items").agg(pl.col("amounts").max().clip(lower_bound=0))
+def _sentences(statements: pl.DataFrame) -> pl.DataFrame:
+    """Each finding's strength and role, and as many of its sentences as fit, the strongest first."""
+    detail = pl.col("detail")
+    fits = ((detail.str.len_chars() + 1).cum_sum() <= _LONGEST_DETAIL) | (pl.int_range(pl.len()) == 0)
+    return (
+        statements.sort("strength", "detail", descending=True)
+        .group_by(_FINDING)
+        .agg(pl.first("strength", "role"), detail.filter(fits).str.join(" "), more=(~fits).sum())
+        .with_columns(
+            detail
+            + pl.when(pl.col("more") > 0)
+            .then(pl.format(" And {} more like it.", "more"))
+            .otherwise(pl.lit(""))
+        )
+    )
+
+
+def _in_order(evidence: pl.DataFrame) -> pl.DataFrame:
+    """By date, but with lines that belong together side by side, and their context first."""
+    finding, together = ["provider_id", "kind"], pl.coalesce("together", "claim_id")
+    first_day = pl.col("service_date").min().over(*finding, together)
+    order = [*finding, first_day, together, _AMOUNT.is_not_null(), "service_date", *_PAYMENT]
+    return evidence.sort(order).select(*finding, pl.exclude(*finding, "period", "together"))

@@ -17,7 +17,7 @@ from claimsift.core import progress
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
 from claimsift.jobs.folder import MANIFEST, Draft
-from claimsift.jobs.results import DETAILS, MAPPING, REASONS, Results
+from claimsift.jobs.results import DETAILS, EVIDENCE, MAPPING, REASONS, Results
 from claimsift.leads.analysis import Analysis
 from claimsift.leads.lead_list import list_leads, score_table
 from claimsift.leads.metrics import describe_ranking
@@ -29,7 +29,7 @@ from claimsift.sources import Dataset
 
 Json = dict[str, Any]
 
-_FINDING_COLUMNS = ("provider_id", "kind", "claim_ids", "amount", "detail", "period", "strength")
+_FINDING_COLUMNS = ("provider_id", "kind", "claim_ids", "amount", "detail", "period", "strength", "role")
 _LIBRARIES = ("claimsift", "polars", "pyarrow", "numpy", "numba", "lightgbm")
 
 
@@ -55,6 +55,9 @@ def write_results(
     findings.write_parquet(folder / DETAILS / "findings.parquet")
     flat = findings.with_columns(pl.col("claim_ids").list.join(";"))
     write_csv(flat.select(_FINDING_COLUMNS), folder / "findings.csv")
+    evidence = analysis.findings.evidence
+    evidence.write_parquet(folder / EVIDENCE, row_group_size=16_384)
+    write_csv(evidence.with_columns(pl.col("modifiers").list.join(" ")), folder / "evidence.csv")
     write_json(metrics, folder / "metrics.json")
     write_json(manifest, folder / MANIFEST)
     write_rejected(dataset, folder)

@@ -17,6 +17,8 @@ DETAILS = "details"
 STAND_IN = f"{DETAILS}/model"
 #: Each lead's reasons, as records.
 REASONS = f"{DETAILS}/reasons.json"
+#: The lines behind each finding, sorted by provider.
+EVIDENCE = f"{DETAILS}/evidence.parquet"
 #: A copy of the mapping that the claims were read with.
 MAPPING = f"{DETAILS}/mapping.toml"
 
@@ -62,6 +64,11 @@ class Results:
     def findings(self) -> pl.DataFrame:
         """What the rules found, each with a list of claim ids."""
         return pl.read_parquet(self.folder / DETAILS / "findings.parquet", glob=False)
+
+    @cached_property
+    def evidence(self) -> pl.DataFrame:
+        """The lines that prove each finding in claims, each with the `amount` that is in question."""
+        return pl.read_parquet(self.folder / EVIDENCE, glob=False)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:

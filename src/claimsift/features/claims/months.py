@@ -15,14 +15,22 @@ NEW_FOR_MONTHS = 6
 #: A spike needs this many other months to stand out from.
 _MONTHS_TO_COMPARE = 3
 
+_FEWEST_CLAIMS, _SAME_LENGTH = 30, 1.15
 _month = col("start_date").dt.year().cast(pl.Int32) * 12 + col("start_date").dt.month()
 
 
 def length_against_norms(dataset: Dataset, norms: Norms) -> float:
-    """How many times as long a time these claims cover as did those that the norms were fitted on."""
+    """How many times as long a time these claims cover as did those that the norms were fitted on.
+
+    It is 1 for public files, for nearly equal lengths, and for too few claims to show a length.
+    """
+    if not dataset.is_claims:
+        return 1.0
     day = col("start_date").cast(pl.Int32)
-    span = dataset.scan("claims").select(days=day.quantile(0.99) - day.quantile(0.01) + 1).collect()
-    return float((span.item() or 1) / (norms.get("days_covered", None, lambda: span).item() or 1))
+    span = dataset.scan("claims").select(days=day.quantile(0.99) - day.quantile(0.01) + 1, claims=pl.len()).collect()
+    usual = norms.get("days_covered", None, lambda: span.select("days")).item()
+    ratio = float((span["days"].item() or 1) / (usual or 1))
+    return 1.0 if span["claims"].item() < _FEWEST_CLAIMS or max(ratio, 1 / ratio) < _SAME_LENGTH else ratio
 
 
 def month_facts(dataset: Dataset) -> pl.DataFrame:

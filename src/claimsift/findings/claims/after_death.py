@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.batch import Batch
+from claimsift.findings.batch import CLAIM, Batch
 from claimsift.findings.rule import Rule, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 
@@ -34,4 +34,6 @@ def _pick(batch: Batch) -> pl.DataFrame:
     is_exact = (pl.col("alive_until") == pl.col("death_date")).fill_null(True)
     died = pl.when(is_exact).then(pl.col("death_date").cast(pl.String))
     month = pl.col("alive_until").dt.to_string("%Y-%m")
-    return hits(late, pl.format("{} on {}, died {}", "claim_id", "start_date", died.otherwise(month)))
+    lines = batch.lines_of(late.select(*CLAIM, "start_date", died=died.otherwise(month)))
+    example = pl.format("{} on {}, died {}", "claim_id", "start_date", "died")
+    return hits(lines, example, note=pl.format("died {}", "died"))

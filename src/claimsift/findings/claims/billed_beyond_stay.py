@@ -31,4 +31,4 @@ def _pick(batch: Batch) -> pl.DataFrame:
     # Days before admission are left alone: Medicare has hospitals add them to the stay's claim.
     end, discharge = pl.col("end_date"), pl.col("discharge_date")
     late = batch.claims.filter(IS_INPATIENT & (end > discharge))
-    return hits(late, pl.format("{} runs to {}, discharged {}", "claim_id", end, discharge))
+    return hits(batch.lines_of(late), pl.format("{} runs to {}, discharged {}", "claim_id", end, discharge))

@@ -73,4 +73,4 @@ class DuplicateClaim(Rule):
 
 
 def _cited(copies: Callable[[Batch], pl.DataFrame], batch: Batch) -> pl.DataFrame:
-    return hits(copies(batch), _REPEATS)
+    return hits(batch.lines_of(copies(batch)), _REPEATS)

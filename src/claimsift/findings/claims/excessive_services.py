@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.features.claims.months import length_against_norms
 from claimsift.findings.batch import Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     PATIENT,
-    average_against_peers,
+    average_against_peers, comparable_claims,
 )
 
 #: Visits add up over time, so they compare only with norms that cover nearly as long.
@@ -34,7 +33,7 @@ class ExcessiveServices(Rule):
         yield Test(self._search)
 
     def _search(self, scope: Scope) -> Search:
-        if length_against_norms(scope.dataset, scope.norms) > _LONGEST_RATIO:
+        if scope.length > _LONGEST_RATIO:
             raise NotApplicableError(
                 "these claims cover a longer time than the model's, so visits do not compare"
             )
@@ -52,7 +51,8 @@ def _visits_a_patient(batch: Batch) -> pl.DataFrame:
     # One diagnosis of many would tell the number of visits, so patients are alike by their conditions alone.
     is_new_day = pl.struct(*PATIENT, "start_date").hash().is_first_distinct()
     return (
-        batch.claims.with_columns(value=is_new_day.cast(float))
+        comparable_claims(batch, has_lines=False)
+        .with_columns(value=is_new_day.cast(float))
         .group_by(PATIENT)
         .agg(pl.col("sickness").max(), pl.col("paid", "value").sum())
         .with_columns(diagnosis=pl.lit(""), has_procedure=False)

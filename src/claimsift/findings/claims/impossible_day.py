@@ -17,7 +17,7 @@ from claimsift.findings.statistics.peer_groups import (
     peer_groups,
     with_norm,
 )
-from claimsift.findings.table import Row, counted, with_details
+from claimsift.findings.table import Row, cite, counted, with_details
 
 # Claims carry no descriptions, so these are the minutes of the common timed codes, on the low side.
 _CODES_BY_MINUTES = {
@@ -88,10 +88,12 @@ class ImpossibleDay(Rule):
                 count=(2 * load).floor().sum(),
             )
         )
-        items = claims.unique(CLAIM).group_by("provider_id").agg(items="claim_id", amounts="paid")
+        items = claims.unique(CLAIM)
         tallies = sizes.join(worst, on="provider_id", how="left").with_columns(pl.col("count").fill_null(0))
-        rows = count_strengths(tallies, scope.norms, "findings_impossible_day").join(items, on="provider_id")
-        return with_details(rows, self._describe)
+        rows = count_strengths(tallies, scope.norms, "findings_impossible_day").join(
+            items, on="provider_id", how="semi"
+        )
+        return with_details(rows, self._describe, cite(items, pl.col("paid")))
 
     def _long_days(self, batch: Batch) -> pl.DataFrame:
         """A row for each provider's days worked and busiest day, then the claims of days over the limits."""
@@ -116,7 +118,7 @@ class ImpossibleDay(Rule):
         hours = f" and at least {row['hours']:.0f} hours" if row["hours"] > self.most_hours else ""
         peers = peers_sentence(row["expected"] * row["days"] / row["count"], "day")
         return (
-            f"{counted(row['days'], 'day')} (${row['amount']:,.0f}) beyond what one clinician can do: "
+            f"{counted(row['days'], 'day')} beyond what one clinician can do: "
             f"{row['clinician']} has {counted(row['patients'], 'patient')}{hours} on {row['day']}. {peers}"
         )
 

@@ -50,4 +50,4 @@ def _pick(batch: Batch) -> pl.DataFrame:
         .filter(pl.col("start_date") < pl.col("until"))
     )
     example = pl.format("{} on {}, while at {}", "claim_id", "start_date", "host")
-    return hits(visits, example, pl.col("patient_id"))
+    return hits(batch.lines_of(visits), example, pl.col("patient_id"))

@@ -41,4 +41,4 @@ def _pick(batch: Batch) -> pl.DataFrame:
     )
     stays = batch.stays.with_columns(other=other).drop_nulls("other").explode("claim_id", "paid")
     example = pl.format("{}, {} to {}, with a stay at {}", "claim_id", admitted, discharged, "other")
-    return hits(stays, example, patient)
+    return hits(batch.lines_of(stays), example, patient)

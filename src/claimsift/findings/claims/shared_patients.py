@@ -13,7 +13,7 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.averages import average_strengths
 from claimsift.findings.statistics.peer_groups import count_claims, peer_groups
-from claimsift.findings.table import LISTED, NO_RESULTS, Row, with_details
+from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite, with_details
 
 _FEWEST_TO_WEIGH = 5
 #: A patient seen by more says nothing about any two of them, and would cost the square of their number.
@@ -54,7 +54,10 @@ class SharedPatients(Rule):
         # A few patients added to both sides keep small counts from making large ratios.
         rows = (
             _closest_partners(seen, self.fewest_shared)
-            .join(peer_groups(counts), on="provider_id")
+            .join(
+                peer_groups(counts).join(scope.groups.drop_nulls(), on="provider_id", how="semi"),
+                on="provider_id",
+            )
             .with_columns(
                 value=((shared + 2) / (expected + 2)).log().fill_null(0), noise=1 / (shared.fill_null(0) + 2)
             )
@@ -73,11 +76,10 @@ class SharedPatients(Rule):
         if listed.is_empty():
             return NO_RESULTS
         providers = [*listed["provider_id"], *listed["partner_id"]]
-        (claims,) = yield Scan([partial(_shared_claims, listed)], by="patient_id", providers=providers)
+        (lines,) = yield Scan([partial(_shared_claims, listed)], by="patient_id", providers=providers)
         # The dollars are those of the shared patients, less the share that chance explains.
-        items = claims.group_by("provider_id").agg(items="claim_id", amounts="paid")
-        rows = listed.join(items, on="provider_id").with_columns(pl.col("amounts") * (1 - expected / shared))
-        return with_details(rows, _describe)
+        lines = lines.join(listed.select("provider_id", "expected", "shared"), on="provider_id")
+        return with_details(listed, _describe, cite(lines, pl.col("paid") * (1 - expected / shared)))
 
 
 def _links(physician: pl.Expr, batch: Batch) -> pl.DataFrame:
@@ -154,16 +156,16 @@ def _row_products(
 
 
 def _shared_claims(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """The listed parties' claims for the patients whom their partner saw too."""
+    """The listed parties' lines for the patients whom their partner saw too."""
     claims = batch.claims.select(
         "provider_id", "claim_id", "patient_id", "paid", physician="attending_physician"
     )
     claims = pl.concat([claims, claims.with_columns(physician=pl.lit(_WHOLE))])
     partner = ["partner_id", "partner_physician"]
-    return (
+    return batch.lines_of(
         claims.join(listed.select(*_PARTY, *partner), on=_PARTY)
         .join(claims, left_on=[*partner, "patient_id"], right_on=[*_PARTY, "patient_id"], how="semi")
-        .select("provider_id", "claim_id", "paid")
+        .select("provider_id", "claim_id")
     )
 
 
@@ -173,5 +175,5 @@ def _describe(row: Row) -> str:
         who, partner = f"Physician {row['physician']} shares", f"{row['partner_physician']} at {partner}"
     return (
         f"{who} {row['shared']:,} of {row['patients']:,} patients with {partner}; their sizes and "
-        f"where patients live explain {row['expected']:,.1f}: ${row['amount']:,.0f} beyond that."
+        f"where patients live explain {row['expected']:,.1f}."
     )

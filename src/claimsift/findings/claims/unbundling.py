@@ -55,22 +55,18 @@ def _split_visits(batch: Batch) -> pl.DataFrame:
         .with_columns(largest=pl.col("claim_id").first().over(visit))
         .filter(pl.col("largest") != pl.col("claim_id"))
     )
-    return hits(pieces, pl.format("{} beside {}", "claim_id", "largest"), pl.col("largest"))
+    return hits(batch.lines_of(pieces), pl.format("{} beside {}", "claim_id", "largest"), pl.col("largest"))
 
 
 def _bundled_codes(batch: Batch) -> pl.DataFrame:
     edits = batch.dataset.scan("code_pairs").collect()
     known = pl.concat([edits["code"], edits["component_code"]]).unique()
     is_excused = pl.col("modifiers").list.eval(pl.element().str.contains(_DISTINCT)).list.any()
-    lines = (
-        batch.lines.filter(pl.col("code").is_in(known.implode()))
-        .join(batch.claims.select(*CLAIM, "start_date"), on=CLAIM)
-        .select(
-            *CLAIM,
-            *("patient_id", "code", "paid"),
-            day=pl.coalesce("service_date", "start_date"),
-            is_excused=is_excused.fill_null(False),
-        )
+    lines = batch.lines.filter(pl.col("code").is_in(known.implode())).select(
+        *CLAIM,
+        *("patient_id", "code", "paid"),
+        day=pl.col("service_date"),
+        is_excused=is_excused.fill_null(False),
     )
     codes = lines.group_by(*_DAY, "code").agg(pl.col("is_excused").any())
     components = codes.rename({"code": "component_code", "is_excused": "component_is_excused"})

@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import polars as pl
-
-from claimsift.findings.batch import CLAIM, Batch
 from claimsift.findings.rule import Rule, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
-    LIKENESS,
     average_against_peers,
     claims_valued_by,
 )
-from claimsift.findings.visit_levels import IS_VISIT, PRICE
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,6 @@ class Upcoding(Rule):
 
     def tests(self) -> Iterator[Test]:
         yield Test(self._search_payments, ["diagnoses"])
-        yield Test(self._search_levels, ["claim_lines.code"])
 
     def _search_payments(self, scope: Scope) -> Search:
         return average_against_peers(
@@ -44,20 +38,3 @@ class Upcoding(Rule):
             "Paid ${average:,.0f} a claim on {cases}, against ${usual:,.0f} for like diagnoses and patients",
             least_ratio=self.least_payment_ratio,
         )
-
-    def _search_levels(self, scope: Scope) -> Search:
-        return average_against_peers(
-            scope,
-            "visit_level",
-            _visit_levels,
-            "Office visits on {cases} are coded at levels that pay {ratio:.2f} times those for like patients",
-            least_ratio=self.least_level_ratio,
-            least_spread=0.05,
-        )
-
-
-def _visit_levels(batch: Batch) -> pl.DataFrame:
-    visits = batch.lines.filter(IS_VISIT).group_by(CLAIM).agg(value=PRICE.max(), visit=pl.col("paid").max())
-    return batch.claims.join(visits, on=CLAIM).select(
-        *CLAIM, *LIKENESS, "value", paid=pl.coalesce("visit", "paid")
-    )

@@ -62,10 +62,11 @@ class ImplausibleHours(Rule):
             .filter(hours > bar)
             .with_columns(
                 strength=LISTED + _STRENGTH_A_DOUBLING * (hours / bar).log(2),
-                **whole_program(program.name, pl.col("paid") * (1 - bar / hours)),
             )
         )
-        return with_details(listed, _describe)
+        return with_details(
+            listed, _describe, whole_program(listed, program.name, pl.col("paid") * (1 - bar / hours))
+        )
 
     def _tally(self, program: Program, batch: Batch) -> pl.DataFrame:
         """Each individual's timed hours, and the code that takes most of them."""
@@ -117,7 +118,7 @@ def _describe(row: Row) -> str:
         else ""
     )
     return (
-        f"{row['hours']:,.0f} hours of timed services (${row['paid']:,.0f}), "
+        f"{row['hours']:,.0f} hours of timed services, "
         f"{row['hours'] / _WORKING_DAYS:.0f} each working day, led by {row['code']} "
         f"({row['services']:,.0f} at {row['minutes']:.0f} minutes){peers}."
     )

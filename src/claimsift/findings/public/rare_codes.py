@@ -54,12 +54,10 @@ class RareCodes(Rule):
         listed = (
             rows.filter(rare >= self.least_dollars, rare >= self.least_share_of_paid * pl.col("paid"))
             .join(scope.norms.get(f"findings_{program.name}_rare_codes", scope.period, fit), on="group")
-            .with_columns(
-                strength=-(_FRINGE * pl.col("fringe") / rare).log10(), **whole_program(program.name, rare)
-            )
+            .with_columns(strength=-(_FRINGE * pl.col("fringe") / rare).log10())
             .filter(pl.col("strength") >= LISTED)
         )
-        return with_details(listed, partial(_describe, program))
+        return with_details(listed, partial(_describe, program), whole_program(listed, program.name, rare))
 
     def _tally(self, program: Program, billers: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         """Each provider's dollars on rare codes, and the largest such code.
@@ -113,7 +111,7 @@ def _count_billers(program: Program, batch: Batch) -> pl.DataFrame:
 
 def _describe(program: Program, row: Row) -> str:
     return (
-        f"${row['rare']:,.0f} ({min(row['rare'] / row['paid'], 1):.0%} of {program.title} dollars) "
+        f"{min(row['rare'] / row['paid'], 1):.0%} of its {program.title} dollars are "
         f"on {program.code_noun} that almost no peer bills, led by {row['code']} "
         f"(${row['code_paid']:,.0f}), billed by {row['billers']:,} of {row['peers']:,} in {row['group']}."
     )

@@ -54,14 +54,13 @@ class VisitMix(Rule):
         )
         above = pl.col("paid") * (1 - pl.col("centre") / pl.col("value"))
         listed = (
-            average_strengths(rows, norms, "findings_visit_mix", year, least_spread=_LEAST_SPREAD, pool=False)
+            average_strengths(rows, norms, "findings_visit_mix", year, least_spread=_LEAST_SPREAD)
             # However unusual the mix, a few thousand dollars are no strong lead.
             .with_columns(strength=pl.min_horizontal("strength", above.clip(lower_bound=1).log10()))
             .filter(pl.col("strength") >= LISTED)
             .join(usual, on="group")
-            .with_columns(**whole_program(program.name, above))
         )
-        return with_details(listed, _describe)
+        return with_details(listed, _describe, whole_program(listed, program.name, above))
 
     def _tally(self, program: Program, batch: Batch) -> pl.DataFrame:
         """Each provider's visits by established patients. Those by new patients have a higher mix."""
@@ -87,5 +86,5 @@ def _describe(row: Row) -> str:
     return (
         f"{row['fifth'] / visits:.0%} of {visits:,.0f} office visits billed as 99215 and "
         f"{row['fourth'] / visits:.0%} as 99214; {row['peers']:,} peers in {row['group']} bill "
-        f"{row['usual_fifth']:.0%} and {row['usual_fourth']:.0%}. ${row['amount']:,.0f} above their mix."
+        f"{row['usual_fifth']:.0%} and {row['usual_fourth']:.0%}."
     )

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.norms import Norms
-from claimsift.findings.statistics.peer_groups import EVERYONE, FEWEST_PEERS, with_norm
+from claimsift.findings.statistics.peer_groups import FEWEST_PEERS
 
 # Honest providers have a longer tail than the normal curve's, so chances come from Student's t.
 _DEGREES = 12
@@ -18,22 +18,21 @@ def average_strengths(
     period: int | None = None,
     *,
     least_spread: float,
-    pool: bool = True,
 ) -> pl.DataFrame:
     """Add `centre`, `peers` and `strength` to rows of `group`, `value` and `noise`, its sampling variance.
 
-    Small groups are held against everyone, or without `pool` left out.
+    Small groups are left out.
     """
     from scipy.special import stdtr
 
-    compared = with_norm(rows, norms.get(name, period, lambda: _fit(rows, least_spread, pool)))
+    compared = rows.join(norms.get(name, period, lambda: _fit(rows, least_spread)), on="group")
     distance = (pl.col("value") - pl.col("centre")) / (pl.col("variance") + pl.col("noise")).sqrt()
     scores = compared.select(distance).to_series().to_numpy()
     strength = -np.log10(np.maximum(stdtr(_DEGREES, -scores), 1e-300))
     return compared.with_columns(strength=np.where(scores > 0, strength, 0.0))
 
 
-def _fit(rows: pl.DataFrame, least_spread: float, pool: bool) -> pl.DataFrame:
+def _fit(rows: pl.DataFrame, least_spread: float) -> pl.DataFrame:
     """The least variance between peers that puts nine in ten of them under the curve's 90th percentile.
 
     A quantile of the upper side follows skew, and offenders cannot move it while they are under a tenth.
@@ -44,9 +43,8 @@ def _fit(rows: pl.DataFrame, least_spread: float, pool: bool) -> pl.DataFrame:
     value, noise = pl.col("value"), pl.col("noise")
     needed = ((value - value.median()).clip(lower_bound=0) / float(stdtrit(_DEGREES, _UPPER))) ** 2 - noise
     variance = needed.filter(noise <= noise.median()).quantile(_UPPER, "lower")
-    groups = pl.concat([rows, rows.with_columns(group=pl.lit(EVERYONE))]) if pool else rows
     return (
-        groups.group_by("group")
+        rows.group_by("group")
         .agg(centre=value.median(), variance=variance.clip(lower_bound=least_spread**2), peers=pl.len())
         .filter(pl.col("peers") >= FEWEST_PEERS)
         .sort("group")

@@ -9,10 +9,12 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import ANY_SETTING, CLAIM, Batch
+from claimsift.findings.batch import ANY_SETTING, CLAIM, IS_INPATIENT, Batch
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.statistics.averages import average_strengths
-from claimsift.findings.table import LISTED, NO_RESULTS, Row, counted, with_details
+from claimsift.findings.statistics.claim_counts import main_codes
+from claimsift.findings.statistics.peer_groups import LIKE_PROVIDERS
+from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite, counted, with_details
 
 #: What makes cases alike, most telling first. A case is compared within its finest large cell.
 LIKENESS = ["setting", "specialty", "diagnosis", "has_procedure", "sickness"]
@@ -22,7 +24,6 @@ _CELLS = (
     LIKENESS[:3],
     [*LIKENESS[:2], *LIKENESS[3:]],
     LIKENESS[:2],
-    ["setting"],
 )
 _SMALLEST_CELL = 30
 _FEWEST_CASES = 10
@@ -37,9 +38,20 @@ PATIENT = ["provider_id", "setting", "specialty", "patient_id"]
 Cases = Callable[[Batch], pl.DataFrame]
 
 
+def comparable_claims(batch: Batch, *, has_lines: bool) -> pl.DataFrame:
+    """The claims of providers with peers: those with coded lines, or else stays and those without.
+
+    Where lines say what was paid for, a claim's total or a patient's number of visits adds nothing.
+    """
+    is_coded = pl.col("line_count").is_not_null() & ~IS_INPATIENT
+    claims = batch.claims.filter(pl.col("peer_group").is_not_null(), is_coded == has_lines)
+    return claims.with_columns(specialty=LIKE_PROVIDERS)
+
+
 def claims_valued_by(column: str, batch: Batch) -> pl.DataFrame:
     """`Cases` that are claims, with one of their columns as the value."""
-    return batch.claims.select(*CLAIM, *LIKENESS, "paid", value=pl.col(column).cast(float)).filter(_VALUE > 0)
+    claims = comparable_claims(batch, has_lines=column == "line_count")
+    return claims.select(*CLAIM, *LIKENESS, "paid", value=pl.col(column).cast(float)).filter(_VALUE > 0)
 
 
 def average_against_peers(
@@ -74,17 +86,15 @@ def average_against_peers(
     listed = rows.filter(pl.col("strength") >= LISTED, pl.col("ratio") >= least_ratio)
     if listed.is_empty():
         return NO_RESULTS
-    fetch = partial(_claims_above, cases, cells, listed, unit)
-    (claims,) = yield Scan([fetch], by="patient_id", providers=listed["provider_id"].to_list())
+    fetch = partial(_lines_above, cases, cells, listed, unit)
+    (lines,) = yield Scan([fetch], by="patient_id", providers=listed["provider_id"].to_list())
     # The dollars are net: cases below their cell offset those above.
-    above = pl.col("above")
-    net = (pl.col("paid") * (1 - 1 / pl.col("ratio"))).clip(lower_bound=0).first()
-    found = (
-        claims.join(listed, on=_WHO)
-        .group_by(_WHO)
-        .agg(items="claim_id", amounts=above * (net / above.sum()).fill_nan(0).clip(0, 1))
-    )
-    return with_details(found.join(listed, on=_WHO), partial(_describe, wording, unit))
+    net = listed.select(*_WHO, net=(pl.col("paid") * (1 - 1 / pl.col("ratio"))).clip(lower_bound=0))
+    amount = pl.col("amount")
+    lines = lines.join(net, on=_WHO)
+    scaled = amount * (pl.col("net") / amount.sum().over(_WHO)).fill_nan(0).clip(0, 1)
+    rows = listed.join(main_codes(lines), on="provider_id", how="left")
+    return with_details(rows, partial(_describe, wording, unit), cite(lines, scaled))
 
 
 def _sum_cells(cases: Cases, batch: Batch) -> pl.DataFrame:
@@ -161,14 +171,17 @@ def _averages(tallies: pl.DataFrame, unit: str) -> pl.DataFrame:
     )
 
 
-def _claims_above(
+def _lines_above(
     cases: Cases, cells: pl.DataFrame, listed: pl.DataFrame, unit: str, batch: Batch
 ) -> pl.DataFrame:
-    """The claims of the listed providers' cases that lie above their cell, each with the dollars above."""
+    """The lines of the listed providers' cases that lie above their cell, each with the dollars above."""
     above = _compared(cases, cells, batch).join(listed, on=_WHO, how="semi").filter(_VALUE > _USUAL)
     if unit == "patient":
-        above = above.drop("paid").join(batch.claims.select(*PATIENT, "claim_id", "paid"), on=PATIENT)
-    return above.select(*_WHO, "claim_id", above=pl.col("paid").clip(lower_bound=0) * (1 - _USUAL / _VALUE))
+        above = above.drop("paid").join(
+            comparable_claims(batch, has_lines=False).select(*PATIENT, "claim_id", "paid"), on=PATIENT
+        )
+    lines = batch.lines_of(above.select(*CLAIM, share=1 - _USUAL / _VALUE))
+    return cite(lines, pl.col("paid") * pl.col("share"), keep=["setting"])
 
 
 def _describe(wording: str, unit: str, row: Row) -> str:
@@ -180,4 +193,4 @@ def _describe(wording: str, unit: str, row: Row) -> str:
         ratio=row["ratio"],
         cases=counted(number, setting + unit),
     )
-    return f"{comparison} at {row['peers']:,} peers: ${row['amount']:,.0f} above them."
+    return f"{comparison} at {row['peers']:,} peers" + (f" ({row['codes']})." if row["codes"] else ".")

@@ -9,13 +9,35 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.statistics.counts import count_strengths
 from claimsift.findings.statistics.peer_groups import count_claims, peer_groups
-from claimsift.findings.table import LISTED, Row, counted, with_details
+from claimsift.findings.table import LISTED, Row, cite, counted, with_details
+
+_CODES_NAMED = 3
 
 
-def hits(claims: pl.DataFrame, example: pl.Expr, event: pl.Expr | None = None) -> pl.DataFrame:
-    """Picked claims, each with the words that cite it. Those with an equal `event` count once."""
-    event = pl.col("claim_id") if event is None else event
-    return claims.select("provider_id", "claim_id", "paid", example=example, event=event.cast(pl.String))
+def hits(
+    lines: pl.DataFrame,
+    example: pl.Expr,
+    event: pl.Expr | None = None,
+    *,
+    amount: pl.Expr | None = None,
+    note: pl.Expr | str | None = None,
+    together: pl.Expr | None = None,
+) -> pl.DataFrame:
+    """Picked lines as evidence, each with the words that cite it as an example.
+
+    Lines with an equal `event` count once, and by default that is their claim. The `amount` in question is
+    by default all that was paid.
+    """
+    lines = lines.with_columns(
+        example=example, event=(pl.col("claim_id") if event is None else event).cast(pl.String)
+    )
+    return cite(lines, pl.col("paid") if amount is None else amount, note, together, ["example", "event"])
+
+
+def context(lines: pl.DataFrame, note: pl.Expr | str, together: pl.Expr) -> pl.DataFrame:
+    """Lines to show beside `hits` without being in question, such as the original of a duplicate."""
+    nothing = pl.lit(None, pl.String)
+    return cite(lines, None, note, together).with_columns(example=nothing, event=nothing)
 
 
 def count_against_peers(
@@ -36,9 +58,9 @@ def count_against_peers(
     name
         What a saved model calls this test's norms.
     pick
-        Gives the `hits` in a batch of patients.
+        Gives the `hits`, and any `context`, in a batch of patients.
     phrase
-        Completes the sentence "3 claims ($450) ...".
+        Completes the sentence "3 claims (99213) ...".
     among
         Which rows of `count_claims` could have been picked. They are the provider's size.
     unit
@@ -47,25 +69,34 @@ def count_against_peers(
         Whether such a claim is never proper, so that a dozen are a lead at any size.
     """
     picked, counts = yield Scan([pick, count_claims], by="patient_id")
-    found = (
-        picked.sort("paid", "claim_id", "example", descending=[True, False, False])
-        .group_by("provider_id")
-        .agg(
-            pl.col("example").first(),
-            count=pl.col("event").n_unique(),
-            items="claim_id",
-            amounts=pl.col("paid").clip(lower_bound=0),
-        )
+    questioned = picked.drop_nulls("amount").sort(
+        "amount", "claim_id", "example", descending=[True, False, False]
+    )
+    found = questioned.group_by("provider_id").agg(
+        pl.col("example").first(), count=pl.col("event").n_unique(), claims=pl.col("claim_id").n_unique()
     )
     tallies = (
         peer_groups(counts)
         .join(counts.filter(among).group_by("provider_id").agg(size=pl.sum("claims")), on="provider_id")
         .join(found, on="provider_id", how="left")
-        .with_columns(pl.col("count").fill_null(0), claims=pl.col("items").list.len())
+        .join(main_codes(questioned), on="provider_id", how="left")
+        .with_columns(pl.col("count").fill_null(0))
     )
-    rows = count_strengths(tallies, scope.norms, f"findings_{name}", decisive=is_decisive)
+    if not is_fact:
+        tallies = tallies.join(scope.groups.drop_nulls(), on="provider_id", how="semi")
+    rows = count_strengths(tallies, scope.norms, f"findings_{name}", decisive=is_decisive, pool=is_fact)
     is_listed = pl.col("count") > 0 if is_fact else pl.col("strength") >= LISTED
-    return with_details(rows.filter(is_listed), partial(_describe, phrase, unit))
+    return with_details(rows.filter(is_listed), partial(_describe, phrase, unit), picked)
+
+
+def main_codes(evidence: pl.DataFrame) -> pl.DataFrame:
+    """For each provider, the `codes` with most dollars in question, as text."""
+    sums = (
+        evidence.drop_nulls(["amount", "code"]).group_by("provider_id", "code").agg(pl.sum("amount").round(2))
+    )
+    ordered = sums.sort("amount", "code", descending=[True, False]).group_by("provider_id")
+    more = pl.when(pl.len() > _CODES_NAMED).then(pl.lit(" and others")).otherwise(pl.lit(""))
+    return ordered.agg(codes=pl.col("code").head(_CODES_NAMED).str.join(", ") + more)
 
 
 def peers_sentence(expected: float, unit: str) -> str:
@@ -76,9 +107,7 @@ def peers_sentence(expected: float, unit: str) -> str:
 
 
 def _describe(phrase: str, unit: str, row: Row) -> str:
-    events = "" if unit == "claim" else f", {counted(row['count'], unit)}"
+    about = "; ".join(filter(None, [row["codes"], unit != "claim" and counted(row["count"], unit)]))
     example = f"{'e.g. ' if row['claims'] > 1 else ''}{row['example']}"
-    return (
-        f"{counted(row['claims'], 'claim')} (${row['amount']:,.0f}{events}) {phrase}: {example}. "
-        + peers_sentence(row["expected"], unit)
-    )
+    peers = peers_sentence(row["expected"], unit)
+    return f"{counted(row['claims'], 'claim')}{f' ({about})' * bool(about)} {phrase}: {example}. {peers}"

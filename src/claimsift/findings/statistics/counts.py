@@ -26,11 +26,13 @@ _MANY, _MULTIPLE = 10, 3
 
 
 def count_strengths(
-    tallies: pl.DataFrame, norms: Norms, name: str, *, decisive: bool = False
+    tallies: pl.DataFrame, norms: Norms, name: str, *, decisive: bool = False, pool: bool = True
 ) -> pl.DataFrame:
     """Add `expected` and `strength` to rows of `group`, `size` and `count`, one a provider.
 
     With `decisive`, ten or more events at three times the others' rate are at least as strong as their count.
+    With `pool`, a small group is held to the rate of all providers. That suits errors that no one should
+    make. Without it, a small group is left out.
     """
     from scipy.special import betainc
 
@@ -38,6 +40,7 @@ def count_strengths(
     if decisive and tallies.height < FEWEST_PEERS:  # too few to outvote the worst of them
         peers = tallies.sort("count", "size").head(-1)
     rows = with_norm(tallies, norms.get(name, None, lambda: _fit_groups(peers)))
+    rows = rows if pool else rows.filter(pl.col("group") != EVERYONE)
     count, size = (rows[column].to_numpy().astype(float) for column in ("count", "size"))
     expected = rows["rate"].to_numpy() * size
     shape, odds = _shape(

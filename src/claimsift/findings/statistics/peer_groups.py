@@ -7,12 +7,20 @@ from claimsift.findings.batch import Batch
 #: The peer group of providers whose own group is too small, or new.
 EVERYONE = "*"
 FEWEST_PEERS = 30
+#: What makes two claims' providers alike within a setting: the peer group if they have codes to choose it by.
+LIKE_PROVIDERS = (
+    pl.when(pl.col("line_count").is_not_null())
+    .then(pl.col("peer_group").fill_null(""))
+    .otherwise("specialty")
+)
 
 
 def count_claims(batch: Batch) -> pl.DataFrame:
     """The number of `claims` by provider, setting, specialty and whether they have coded lines."""
     has_lines = pl.col("line_count").is_not_null()
-    return batch.claims.group_by("provider_id", "setting", "specialty", has_lines=has_lines).len("claims")
+    return batch.claims.group_by("provider_id", "setting", specialty=LIKE_PROVIDERS, has_lines=has_lines).len(
+        "claims"
+    )
 
 
 def peer_groups(counts: pl.DataFrame) -> pl.DataFrame:
