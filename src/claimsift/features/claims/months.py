@@ -27,7 +27,11 @@ def length_against_norms(dataset: Dataset, norms: Norms) -> float:
     if not dataset.is_claims:
         return 1.0
     day = col("start_date").cast(pl.Int32)
-    span = dataset.scan("claims").select(days=day.quantile(0.99) - day.quantile(0.01) + 1, claims=pl.len()).collect()
+    span = (
+        dataset.scan("claims")
+        .select(days=day.quantile(0.99) - day.quantile(0.01) + 1, claims=pl.len())
+        .collect()
+    )
     usual = norms.get("days_covered", None, lambda: span.select("days")).item()
     ratio = float((span["days"].item() or 1) / (usual or 1))
     return 1.0 if span["claims"].item() < _FEWEST_CLAIMS or max(ratio, 1 / ratio) < _SAME_LENGTH else ratio

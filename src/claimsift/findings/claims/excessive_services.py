@@ -9,7 +9,8 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     PATIENT,
-    average_against_peers, comparable_claims,
+    average_against_peers,
+    comparable_claims,
 )
 
 #: Visits add up over time, so they compare only with norms that cover nearly as long.

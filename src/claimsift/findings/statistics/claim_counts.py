@@ -107,7 +107,7 @@ def peers_sentence(expected: float, unit: str) -> str:
 
 
 def _describe(phrase: str, unit: str, row: Row) -> str:
-    about = "; ".join(filter(None, [row["codes"], unit != "claim" and counted(row["count"], unit)]))
+    about = "; ".join(filter(None, [row["codes"], counted(row["count"], unit) * (unit != "claim")]))
     example = f"{'e.g. ' if row['claims'] > 1 else ''}{row['example']}"
     peers = peers_sentence(row["expected"], unit)
     return f"{counted(row['claims'], 'claim')}{f' ({about})' * bool(about)} {phrase}: {example}. {peers}"

@@ -1,0 +1,118 @@
+"""Compare providers with their peers code by code: on a share of their services, or on an average.
+
+A rule gives one row for each provider and `key`, such as a code. Each row is compared with the rows that have
+its key and `peer_group`. The chance allows for its own sampling noise, for the spread between those peers,
+for how few the peers are, and for how many keys the provider was tested on.
+"""
+
+import numpy as np
+import polars as pl
+
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.findings.rule import Scope
+from claimsift.findings.table import Row
+
+_CELL = ["peer_group", "key"]
+_VALUE, _NOISE, _PEERS = pl.col("value"), pl.col("noise"), pl.col("peers")
+# Honest providers have a longer tail than the normal curve's, so chances come from Student's t.
+_DEGREES = 20
+#: On a normal curve, this share of the peers lie under one standard deviation above the median.
+_UPPER = 0.84
+#: With this many peers, the spread that they show and the spread that is usual for such a rate count equally.
+_PEERS_FOR_HALF_WEIGHT = 6
+
+
+def compare_shares(
+    scope: Scope, name: str, rows: pl.DataFrame, *, usual_spread: float, otherwise: pl.Expr | None = None
+) -> pl.DataFrame:
+    """Compare rows of provider_id, peer_group, key, `hits` out of `trials`, and `patients`.
+
+    Adds the provider's `rate`, the peers' median `usual` and their number `peers`, and `strength`. A row
+    with too few peers is left out.
+
+    Parameters
+    ----------
+    name
+        What a saved model calls these norms.
+    usual_spread
+        The standard deviation between honest peers that is taken until they show their own. It is of twice
+        the arcsine of the share's root, so 0.2 is about 10 points at a share of 50% and 4 points at 5%.
+    otherwise
+        Names a wider group, such as all who bill the code, for a row whose own group is too small.
+    """
+    trials = pl.col("trials").cast(pl.Float64)
+    rate = pl.col("hits") / trials
+    # One patient's services tend to be billed alike, so they say less than as many patients' would.
+    independent = (trials * pl.col("patients")).sqrt()
+    rows = rows.with_columns(rate=rate, value=2 * rate.clip(0, 1).sqrt().arcsin(), noise=1 / independent)
+    return _compare(scope, name, rows, usual_spread, otherwise)
+
+
+def compare_averages(
+    scope: Scope,
+    name: str,
+    rows: pl.DataFrame,
+    *,
+    usual_spread: float,
+    otherwise: pl.Expr | None = None,
+    grows_with_time: bool = False,
+) -> pl.DataFrame:
+    """Compare rows of provider_id, peer_group, key, and the `count`, `total` and `squares` of some values.
+
+    It is as `compare_shares`, with the mean as the `rate` and with `usual_spread` in logarithms. A mean that
+    `grows_with_time` is a number of repeats, of which a longer time than the norms' holds more.
+    """
+    count = pl.col("count").cast(pl.Float64)
+    mean = pl.col("total") / count
+    # A provider whose few values happen to be equal is still not measured exactly.
+    variation = (pl.col("squares") / count / mean**2 - 1).clip(lower_bound=0.1)
+    rows = rows.with_columns(rate=mean, value=mean.log(), noise=variation / count)
+    return _compare(
+        scope, name, rows, usual_spread, otherwise, max(scope.length, 1) if grows_with_time else 1
+    )
+
+
+def peers_median(row: Row, figure: str) -> str:
+    """End a sentence about a compared row: "the median of 36 Orthopedics providers is 27%"."""
+    return f"the median of {describe_peers(row['peers'], row['peer_group'])} is {figure}"
+
+
+def _compare(
+    scope: Scope,
+    name: str,
+    rows: pl.DataFrame,
+    usual_spread: float,
+    otherwise: pl.Expr | None,
+    longer: float = 1,
+) -> pl.DataFrame:
+    from scipy.special import stdtr
+
+    wider = rows.clear() if otherwise is None else rows.with_columns(peer_group=otherwise)
+    norms = scope.norms.get(f"findings_{name}", scope.period, lambda: _fit(rows, wider, usual_spread))
+    own = rows.join(norms.filter(~pl.col("is_wider")), on=_CELL)
+    rest = wider.join(own, on=["provider_id", "key"], how="anti").join(norms.filter("is_wider"), on=_CELL)
+    compared = pl.concat([own, rest])
+    if longer > 1:
+        usual = 1 + (pl.col("usual") - 1) * longer
+        compared = compared.with_columns(usual=usual, centre=usual.log())
+    # The median of a few peers is itself unsure.
+    variance = pl.col("variance") * (1 + 2 / _PEERS) + _NOISE
+    scores = compared.select((_VALUE - pl.col("centre")) / variance.sqrt()).to_series().to_numpy()
+    chance = pl.Series(np.maximum(stdtr(_DEGREES, -scores), 1e-300)) * pl.len().over("provider_id")
+    return compared.with_columns(strength=(-chance.log10()).clip(lower_bound=0)).drop("is_wider")
+
+
+def _fit(rows: pl.DataFrame, wider: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
+    """Each cell's median and the variance between its peers, neither of which a few offenders can move."""
+    above = (_VALUE.quantile(_UPPER, "lower") - _VALUE.median()).clip(lower_bound=0)
+    shown = (above**2 - _NOISE.median()).clip(lower_bound=0)
+    weight = pl.len() / (pl.len() + _PEERS_FOR_HALF_WEIGHT)
+    variance = (weight * shown + (1 - weight) * usual_spread**2).clip(lower_bound=(usual_spread / 2) ** 2)
+    return (
+        pl.concat([rows.with_columns(is_wider=False), wider.with_columns(is_wider=True)])
+        .drop_nulls("peer_group")
+        .group_by(*_CELL, "is_wider")
+        .agg(peers=pl.len(), usual=pl.median("rate"), centre=_VALUE.median(), variance=variance)
+        .filter(_PEERS >= FEWEST_IN_A_GROUP)
+        .sort(*_CELL, "is_wider")
+    )
