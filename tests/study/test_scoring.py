@@ -106,7 +106,9 @@ def test_a_model_of_claims_in_format_1_scores_as_it_did_also_once_saved_again(tm
 
 
 @pytest.mark.usefixtures("no_report")
-@pytest.mark.parametrize(("provider", "year"), [("npi", "year"), ("NPI", "Year"), ("ProviderID", "period")])
+@pytest.mark.parametrize(
+    ("provider", "year"), [("npi", "year"), ("NPI", "Year"), ("ProviderID", "period"), ("Rndrng_NPI", "year")]
+)
 def test_identifiers_and_years_are_no_inputs_even_as_numbers(tmp_path, provider, year):
     rows = made.providers(100).with_columns(
         npi=pl.col("npi").cast(pl.Int64),
@@ -115,6 +117,9 @@ def test_identifiers_and_years_are_no_inputs_even_as_numbers(tmp_path, provider,
         data_year=pl.col("period"),
         count_claim_id=3 + pl.col("fraud"),
         years_in_practice=7,
+        provider_1=pl.col("fraud"),
+        paid_to_provider=500,
+        tin=pl.col("kind"),
     )
     rows = rows.rename({"npi": provider, "period": year})
     results = study.run(*made.write(tmp_path, rows, TREES), tmp_path / "out", target="fraud")
@@ -123,8 +128,11 @@ def test_identifiers_and_years_are_no_inputs_even_as_numbers(tmp_path, provider,
         "signal",
         "count_claim_id",
         "years_in_practice",
+        "provider_1",
+        "paid_to_provider",
         *rows.select("^quirk.*$").columns,
     }
+    assert table["categories"] == ["kind"]
     assert (table["providers"], table["periods"]) == (100, [2020, 2021, 2022])
     assert "referrer is left out: it holds identifiers." in results.index["notes"]
     assert len(scored(tmp_path, rows, results.model).scores) == 300
@@ -141,3 +149,18 @@ def test_a_study_reads_past_leads_as_run_does_also_when_resumed(tmp_path):
         results = study.run(tmp_path / "study.toml", [*billing, labels], tmp_path / "study")
         assert "past leads rather than a fair sample" in " ".join(results.index["notes"])
         assert results.index["tables"][0]["rows"] == 150
+
+
+def test_a_providers_highest_row_gives_its_dollars_too(small, tmp_path):
+    rows = made.providers(20, years=1).drop("fraud")
+    both = pl.concat([rows.with_columns(signal=-3.0, paid=1.0), rows.with_columns(signal=3.0, paid=2.0)])
+    assert set(scored(tmp_path, both, small.model).scores["paid"]) == {2}
+
+
+@pytest.mark.parametrize("damage", [{"folds": 3}, {"repeats": 0}, {"files": []}])
+@pytest.mark.parametrize("is_format_1", [True, False])
+def test_an_index_that_misstates_the_members_is_refused(small, tmp_path, damage, is_format_1):
+    model = shutil.copytree(STORED / "model" if is_format_1 else small.model, tmp_path / "model")
+    (model / "model.json").write_text(json.dumps(json.loads((model / "model.json").read_text()) | damage))
+    with pytest.raises(InputError, match="damaged"):
+        scored(tmp_path, made.providers(), model)

@@ -41,7 +41,8 @@ def test_a_users_table_opens_and_its_categories_stay_out_of_a_pseudonymised_expo
         brief = app.get(
             "/brief", params={"id": first["provider_id"], "pseudonymise": True}, follow_redirects=True
         )
-        assert "Signal is" in brief.text
+        assert "Signal" in brief.text
+        assert "in training was" not in brief.text
         assert "Dr Secret" not in brief.text
         assert "$0" not in app.get("/").text + app.get("/model").text
         assert all(app.get(path).is_success for path in ("/report", f"/provider?id={first['provider_id']}"))

@@ -14,9 +14,9 @@ from claimsift.sources.values.numbers import read_numbers
 #: Text with more distinct values than this, or than half the rows, names things and is no category.
 _MOST_LEVELS = 1000
 #: The last word of an identifier's name, unless another word shows that the column counts them.
-_IDENTIFIERS = {"id", "npi", "tin", "ein", "ccn", "upin", "provider"}
+_IDENTIFIERS = {"id", "npi", "tin", "ein", "ccn", "upin"}
 _COUNTING = {"n", "num", "count", "counts", "nunique", "unique", "distinct", "sum", "mean", "per", "by", "a"}
-_PROVIDER_NAMES = {"providerid", "provider", "npi", "providernpi"}
+_PROVIDER_NAMES = {"providerid", "provider", "npi", "providernpi", "rndrngnpi", "prscrbrnpi", "rfrgnpi"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
 
 
@@ -26,6 +26,8 @@ class Roles(BaseModel):
     target: str
     group: str | None
     period: str = "period"
+    #: Whether ids stored as floats lose their ".0". A model finds its folds by the ids as it first read them.
+    has_whole_ids: bool = False
     numbers: list[str]
     categories: list[str]
 
@@ -69,11 +71,23 @@ def assign_roles(
         notes.append(
             "No column names the provider, so rows cannot be held apart by it. Name one with --group."
         )
-    return Roles(target=target, group=group, period=period, numbers=numbers, categories=categories), notes
+    are_whole = (
+        bool(group)
+        and rows[group or target].dtype.is_float()
+        and _are_whole(rows[group or target].fill_nan(None))
+    )
+    return Roles(
+        has_whole_ids=are_whole,
+        target=target,
+        group=group,
+        period=period,
+        numbers=numbers,
+        categories=categories,
+    ), notes
 
 
 def require(rows: pl.DataFrame, columns: Sequence[str]) -> None:
-    """Refuse a table that lacks any of these."""
+    """Raise InputError if the table lacks any of these columns."""
     if missing := [name for name in columns if name not in rows.columns]:
         some = ", ".join(rows.columns[:12]) + ", ..." * (rows.width > 12)
         raise InputError(f"The table has no column {', '.join(missing)}. Its columns are {some}.")
@@ -87,14 +101,17 @@ def inputs_of(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     for name in roles.numbers:
         if len(odd := rows[name].filter(inputs[name].is_null()).drop_nulls()):
             raise InputError(f"{name} must hold numbers, but holds {odd[0]!r}. Correct it.")
-    return inputs
+    return inputs.fill_nan(None)
 
 
 def keys_of(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     """provider_id, period and label. With no group, a row's identifier is a hash of its inputs."""
     if roles.group:
         require(rows, [roles.group])
-        ids = rows[roles.group].cast(pl.String)
+        ids = rows[roles.group]
+        ids = (
+            ids.fill_nan(None).cast(pl.Int64) if ids.dtype.is_float() and roles.has_whole_ids else ids
+        ).cast(pl.String)
         if ids.has_nulls():
             raise InputError(
                 f"{roles.group} is empty in {ids.null_count():,} rows. Fill it in, or drop them."
@@ -116,7 +133,7 @@ def _named(columns: Sequence[str], exact: str, spellings: set[str]) -> str | Non
 
 
 def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
 
 
 def _holds_years(column: pl.Series) -> bool:
@@ -126,14 +143,21 @@ def _holds_years(column: pl.Series) -> bool:
     return not years.is_empty() and bool(years.is_in([*map(float, range(1990, 2101))]).fill_null(False).all())
 
 
+def _are_whole(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and bool(column.eq_missing(column.cast(pl.Int64, strict=False)).all())
+
+
 def _not_an_input(column: pl.Series) -> str | None:
     """What a column holds, if it says who or when and nothing of conduct. Either could give a label away."""
     if _holds_years(column):
         return "years"
-    if not column.dtype.is_numeric() or (column != column.cast(pl.Int64, strict=False)).any():
-        return None
     words, values = _words(column.name), column.drop_nulls()
+    values = values.drop_nans() if values.dtype.is_float() else values
     is_named = bool(words) and words[-1] in _IDENTIFIERS and not _COUNTING & set(words)
+    if column.dtype == pl.String and is_named and column.n_unique() < len(column):
+        return "identifiers"  # Text that differs in every row may yet be taken as the group.
+    if not _are_whole(values):
+        return None
     # An NPI is ten digits that start with 1 or 2, whatever its column is called.
     are_npis = not values.is_empty() and values.cast(pl.Float64).is_between(1e9, 3e9, closed="left").all()
     return "identifiers" if is_named or are_npis else None

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Unpack
 
+import polars as pl
+
 from claimsift import cases
 from claimsift.core.norms import Norms
 from claimsift.core.settings import Options, Settings
@@ -16,6 +18,7 @@ from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
 from claimsift.leads.model import requirements, storage
 from claimsift.leads.model.cell import CellModel
 from claimsift.leads.model.ranker import Ranker
+from claimsift.leads.providers import KEYS
 from claimsift.leads.training.ranker import train
 
 
@@ -83,8 +86,10 @@ def _analyse_table(
     rows, dataset = read_user_table(
         paths, draft.cache, settings, [*filter(None, [roles.group]), *roles.categories]
     )
-    keys = user_table.keys_of(rows, roles)
+    keys, inputs = user_table.keys_of(rows, roles), user_table.inputs_of(rows, roles)
+    keys = keys.with_columns(pl.max("label").over(KEYS))
+    chosen = model.highest_rows(keys, inputs)
     labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
-    analysis = analyse_user_table(dataset, labels, rows.with_columns(keys), draft.path / DETAILS)
-    model.add_inputs(analysis.providers, keys, user_table.inputs_of(rows, roles))
+    analysis = analyse_user_table(dataset, labels, rows.with_columns(keys)[chosen], draft.path / DETAILS)
+    model.add_inputs(analysis.providers, keys[chosen], inputs[chosen])
     return analysis

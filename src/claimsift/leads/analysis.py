@@ -35,15 +35,13 @@ def analyse(dataset: Dataset, labels: Labels, norms: Norms, folder: Path) -> Ana
 
 
 def analyse_user_table(dataset: Dataset, labels: Labels, rows: pl.DataFrame, folder: Path) -> Analysis:
-    """The same for a finished table, which has no measures or findings. `rows` have its `KEYS` and label."""
+    """The same for a finished table, which has no measures or findings. `rows` have distinct `KEYS`."""
     kinds = dict.fromkeys(WHO[2:], pl.String()) | dict.fromkeys(("paid", "exposure"), pl.Float64())
     about = (
         pl.coalesce(pl.col(f"^{name}$"), None).cast(kind, strict=False).alias(name)
         for name, kind in kinds.items()
     )
-    rows = (
-        rows.with_columns(pl.max("label").over(KEYS)).unique(KEYS, keep="first").sort("period", "provider_id")
-    )
+    rows = rows.fill_nan(None).sort("period", "provider_id")
     providers = ProviderTables(folder, rows["period"].unique(maintain_order=True).to_list(), Norms())
     for (period,), own in rows.select(*KEYS, *about).group_by("period"):
         providers.write(period, own)

@@ -15,7 +15,7 @@ _PLACES = {"Metropolitan": 3.99, "Micropolitan": 6.99, "Small town": 9.99, "Rura
 
 
 def describe_ranking(card: Card, analysis: Analysis, scores: pl.DataFrame) -> dict[str, Any]:
-    """The content of metrics.json, but for the strongest features."""
+    """The content of metrics.json, except the strongest features."""
     labels, dataset, providers = analysis.labels, analysis.dataset, analysis.providers
     label, is_fair = scores["label"], labels.kind != "cases"
     notes = [*cautions(dataset, providers.norms), *labels.describe(scores)]

@@ -55,14 +55,18 @@ class CellModel(Model[CellCard, "Learner"]):
         """The ranker's. The cell's own norms hold only the means of the claims paper's table."""
         return self.ranker.norms if self.ranker else Norms()
 
-    def add_inputs(self, providers: ProviderTables, keys: pl.DataFrame, inputs: pl.DataFrame) -> None:
-        """Put the cell's inputs into the providers' tables. Of several rows, a provider gets its highest."""
-        rows = keys.select(KEYS).hstack(inputs.select(pl.all().name.prefix(INPUT)))
-        is_repeated = pl.struct(KEYS).is_duplicated()
+    def highest_rows(self, keys: pl.DataFrame, inputs: pl.DataFrame) -> pl.Series:
+        """Which row counts for each provider and period. Of several, it is the one that scores highest."""
+        rows, is_repeated = _keyed(keys, inputs).with_row_index("row"), pl.struct(KEYS).is_duplicated()
         repeated = rows.filter(is_repeated)
         highest = repeated.sort(pl.Series(-self._probabilities(repeated)), maintain_order=True)
-        rows = pl.concat([rows.filter(~is_repeated), highest.unique(KEYS, keep="first")])
-        rows = rows.with_columns(pl.lit(True).alias(HAS_INPUTS))
+        return pl.concat([rows.filter(~is_repeated)["row"], highest.unique(KEYS, keep="first")["row"]])
+
+    def add_inputs(self, providers: ProviderTables, keys: pl.DataFrame, inputs: pl.DataFrame) -> None:
+        """Put the cell's inputs into the providers' tables."""
+        rows = _keyed(keys, inputs)[self.highest_rows(keys, inputs)].with_columns(
+            pl.lit(True).alias(HAS_INPUTS)
+        )
         for period in providers.periods:
             table = providers.scan(period).collect()
             table = table.join(rows, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
@@ -94,3 +98,7 @@ class CellModel(Model[CellCard, "Learner"]):
             table["provider_id"],
             lambda member, rows: member.predict_proba(inputs[rows, list(member.feature_names_in_)])[:, 1],
         )
+
+
+def _keyed(keys: pl.DataFrame, inputs: pl.DataFrame) -> pl.DataFrame:
+    return keys.select(KEYS).hstack(inputs.select(pl.all().name.prefix(INPUT)))

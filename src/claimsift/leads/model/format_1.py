@@ -19,6 +19,8 @@ def migrate(folder: Path, index: Index) -> tuple[Index, Arrays]:
         index = index | {"card": index | {"method": "study"}}
     else:
         index = index | {"repeats": len(index["members"]), "folds": len(index["members"][0])}
+    if is_study and len(list(folder.glob("member.*.npz"))) != index["repeats"] * index["folds"]:
+        raise ValueError("its members are not those that model.json states")
     arrays: dict[str, Any] = {}
     for repeat, fold in product(range(index["repeats"]), range(index["folds"])):
         name = f"{repeat}.{fold}"

@@ -54,7 +54,7 @@ def save(model: Model[Any, Any], folder: Path) -> None:
 def load(folder: Path) -> Ranker | CellModel:
     """Read a saved model. Raise InputError if it is damaged, or newer than this release."""
     if not (folder / _INDEX).is_file():
-        raise InputError(f"{folder} holds no {_INDEX}. Give the model folder that `claimsift run` wrote.")
+        raise InputError(f"{folder} holds no {_INDEX}. Give the model folder that `run` or `study` wrote.")
     try:
         index = json.loads((folder / _INDEX).read_bytes())
         integrity.refuse_newer(f"The model in {folder}", index["format_version"], FORMAT_VERSION)
@@ -65,7 +65,7 @@ def load(folder: Path) -> Ranker | CellModel:
             return _restore(folder, index, arrays)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"The model in {folder} is damaged ({error}). Restore it, or train it again."
         ) from error
@@ -85,6 +85,9 @@ def _restore(folder: Path, index: dict[str, Any], arrays: Arrays) -> Ranker | Ce
             for repeat in range(index["repeats"])
         ]
 
+    stated = {f"{repeat}.{fold}" for repeat in range(index["repeats"]) for fold in range(index["folds"])}
+    if not stated or stated != {name.partition("/")[0] for name in arrays}:
+        raise ValueError("its members are not those that model.json states")
     norms = Norms.load(folder / "norms")
     if index["card"]["method"] != "study":
         return Ranker(RankerCard(**index["card"]), members(Member.from_arrays), norms)

@@ -11,7 +11,7 @@ from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Topic
 from claimsift.features.peers import Comparison, Peers
 from claimsift.findings import RULES
-from claimsift.leads.model.cell import INPUT
+from claimsift.leads.model.cell import INPUT, CellModel
 from claimsift.leads.model.model import Model
 from claimsift.leads.providers import KEYS, strength_column
 from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureReason, Reason
@@ -69,13 +69,12 @@ def _drivers(
     found = []
     topics: dict[Topic, Effects] = defaultdict(dict)
     for column, effect in effects.items():
-        if column.startswith(INPUT):
+        if isinstance(model, CellModel) and column.startswith(INPUT):
             name, card = title_of(column), model.card
-            found.append(
-                Driver(
-                    name, effect, InputReason(name, row[column], card.typical[name], card.table == "claims")
-                )
+            reason = InputReason(
+                name, row[column], card.typical[name], card.table == "claims", bool(card.roles)
             )
+            found.append(Driver(name, effect, reason))
         elif column in MEASURES and row[column] is not None:
             topics[MEASURES[column].topic][column] = effect
         elif (kind := _KINDS.get(column, "")) in details and row[column]:

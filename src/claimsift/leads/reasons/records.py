@@ -40,11 +40,8 @@ class InputReason:
     typical: float | str | None
     #: Whether the value is a sum over the provider's claims.
     is_sum: bool
-
-    @property
-    def may_name_someone(self) -> bool:
-        """A category of a user's own table may be a person or a place."""
-        return isinstance(self.value, str) or isinstance(self.typical, str)
+    #: Any column of a user's own table may identify a provider, whether it holds text or numbers.
+    may_name_someone: bool
 
 
 Reason = MeasureReason | FindingReason | InputReason

@@ -7,7 +7,7 @@ _LOADING = Lock()
 
 
 def load() -> None:
-    """Import them all. Two threads that import them at once would each meet half-made modules."""
+    """Import them all. Two threads that import them at once could see partly initialised modules."""
     with _LOADING:
         for name in ("claimsift.jobs.score", "claimsift.learn.storage", "lightgbm", "altair"):
             import_module(name)

@@ -67,7 +67,7 @@ class Capacity:
 
     @property
     def periods(self) -> int:
-        """How many periods have labels. With none, no catch can be told."""
+        """How many periods have labels. With none, the catch cannot be estimated."""
         return len(self._periods)
 
     def dollars(self, reviews: int) -> dict[str, float | None]:

@@ -75,7 +75,7 @@ def _others(peers: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
     """The peers without the provider, whose dollars may be most of a small group's."""
     both = peers.join(own.select("code", own=_PAID), on="code", how="left")
     rest = both.select("code", paid=_PAID - pl.col("own").fill_null(0))
-    # The model's sums are in single precision, so what should be nothing may be a crumb.
+    # The model's sums are in single precision, so a zero may come out slightly off.
     return rest.filter(both["paid"].abs() * 1e-6 < _PAID)
 
 
