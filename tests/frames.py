@@ -13,7 +13,7 @@ from claimsift.sources.cache.store import Stored, Writer, identifiers
 def dataset_of(folder, **tables):
     """A dataset in `folder` of frames that hold any subset of their table's canonical columns.
 
-    Claims without ids or end dates get them, and patients are alive until their death date.
+    Missing ids, end dates and line numbers are filled in, and patients are alive until their death date.
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,10 +39,14 @@ def _completed(name, rows, frames):
     defaults = {}
     if name == "claims":
         defaults = {"claim_id": pl.format("C{}", pl.int_range(pl.len())), "end_date": pl.col("start_date")}
+    elif name == "prescriptions":
+        defaults = {"claim_id": pl.format("RX{}", pl.int_range(pl.len()))}
     elif name == "patients" and "death_date" in rows:
         defaults = {"alive_until": pl.col("death_date")}
     elif name == "claim_lines" and "claims" in frames and "claim_id" in rows:
         claims = _completed("claims", frames["claims"], frames)
         starts = claims.group_by("claim_id").agg(pl.col("start_date").min())
         rows = rows.join(starts, on="claim_id", how="left", maintain_order="left")
+        within = [column for column in ("provider_id", "claim_id") if column in rows]
+        defaults = {"line_number": pl.int_range(1, pl.len() + 1).over(within)}
     return rows.with_columns(**{column: value for column, value in defaults.items() if column not in rows})

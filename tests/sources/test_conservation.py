@@ -75,7 +75,7 @@ def test_dollars_and_rows_survive_any_order_split_and_partition(tmp_path, monkey
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr(store, "SPLIT_ROWS", 1)
     monkeypatch.setattr(store, "BUCKETS", 2)
-    limits = {dataset: "PART_ROWS PART_CLAIMS", merge: "PART_CLAIMS _NETTING_ROWS", public: "_MERGE_ROWS"}
+    limits = {dataset: "PART_ROWS PART_CLAIMS", merge: "PART_CLAIMS NETTING_ROWS", public: "_MERGE_ROWS"}
     expected = {name: rows_by_part(whole, name) for name in (table, "claim_lines")}
     for module, names in limits.items():
         for name in names.split():

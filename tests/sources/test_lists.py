@@ -33,7 +33,7 @@ def test_code_pairs_under_a_header_of_several_lines(read):
         "80053\t82565\t\t20000701\t*\t1\tPanel\n80053\t00100\t\t20000701\t20000701\t9\tx\n"
     )
     pairs = read({"edits.txt": text}).scan("code_pairs").collect()
-    assert pairs.rows() == [("80053", "82565", date(2000, 7, 1), None, True)]
+    assert pairs.rows() == [("80053", "82565", date(2000, 7, 1), None, True, None)]
 
 
 def test_revocations_are_month_first(read):

@@ -22,7 +22,12 @@ PART_ROWS = 3_000_000
 PART_CLAIMS = 1_000_000
 #: A few claims that start after a silence of this many days are taken to have a mistyped date.
 _LONGEST_SILENCE, _MOST_STRAYS = 90, 0.01
-_WINDOWED = ("claims", "claim_lines")
+_CLAIM_TABLES = ("claims", "claim_lines")
+#: The date by which a window cuts each table. Lines have their claim's, so that no claim is cut in two.
+_WINDOW_DATES = {
+    **dict.fromkeys((*_CLAIM_TABLES, "denied_lines"), "start_date"),
+    "prescriptions": "fill_date",
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Dataset:
 
     def source_name(self, table: str, column: str, period: int | None = None) -> str | None:
         """The header that these files' publisher gives a canonical column, whether or not they have it."""
-        kind = "claims" if table in _WINDOWED else table
+        kind = "claims" if table in _CLAIM_TABLES else table
         titles = {file.layout for file in self.files if period is None or file.year in (None, period)}
         layouts = (layout for layout in BUILT_IN if layout.table == kind and layout.title in titles)
         return next(filter(None, (layout.header_of(column) for layout in layouts)), None)
@@ -101,7 +106,7 @@ class Dataset:
     def parts(self, period: int | None, by: By = "provider_id") -> list[Part]:
         """Disjoint shares of the period, each small enough to work on in memory."""
         if self.is_claims:
-            claims, lines = (sum(found.rows for found in self._find(table)) for table in _WINDOWED)
+            claims, lines = (sum(found.rows for found in self._find(table)) for table in _CLAIM_TABLES)
             return store.divide(period, max(claims, lines * PART_CLAIMS // PART_ROWS), PART_CLAIMS, by)
         rows = sum(table.rows for table in self.stored if table.period == period)
         return store.divide(period, rows, PART_ROWS, by)
@@ -110,14 +115,14 @@ class Dataset:
         """Every canonical column of the table. A table without the part's identifier comes whole."""
         found = self._find(table, part.period if part else period)
         columns = TABLES[table]
-        if table not in (*_WINDOWED, "patients") or not (self.since or self.until):
+        if table not in (*_WINDOW_DATES, "patients") or not (self.since or self.until):
             return store.scan(self.cache, found, columns, part)
         if table == "patients":
             rows = store.scan(self.cache, found, columns | ONSETS, part)
             return without_hindsight(rows, self.until or date.max)
-        # Lines are stored with their claim's start date, so a window never cuts a claim in two.
-        rows = store.scan(self.cache, found, columns | {"start_date": pl.Date}, part)
-        inside = pl.col("start_date").is_between(self.since or date.min, self.until or date.max)
+        day = _WINDOW_DATES[table]
+        rows = store.scan(self.cache, found, columns | {day: pl.Date}, part)
+        inside = pl.col(day).is_between(self.since or date.min, self.until or date.max)
         return rows.filter(inside).select(*columns)
 
     def rows_of(self, table: str, provider_id: str, columns: Iterable[str] = ("*",)) -> pl.DataFrame:

@@ -13,20 +13,22 @@ from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
 from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
 from claimsift.sources.cache.store import Stored
-from claimsift.sources.claims import coverage, identifiers
+from claimsift.sources.claims import census, identifiers
 from claimsift.sources.claims.columns import ClaimRules
+from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
 from claimsift.sources.conversion.converter import Converter
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
 from claimsift.sources.mapping.document import read_mapping
+from claimsift.sources.merge.coverage import gives_cover, merge_coverage
 from claimsift.sources.merge.labels import merge_labels
 from claimsift.sources.merge.lists import merge_list
 from claimsift.sources.merge.public import merge_public
-from claimsift.sources.records import LeftOut, ReadOptions, SourceFile
+from claimsift.sources.records import LeftOut, LeftOutReason, ReadOptions, SourceFile
 
 _DEFAULTS = ReadOptions()
-_LISTS_OF_PEOPLE = ("patients", "labels")
+_LISTS_OF_PEOPLE = ("patients", "labels", "prescriptions")
 
 
 def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -> Dataset:
@@ -165,6 +167,15 @@ class _Merger:
             unified = self._with_unified_ids([*claims, *people])
             claims, lists = unified[: len(claims)], others + unified[len(claims) :]
             self._step("claims", claims, partial(merge_claims, claims, self.rules))
+        fills = in_order([source for source in lists if source.stored.table == "prescriptions"])
+        lists = [source for source in lists if source.stored.table != "prescriptions"]
+        if fills and (claims or (self.is_inspecting and not public)):
+            self._step("prescriptions", fills, partial(merge_fills, fills, self.rules))
+        else:
+            _leave_out_whole(fills, "unused")
+        if claims and (covered := list(filter(gives_cover, lists))):
+            billing = [table for entry in self.done for table in entry.stored]
+            self._step("coverage", covered, partial(merge_coverage, covered, billing), billing)
         groups: dict[tuple[str, int | None], list[SourceRows]] = defaultdict(list)
         for source in (*public, *lists):
             groups[source.stored.table, source.stored.period].append(source)
@@ -181,8 +192,10 @@ class _Merger:
             until=options.until,
         )
         if dataset.is_claims:
-            step = ("coverage", options.since, options.until)
-            self._step(step, claims, lambda _: coverage.describe(claims, dataset), dataset.stored)
+            step = ("census", options.since, options.until)
+            self._step(step, claims, lambda _: census.describe(claims, dataset), dataset.stored)
+            if dataset.has("prescriptions") and (options.since or options.until):
+                self._step(step, fills, lambda _: census.describe_fills(fills, dataset), dataset.stored)
         return dataset
 
     def _with_unified_ids(self, sources: Sequence[SourceRows]) -> list[SourceRows]:
@@ -207,7 +220,7 @@ class _Merger:
         except InputError as error:
             if not self.is_inspecting:
                 raise
-            _record_problem(sources, error, are_lost=name != "spellings")
+            _record_problem(sources, error, are_lost=name not in ("spellings", "coverage"))
             return Entry()
         for number, account in entry.accounts.items():
             sources[number].member.file = account.added_to(sources[number].file)
@@ -219,9 +232,13 @@ def _record_problem(sources: Sequence[SourceRows], error: InputError, *, are_los
     """Record a conflict between files as a problem of the first file that its message names."""
     named = next((source for source in sources if source.file.name in str(error)), sources[0])
     named.member.file = replace(named.file, problems=(*named.file.problems, str(error)))
-    for source in sources if are_lost else ():
-        if all(one.reason != "unresolved" for one in source.file.left_out):
-            lost = LeftOut("unresolved", source.file.rows, source.file.paid or 0)
+    _leave_out_whole(sources if are_lost else (), "unresolved")
+
+
+def _leave_out_whole(sources: Sequence[SourceRows], reason: LeftOutReason) -> None:
+    for source in sources:
+        if all(one.reason != reason for one in source.file.left_out):
+            lost = LeftOut(reason, source.file.rows, source.file.paid or 0)
             source.member.file = replace(source.file, left_out=(*source.file.left_out, lost))
 
 

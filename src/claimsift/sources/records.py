@@ -74,7 +74,7 @@ class SourceFile:
     """One input file, sheet or archive member: what it held, and what became of it."""
 
     path: Path
-    kind: str  # a canonical table's name, "prescriptions", "unknown" or "passed_over"
+    kind: str  # a canonical table's name, "unknown" or "passed_over"
     year: int | None = None  # null unless the file covers exactly one
     rows: int = 0  # those that were read; bad rows are not among them
     bad_rows: int = 0

@@ -20,7 +20,7 @@ from claimsift.sources.cache.store import By, Part, Stored, Writer, reporting_wr
 from claimsift.sources.records import LeftOut, SourceFile
 
 #: Raise this whenever the same input would be stored differently.
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 UNUSED_SECONDS = 7 * 24 * 3600
 
 _INDEX = "entry.json"
@@ -111,6 +111,19 @@ class Workspace:
     def writer(self, label: str, by: Sequence[By] = (), may_split: bool = True) -> Writer:
         """Return a writer that records the paths that its files will have once the entry is in the cache."""
         return Writer(self.folder, f"{self.name}/{label}", by, may_split)
+
+    def scan(self, stored: Sequence[Stored], columns: Columns, part: Part | None = None) -> pl.LazyFrame:
+        """Scan tables that were written here. They are not yet in the cache, so they go by bare names."""
+        tables = [
+            replace(table, chunks=tuple(replace(one, path=Path(one.path).name) for one in table.chunks))
+            for table in stored
+        ]
+        return scan(self.folder, tables, columns, part)
+
+    def remove(self, stored: Stored) -> None:
+        """Delete a table that was written here."""
+        for chunk in stored.chunks:
+            (self.folder / Path(chunk.path).name).unlink()
 
 
 def scan_sources(

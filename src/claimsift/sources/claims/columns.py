@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from claimsift.core.tables import CLAIM_LINES, CLAIMS, Columns
+from claimsift.core.tables import CLAIM_LINES, CLAIMS, PRESCRIPTIONS, Columns
+from claimsift.sources.values.words import JOINER
 
 #: One row of a claim file: a whole claim, a line of one, or a change to one. Lists are joined text.
 STAGED: Columns = {
@@ -16,8 +17,12 @@ STAGED: Columns = {
     "codes": pl.String,  # the services of a claim-level row, which have no amounts of their own
     "status": pl.String,  # original, replacement, reversal, void, denied or superseded
     "original_claim_id": pl.String,
-    "paid_date": pl.Date,
+    "is_denial": pl.Boolean,  # false for a row that is paid nothing for now, such as a pended one
     "unread": pl.UInt64,  # a hash of the file's other columns, which tells a repeated row from a similar one
+}
+#: One row of a file of drug fills: a fill, or a change to one.
+STAGED_FILLS: Columns = PRESCRIPTIONS | {
+    name: STAGED[name] for name in ("line_number", "status", "original_claim_id", "paid_date")
 }
 
 #: Claim ids need only be unique for a patient, so each part of the patients can be netted separately.
@@ -62,6 +67,12 @@ def is_repeated(hashes: pl.Series) -> pl.Series:
     """Mark the hashes that occur more than once. Few do, so sorting is faster than a hash table."""
     ordered = np.sort(hashes.to_numpy())
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
+
+
+def as_list(name: str) -> pl.Expr:
+    """Split a column of joined codes into lists."""
+    codes = pl.when(pl.col(name) != "").then(name).str.split(JOINER)
+    return codes.fill_null(pl.lit([], pl.List(pl.String)))
 
 
 def with_blank(rows: pl.DataFrame, *names: str) -> pl.DataFrame:

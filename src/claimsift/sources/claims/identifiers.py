@@ -19,10 +19,14 @@ _KINDS = {
     "provider": (("provider_id",), "provider_npi"),
     "patient": (("patient_id",), "birth_date"),
     "clinician": (
-        ("physician", "attending_physician", "operating_physician", "referring_physician", "other_physician"),
+        (
+            "physician", "attending_physician", "operating_physician", "referring_physician",
+            "other_physician", "prescriber_id",
+        ),
         None,
     ),
-}
+    "pharmacy": (("pharmacy_id",), None),
+}  # fmt: skip
 _ID = pl.col("id")
 _MAY_VARY = r"^0|[^0-9A-Z_.-]"
 _FOLDED = _ID.str.to_uppercase().str.replace(r"^0+(\d+)$", "${1}").alias("folded")

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.sources.cache.entries import Account
 from claimsift.sources.records import LeftOut, LeftOutReason
 
 
@@ -49,12 +50,21 @@ class Ledger:
         """Count a note against the file of each row that it is about."""
         self.noted.update({(file, text): count for file, count in files.value_counts().rows()})
 
-    def left_out(self) -> dict[int, list[LeftOut]]:
-        """Return what was left out of each file."""
-        found: dict[int, list[LeftOut]] = {}
+    def accounts(self) -> dict[int, Account]:
+        """Return what was left out of each file, and its notes."""
+        found: dict[int, Account] = {}
         for (file, reason), dollars in sorted(self.dollars.items()):
-            found.setdefault(file, []).append(LeftOut(reason, self.rows[file, reason], round(dollars, 6)))
+            lost = LeftOut(reason, self.rows[file, reason], round(dollars, 6))
+            found.setdefault(file, Account()).left_out.append(lost)
+        for (file, text), count in self.noted.items():
+            found.setdefault(file, Account()).notes.append(text.format(count))
         return found
+
+    def with_file_names(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Replace each row's `file` with that file's name, as `source_file`."""
+        if "file" not in rows:
+            return rows
+        return rows.with_columns(source_file=pl.Series(self.names).gather(rows["file"])).drop("file")
 
     def rejected(self) -> pl.DataFrame:
         """Return the rows in `unordered`, as rejected.csv lists them."""

@@ -8,19 +8,18 @@ import polars as pl
 
 from claimsift.core import progress, workers
 from claimsift.core.errors import InputError
-from claimsift.core.tables import CLAIMS
+from claimsift.core.tables import CLAIMS, DENIED_LINES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace, scan_sources
 from claimsift.sources.cache.store import Part, Stored
-from claimsift.sources.claims import identifiers, patient_corrections, restatements, totals
+from claimsift.sources.claims import identifiers, lines, patient_corrections, restatements, totals
 from claimsift.sources.claims.assembly import assemble
 from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules, with_blank
 from claimsift.sources.claims.ledger import Ledger
-from claimsift.sources.claims.net_payments import Netting
+from claimsift.sources.claims.net_payments import NETTING_ROWS, Netting
 from claimsift.sources.dataset import PART_CLAIMS
 from claimsift.sources.records import REJECTED
 
-_NETTING_ROWS = 700_000
 _SAMPLE_ROWS = 30_000
 _ALWAYS = (*CLAIM, *VISIT, "end_date", "paid", "source_line")
 
@@ -36,7 +35,7 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
     """Merge files, sorted by `in_order`, into claims and lines, and report what each file had left out."""
     given = {column for source in sources for column in source.stored.columns}
     count = sum(source.stored.rows for source in sources)
-    first, *later = store.divide(None, count, _NETTING_ROWS, "patient_id")
+    first, *later = store.divide(None, count, NETTING_ROWS, "patient_id")
     ledger = Ledger([source.file.name for source in sources])
     voids = patient_corrections.implied_voids(sources, workspace.cache)
     columns = {name: dtype for name, dtype in STAGED.items() if name in given or name in _ALWAYS}
@@ -51,29 +50,48 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
     given |= {"claim_paid"} if netting.repeated else set()
     writers = {
         name: workspace.writer(name, ["provider_id", "patient_id"], may_split=count > PART_CLAIMS)
-        for name in ("claims", "claim_lines")
+        for name in ("claims", "claim_lines", "denied_lines")
     }
-    with workers.prefetched(map(netting.final_rows, chain([rows], map(read, later)))) as parts:
-        for done, (claims, lines) in enumerate(map(assemble, parts)):
+    numbered = []
+    with workers.prefetched(map(netting.net, chain([rows], map(read, later)))) as parts:
+        for done, (paid, denied) in enumerate(parts):
             progress.report("Netting claims", done, 1 + len(later))
-            claims = claims.with_columns(source_file=pl.Series(ledger.names).gather(claims["file"]))
+            claims, services = map(ledger.with_file_names, assemble(paid))
             if claims["provider_npi"].count():
                 given.add("provider_npi")
             writers["claims"].add(claims.select(name for name in CLAIMS if name in claims))
-            writers["claim_lines"].add(lines)
+            writers["claim_lines"].add(services)
+            denied = with_blank(denied, "code").select(*DENIED_LINES)
+            writers["denied_lines"].add(denied.drop_nulls(VISIT))
+            if later and len(services):
+                numbered.append(claims.select(lines.NUMBERED_WITHIN).hash_rows().unique())
     restatements.refuse_recoding(ledger)
     progress.report("Netting claims", 1 + len(later), 1 + len(later))
-    of_lines = {*given, "service_date", "code"} - (set() if {"code", "paid"} <= given else {"paid"})
     stored = [
         Stored(name, None, tuple(sorted(known)), writers[name].finish())
-        for name, known in (("claims", {*given, "paid", "source_file"}), ("claim_lines", of_lines))
+        for name, known in _known_columns(given).items()
     ]
+    stored[1] = lines.renumbered(stored[1], numbered, workspace)
     rejected = workspace.writer("rejected")
     rejected.add(ledger.rejected())
     stored.append(Stored("rejected", None, tuple(REJECTED), rejected.finish()))
     return Entry(
         stored=[table for table in stored if table.rows], accounts=_accounts(sources, ledger, netting)
     )
+
+
+def _known_columns(given: set[str]) -> dict[str, set[str]]:
+    """Return the columns that each table has, if the files gave these."""
+    of_lines = {*given, "line_number", "service_date", "code", "source_file"}
+    if "end_date" in given:
+        of_lines.add("service_end_date")
+    if not {"code", "paid"} <= given:
+        of_lines.discard("paid")
+    return {
+        "claims": {*given, "paid", "source_file"},
+        "claim_lines": of_lines,
+        "denied_lines": given & DENIED_LINES.keys(),
+    }
 
 
 def _plan(sources: Sequence[SourceRows], rows: pl.DataFrame, rules: ClaimRules, ledger: Ledger) -> Netting:
@@ -104,9 +122,7 @@ def _plan(sources: Sequence[SourceRows], rows: pl.DataFrame, rules: ClaimRules, 
 
 
 def _accounts(sources: Sequence[SourceRows], ledger: Ledger, netting: Netting) -> dict[int, Account]:
-    accounts = {file: Account(left_out=lost) for file, lost in ledger.left_out().items()}
-    for (file, text), count in ledger.noted.items():
-        accounts.setdefault(file, Account()).notes.append(text.format(count))
+    accounts = ledger.accounts()
     found = set() if netting.rules.paid_per else {file for file, _ in netting.repeated}
     for file, source in enumerate(sources):
         if file in found and ledger.dollars.get((file, "repeated_total")):

@@ -2,15 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
 from claimsift.sources.claims import adjustments, overlaps, totals
-from claimsift.sources.claims.columns import CLAIM, IS_ADJUSTMENT, IS_REVERSAL_OR_VOID, VISIT, ClaimRules
+from claimsift.sources.claims.columns import (
+    CLAIM,
+    IS_ADJUSTMENT,
+    IS_DENIED,
+    IS_REVERSAL_OR_VOID,
+    VISIT,
+    ClaimRules,
+)
 from claimsift.sources.claims.ledger import Ledger, because
 from claimsift.sources.claims.row_keys import summarise
 
+NETTING_ROWS = 700_000
+
 _SIGNED = ("paid", "claim_paid", "charged", "allowed", "deductible", "units")
+
+
+class Netted(NamedTuple):
+    """The rows that were finally paid, and those that were denied."""
+
+    paid: pl.DataFrame  # Each is under its first claim's id, and `counted` is what it adds to that claim.
+    denied: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -27,8 +44,8 @@ class Netting:
     #: The files and settings in which each line repeats its claim's total.
     repeated: Sequence[totals.FileSetting]
 
-    def final_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Return the rows that remain, under their first claim's id. `counted` is what each adds to it."""
+    def net(self, rows: pl.DataFrame) -> Netted:
+        """Apply the rows' adjustments, and record what is left out in the ledger."""
         rows = _filled_from_claim(
             totals.as_totals(rows.with_columns(dollars=totals.dollars(rows)), self.repeated)
         )
@@ -46,12 +63,22 @@ class Netting:
         claims = summary.filter(pl.col("file").is_in(self.claim_files))["key"].implode()
         is_detail = pl.col("file").is_in(self.line_files) & pl.col("key").is_in(claims).fill_null(False)
         details = summary.filter(is_detail)
-        final = self._settled(summary.filter(~is_detail) if len(details) else summary, self.ledger)
+        final, denied = self._settled(summary.filter(~is_detail) if len(details) else summary, self.ledger)
         final = self._counted(self.ledger.leave_out(final, because("unplaced", is_unplaced)))
         if len(details):
             self.ledger.record(details.with_columns(reason=pl.lit("repeated_total")), are_kept=True)
             ids = final.select("key", "claim_id").unique("key")
-            lines = self._settled(details, Ledger(self.ledger.names)).drop("claim_id").join(ids, on="key")
+            lines, denied_lines = self._settled(details, Ledger(self.ledger.names))
+            # The lines of a denied claim are denied, whatever they say themselves.
+            refused = denied["key"].implode()
+            denied = pl.concat(
+                [
+                    denied.filter(~pl.col("key").is_in(details["key"].implode()).fill_null(False)),
+                    denied_lines,
+                    lines.filter(pl.col("key").is_in(refused)).select(denied.columns),
+                ]
+            )
+            lines = lines.drop("claim_id").join(ids, on="key")
             final = pl.concat([final, lines.with_columns(counted=0.0, is_total=True)], how="diagonal")
 
         is_whole = len(final) == len(rows) and final["number"].is_sorted()
@@ -66,10 +93,17 @@ class Netting:
         if "claim_paid" in kept:  # a total must not be paid to each of the providers on its lines
             biller = pl.when(pl.col("claim_paid").is_not_null()).then("provider_id").min().over(CLAIM)
             kept = kept.with_columns(provider_id=pl.when("is_total").then(biller).otherwise("provider_id"))
-        return kept
+        denials = rows[denied["number"]]
+        return Netted(
+            kept, denials.filter(pl.col("is_denial").fill_null(True)) if "is_denial" in rows else denials
+        )
 
-    def _settled(self, summary: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
-        return adjustments.net(overlaps.count_once(summary, self.rules, ledger), self.rules, ledger)
+    def _settled(self, summary: pl.DataFrame, ledger: Ledger) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Return the rows that remain, and the `number` and `key` of each distinct denied row."""
+        distinct = overlaps.count_once(summary, self.rules, ledger)
+        # A denied row with a negative amount undoes a denial, and is not another one.
+        denied = distinct.lazy().filter(IS_DENIED, pl.col("cents") >= 0).select("number", "key").collect()
+        return adjustments.net(distinct, self.rules, ledger), denied
 
     def _counted(self, final: pl.DataFrame) -> pl.DataFrame:
         """Add `counted`, what each row adds to its claim, and record any difference from `dollars`."""

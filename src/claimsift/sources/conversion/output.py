@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import ConvertedTable, Workspace
 from claimsift.sources.cache.store import KEY, KEY_HASH, Stored, Writer
 from claimsift.sources.claims import totals
-from claimsift.sources.claims.columns import CLAIM, STAGED
+from claimsift.sources.claims.columns import CLAIM, STAGED, STAGED_FILLS
 from claimsift.sources.conversion import years
 from claimsift.sources.conversion.rows import CheckedBlock
 from claimsift.sources.layouts.layout import Layout
@@ -20,6 +19,7 @@ from claimsift.sources.records import REJECTED, LeftOut, SourceFile
 
 _PROBLEMS_LISTED = 5
 _COUNTED_ROWS = 2_000_000
+_STAGED = {"claims": STAGED, "prescriptions": STAGED_FILLS}
 
 
 class Output:
@@ -74,12 +74,11 @@ class Output:
             self._writers[period].add(group)
 
     def _by_period(self, rows: pl.DataFrame) -> dict[int | None, pl.DataFrame]:
-        if self._table == "prescriptions":
-            return {}
-        if self._table == "claims":
-            return {None: rows.select(column for column in STAGED if column in rows.columns)}
+        if staged := _STAGED.get(self._table):
+            return {None: rows.select(column for column in staged if column in rows.columns)}
         if self._table == "patients":
-            rows = rows.rename({"covered_from": "as_of"}, strict=False)
+            if "covered_from" in rows:
+                rows = rows.with_columns(as_of="covered_from")
             if not {"year", "as_of"} & {*rows.columns}:
                 rows = rows.with_columns(year=pl.lit(self._year, pl.Int16))
         if not self._is_public:
@@ -126,7 +125,7 @@ class Output:
             claims, paid = self._claim_totals(stored)
             file = replace(file, claims=claims, paid=round(paid, 2))
         elif self._table == "prescriptions":
-            file = replace(file, paid=paid, left_out=(*file.left_out, LeftOut("unused", self._rows, paid)))
+            file = replace(file, paid=paid)
         return ConvertedTable(
             file=file,
             stored=[*stored, Stored("rejected", None, tuple(REJECTED), self._rejected.finish())],
@@ -141,14 +140,9 @@ class Output:
         has_totals = "claim_paid" in self._columns
         wanted = {*CLAIM, *("paid", "claim_paid", "paid_date", "status") * has_totals}
         columns = {name: STAGED[name] for name in self._columns if name in wanted}
-        # The entry is not yet in the cache, so its files are found by their bare names.
-        tables = [
-            replace(table, chunks=tuple(replace(one, path=Path(one.path).name) for one in table.chunks))
-            for table in stored
-        ]
         claims, paid = 0, 0.0
         for part in store.divide(None, self._rows, _COUNTED_ROWS, "patient_id"):
-            rows = store.scan(self._workspace.folder, tables, columns, part).collect()
+            rows = self._workspace.scan(stored, columns, part).collect()
             claims += rows.select(CLAIM).hash_rows().n_unique()
             paid += rows.select(totals.dollars(rows).sum()).item() if has_totals else 0
         return claims, paid if has_totals else self._paid

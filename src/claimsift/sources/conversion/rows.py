@@ -19,6 +19,8 @@ from claimsift.sources.values.words import JOINER
 _SHOWN_CHARACTERS = 1000
 _INDEX_COLUMN = re.compile(r"(unnamed\d+|index|indexlevel\d|row|rownumber|rowid)?")
 _REFERENCE_LISTS = ("exclusions", "revocations", "registry", "code_pairs")
+#: Netting leaves out a row that lacks one of these.
+_PLACING: dict[str | None, tuple[str, ...]] = {"claims": VISIT, "prescriptions": ("patient_id", "fill_date")}
 _SLOT = re.compile(r"[. ]\d+$")
 
 
@@ -200,7 +202,7 @@ class RowReader:
         if not values.has_nulls():
             return values
         is_missing, header = values.is_null(), group[0].header
-        if is_placeholder is not None and self.layout.table == "claims" and name in VISIT:
+        if is_placeholder is not None and name in _PLACING.get(self.layout.table, ()):
             # A placeholder means "unknown", so the row is not bad. Netting leaves it out and counts it.
             example = group[0].cells.filter(is_placeholder)[0] or "0000000000"
             remark = f"with a placeholder such as {example} in {header}, read as blank"

@@ -41,7 +41,7 @@ class Mapping:
                 f"the {table} of {self.name}",
                 table,
                 dict(self._fields(table, section)),
-                vocabulary.with_status_and_setting if table == "claims" else None,
+                vocabulary.with_status_and_setting if table in ("claims", "prescriptions") else None,
                 is_mapped=True,
             )
             for table, section in self.sections

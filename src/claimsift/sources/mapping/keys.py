@@ -32,6 +32,7 @@ KEYS = {
         "line_number": Key(words.LINE_NUMBER, "the line within the claim"),
         "end_date": Key(DATE, "the last day of service"),
         "service_date": Key(DATE, "the line's own day"),
+        "service_end_date": Key(DATE, "the line's own last day"),
         "admission_date": Key(DATE, "the first day of a stay"),
         "discharge_date": Key(DATE, "the last day of a stay"),
         "paid_date": Key(DATE, "when the row was paid, which orders a claim's versions"),
@@ -77,7 +78,7 @@ KEYS = {
         **{condition: Key(HAS_CONDITION, "yes or no") for condition in CONDITIONS},
     },
     "prescriptions": {
-        "patient_id": Key(IDENTIFIER, "as in the claims"),
+        "patient_id": Key(PARTY_ID, "as in the claims"),
         "fill_date": Key(DATE, "when the drug was dispensed"),
         "paid": Key(PAYMENT, "what the fill paid"),
         "claim_id": Key(IDENTIFIER, "the fill's claim"),
@@ -88,6 +89,8 @@ KEYS = {
         "quantity": Key(UNITS, "the quantity dispensed"),
         "days_supply": Key(UNITS, "the days that it should last"),
         "status": Key(CODE, "marks paid, denied and reversed fills"),
+        "paid_date": Key(DATE, "when the row was paid, which orders a fill's versions"),
+        "original_claim_id": Key(OPTIONAL_ID, "the fill that this row changes"),
     },
     "labels": {
         "provider_id": Key(IDENTIFIER, "as in the claims"),

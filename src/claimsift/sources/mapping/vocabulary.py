@@ -16,7 +16,8 @@ Words = Mapping[str, Sequence[str]]
 
 #: The words for each meaning, besides its own name. If two columns disagree, the meaning listed first wins.
 STATUSES: Words = {
-    "denied": ("deny", "denial", "rejected", "reject", "pended", "pend", "pending", "suspended"),
+    "denied": ("deny", "denial", "rejected", "reject"),
+    "pended": ("pend", "pending", "suspended"),
     "superseded": (),
     "reversal": ("reversed", "reverse"),
     "void": ("voided", "cancel", "cancelled", "canceled", "cancellation"),
@@ -75,7 +76,7 @@ def kind_of(key: str, own: Words, *, has_bill_type: bool = False) -> Kind:
 
 
 def with_status_and_setting(rows: pl.DataFrame) -> pl.DataFrame:
-    """Give mapped claim rows one status and one setting, from whichever columns have them."""
+    """Give mapped rows one status and one setting, from whichever columns have them."""
     if "bill_type" in rows:
         bill = pl.col("bill_type")
         rows = rows.with_columns(
@@ -86,5 +87,10 @@ def with_status_and_setting(rows: pl.DataFrame) -> pl.DataFrame:
         )
     if given := [name for name in ("status", "payment_status", "bill_status") if name in rows]:
         ranked = pl.col(given).cast(pl.Enum(list(STATUSES)))
-        rows = rows.with_columns(status=pl.min_horizontal(ranked).cast(pl.String))
+        status = pl.min_horizontal(ranked).cast(pl.String)
+        # Netting treats a pended row as denied, since neither is paid. The void of a denial is no denial.
+        is_denial = (status == "denied") & ~pl.any_horizontal(
+            pl.col(given).is_in(["reversal", "void"]).fill_null(False)
+        )
+        rows = rows.with_columns(status=status.replace("pended", "denied"), is_denial=is_denial)
     return rows

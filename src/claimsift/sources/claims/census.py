@@ -53,3 +53,17 @@ def describe(sources: Sequence[SourceRows], dataset: Dataset) -> Entry:
                 f"{own['stray']}. Their dollars count, and the period still ends on {end}."
             )
     return Entry(accounts=accounts)
+
+
+def describe_fills(sources: Sequence[SourceRows], dataset: Dataset) -> Entry:
+    """Report the fills of each file that are outside the window."""
+    is_inside = pl.col("fill_date").is_between(dataset.since or date.min, dataset.until or date.max)
+    outside = dataset.window().scan("prescriptions").filter(~is_inside)
+    counts = outside.group_by("source_file").agg(pl.len(), pl.sum("paid")).collect(engine="streaming")
+    files = {source.file.name: file for file, source in enumerate(sources)}
+    return Entry(
+        accounts={
+            files[name]: Account(left_out=[LeftOut("outside_window", rows, round(paid, 6))])
+            for name, rows, paid in counts.rows()
+        }
+    )
