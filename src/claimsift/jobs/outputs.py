@@ -4,7 +4,7 @@ import json
 import platform
 import shutil
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -40,12 +40,13 @@ def write_results(
     folder, dataset, findings = draft.path, analysis.dataset, analysis.findings.table
     scores = score_table(model, analysis.providers, analysis.labels, settings.top)
     progress.report("Explaining the leads")
-    leads = list_leads(model, analysis, scores, _already_decided(draft, analysis), settings.top)
+    analysis, decided = _with_cases(draft, analysis)
+    leads = list_leads(model, analysis, scores, decided, settings.top)
     progress.report("Writing the report")
     metrics = describe_ranking(model.card, analysis, scores) | {"features": leads.features}
     manifest = describe_job(command, settings, dataset)
     worded = pl.Series(map(sentences, leads.reasons.values()), dtype=pl.List(pl.String))
-    table = leads.table.select(pl.exclude("note"), reasons=worded, note="note")
+    table = leads.table.select(pl.exclude("note", "role"), reasons=worded, note="note", role="role")
 
     scores.write_parquet(folder / "scores.parquet")
     table.write_parquet(folder / DETAILS / "leads.parquet")
@@ -74,11 +75,14 @@ def write_results(
         shutil.copyfile(settings.mapping, folder / MAPPING)
 
 
-def _already_decided(draft: Draft, analysis: Analysis) -> pl.Series:
-    """The providers who are known already, or were cleared and have no new evidence against them."""
-    labels = analysis.labels
-    reopened = cases.reopened(draft.folder, analysis.providers.periods[-1], analysis.findings.table)
-    return pl.concat([labels.already_known, labels.cleared.filter(~labels.cleared.is_in(reopened.implode()))])
+def _with_cases(draft: Draft, analysis: Analysis) -> tuple[Analysis, pl.Series]:
+    """Put cleared providers with new evidence back among the candidates, and name the other decided ones."""
+    reviewed, labels = cases.reviewed(draft.folder), analysis.labels
+    if reviewed is None:
+        return analysis, labels.cleared.clear()
+    reopened = cases.reopened(draft.folder, analysis.providers.periods[-1], analysis.findings.table).implode()
+    cleared, decided = (ids.filter(~ids.is_in(reopened)) for ids in (labels.cleared, reviewed["provider_id"]))
+    return replace(analysis, labels=replace(labels, cleared=cleared)), decided
 
 
 def _keep_previous_leads(draft: Draft) -> None:

@@ -13,8 +13,6 @@ from claimsift.jobs.folder import MANIFEST, STUDY, finish_move
 
 #: The tables behind the results, in full detail.
 DETAILS = "details"
-#: The ranking against peers that `score` used, where the model that it was given did not suit the files.
-STAND_IN = f"{DETAILS}/model"
 #: Each lead's reasons, as records.
 REASONS = f"{DETAILS}/reasons.json"
 #: The lines behind each finding, sorted by provider.

@@ -47,9 +47,13 @@ def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[
         reviewed = cases.reviewed(out)
         dataset = read_billing(paths, draft.cache, settings)
         analysis = analyse(
-            dataset, read_labels(dataset, settings, reviewed=reviewed), Norms(), draft.path / DETAILS
+            dataset,
+            read_labels(dataset, settings, reviewed=reviewed),
+            Norms(),
+            draft.path / DETAILS,
+            settings.by,
         )
-        model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed)
+        model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed, settings.by)
         storage.save(model, draft.path / "model")
         write_results(draft, "run", settings, analysis, model)
     return Results(out)

@@ -6,9 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from claimsift.core.norms import Norms
+from claimsift.core.settings import RankedBy
+from claimsift.features.peers.gaps import LENGTH
+from claimsift.features.peers.groups import assign_peer_groups
 from claimsift.features.table import WHO, feature_tables
 from claimsift.findings import Findings, find
-from claimsift.findings.table import merge_results
+from claimsift.findings.table import LISTED, merge_results
 from claimsift.labels import Labels
 from claimsift.leads.providers import KEYS, SCORED_FINDINGS, ProviderTables, strength_column
 from claimsift.leads.training.selection_bias import mark_past_leads
@@ -25,18 +28,23 @@ class Analysis:
     findings: Findings
 
 
-def analyse(dataset: Dataset, labels: Labels, norms: Norms, folder: Path) -> Analysis:
+def analyse(
+    dataset: Dataset, labels: Labels, norms: Norms, folder: Path, by: RankedBy | None = None
+) -> Analysis:
     """Write the providers' tables into `folder`, and mark the labels if they prove to be no fair sample."""
-    findings = find(dataset, labels.exclusions, norms)
+    groups, role = assign_peer_groups(dataset, norms), by or "biller"
+    findings = find(dataset, labels.exclusions, norms, groups=groups)
+    findings = replace(findings, table=findings.table.with_columns(pl.col("role").replace("biller", role)))
     providers = ProviderTables(folder, dataset.periods, norms)
-    for period, table in feature_tables(dataset, norms, labels.excluded_addresses):
+    for period, table in feature_tables(dataset, norms, labels.excluded_addresses, groups):
+        table = _with_other_roles(table.with_columns(role=pl.lit(role)), findings, dataset)
         providers.write(period, _with_findings(table, findings, period))
     return Analysis(dataset, mark_past_leads(labels, providers), providers, findings)
 
 
 def analyse_user_table(dataset: Dataset, labels: Labels, rows: pl.DataFrame, folder: Path) -> Analysis:
     """The same for a finished table, which has no measures or findings. `rows` have distinct `KEYS`."""
-    kinds = dict.fromkeys(WHO[2:], pl.String()) | dict.fromkeys(("paid", "exposure"), pl.Float64())
+    kinds = dict.fromkeys((*WHO[2:], "role"), pl.String()) | dict.fromkeys(("paid", "exposure"), pl.Float64())
     about = (
         pl.coalesce(pl.col(f"^{name}$"), None).cast(kind, strict=False).alias(name)
         for name, kind in kinds.items()
@@ -55,6 +63,19 @@ def analyse_user_table(dataset: Dataset, labels: Labels, rows: pl.DataFrame, fol
     return Analysis(dataset, labels, providers, merge_results([], {}))
 
 
+def _with_other_roles(table: pl.DataFrame, findings: Findings, dataset: Dataset) -> pl.DataFrame:
+    """Add a row, with no measures, for each referrer, prescriber or pharmacy whose finding stands out."""
+    standing_out = findings.table.filter(pl.col("strength") >= LISTED, pl.col("period").is_null())
+    others = standing_out.join(table, on="provider_id", how="anti").unique("provider_id", keep="first")
+    if others.is_empty():
+        return table
+    fills = dataset.scan("prescriptions").filter(pl.col("pharmacy_id").is_in(others["provider_id"].implode()))
+    paid = fills.group_by(provider_id="pharmacy_id").agg(pl.sum("paid").round(2)).collect()
+    others = others.select("provider_id", "role").join(paid, on="provider_id", how="left")
+    rows = pl.concat([table, others], how="diagonal").with_columns(pl.col(LENGTH).first())
+    return rows.sort("provider_id")
+
+
 def _with_findings(table: pl.DataFrame, findings: Findings, period: int | None) -> pl.DataFrame:
     in_period = pl.col("period").eq_missing(period)
     strengths = (
@@ -70,7 +91,9 @@ def _with_findings(table: pl.DataFrame, findings: Findings, period: int | None) 
     for other in (strengths, dollars):
         found = found.join(other, on="provider_id", how="left", maintain_order="left")
     # The findings' dollars may be the very ones that lie above the peer norm, so the two are never added.
-    exposure = pl.max_horizontal("excess", "amount").clip(0, pl.col("paid").clip(lower_bound=0))
+    exposure = pl.max_horizontal("excess", "amount").clip(
+        0, pl.col("paid").clip(lower_bound=0).fill_null(float("inf"))
+    )
     return (
         table.hstack(found.drop("provider_id").fill_null(0))
         .with_columns(exposure=exposure)

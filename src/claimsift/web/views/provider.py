@@ -10,7 +10,7 @@ from claimsift.core.errors import InputError
 from claimsift.core.tables import CLAIMS, PATIENTS
 from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Measure, Topic
-from claimsift.features.peers import FEWEST_PEERS_TO_CITE
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings import RULES
 from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
@@ -118,7 +118,7 @@ class ProviderView:
     def trend(self) -> list[dict[str, Any]]:
         """Each year's row of scores, with the median payment of the provider's present peer group."""
         usual = self._run.usual_paid.filter(
-            pl.col("peer_group").eq_missing(self.who["peer_group"]), pl.col("peers") >= FEWEST_PEERS_TO_CITE
+            pl.col("peer_group").eq_missing(self.who["peer_group"]), pl.col("peers") >= FEWEST_IN_A_GROUP
         )
         medians = dict(usual.select("period", "median").rows())
         return [year | {"median": medians.get(year["period"])} for year in self.years]
