@@ -15,7 +15,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("make", [public, simulate.claims, tuva])
+@pytest.mark.parametrize("make", [public, simulate.claims, tuva, simulate.plan])
 def test_the_seed_decides_every_byte(tmp_path, make):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         make(tmp_path / name, providers=60, seed=seed)

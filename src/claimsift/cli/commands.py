@@ -50,10 +50,14 @@ def claimsift_itself(
 
 
 @app.command()
-def demo(out: OutFolder = Path("out/demo"), seed: shared.Seed = 0) -> None:
-    """Simulate three years of Medicare files and rank their providers."""
+def demo(
+    out: OutFolder = Path("out/demo"),
+    seed: shared.Seed = 0,
+    public: Annotated[bool, Option("--public", help="Simulate the public Medicare files instead.")] = False,
+) -> None:
+    """Simulate a health plan's claims and rank its providers."""
     with printing.progress():
-        results = claimsift.demo(out, seed)
+        results = claimsift.demo(out, seed, public=public)
     printing.show_results(results)
 
 
@@ -177,6 +181,15 @@ def fetch(
             announce=printing.say,
         )
     printing.say(f"Next: claimsift run {out} --out results{' --revocations' * revocations}")
+
+
+@simulate.command("plan")
+def simulate_plan(out: OutFolder, providers: Providers = 400, seed: shared.Seed = 0) -> None:
+    """A year of a health plan: lines, members, fills and their mapping."""
+    with printing.progress():
+        written = claimsift.simulate.plan(out, providers=providers, seed=seed)
+    printing.say(f"Wrote {len(written)} files of simulated data to {out}")
+    printing.say(f"Next: claimsift run {out} --mapping {out / 'mapping.toml'} --out results")
 
 
 @simulate.command("public")

@@ -16,6 +16,7 @@ from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import analyse
 from claimsift.leads.model import storage
 from claimsift.leads.training.ranker import train
+from claimsift.simulate.health_plan.files import MAPPING_FILE
 
 _DEMO_PROVIDERS = 4000
 
@@ -55,8 +56,8 @@ def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[
     return Results(out)
 
 
-def demo(out: AnyPath, seed: int = 0) -> Results:
-    """Simulate three years of the public files in `out/simulated`, and run on them.
+def demo(out: AnyPath, seed: int = 0, *, public: bool = False) -> Results:
+    """Simulate a year of a health plan's claims in `out/simulated`, and run on them.
 
     Parameters
     ----------
@@ -64,6 +65,8 @@ def demo(out: AnyPath, seed: int = 0) -> Results:
         The results folder. One that holds results from real data is refused.
     seed
         Equal seeds give equal files and results.
+    public
+        Simulate three years of the public Medicare files instead.
 
     Examples
     --------
@@ -75,7 +78,10 @@ def demo(out: AnyPath, seed: int = 0) -> Results:
     if (out / "manifest.json").is_file() and not Results.open(out).manifest["simulated"]:
         raise InputError(f"{out} holds results from real data. Choose another folder for the demo.")
     with replacing(out) as draft:
-        simulate.public(
-            draft.path / "simulated", providers=_DEMO_PROVIDERS, years=range(2021, 2024), seed=seed
-        )
-    return run(out / "simulated", out, seed=seed)
+        folder = draft.path / "simulated"
+        if public:
+            simulate.public(folder, providers=_DEMO_PROVIDERS, years=range(2021, 2024), seed=seed)
+        else:
+            simulate.plan(folder, seed=seed)
+    folder = out / "simulated"
+    return run(folder, out, seed=seed, mapping=None if public else folder / MAPPING_FILE)

@@ -1,6 +1,7 @@
 """Write simulated billing files in the real layouts, with known schemes planted in them."""
 
+from claimsift.simulate.health_plan.files import plan
 from claimsift.simulate.payer.files import claims
 from claimsift.simulate.programs.files import public
 
-__all__ = ["claims", "public"]
+__all__ = ["claims", "plan", "public"]

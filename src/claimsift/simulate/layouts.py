@@ -245,3 +245,19 @@ TUVA_PATIENTS = _fields(
     "low_income_subsidy_indicator metal_level csr_indicator enrollment_duration_months esrd_status "
     "transplant_duration_months"
 )
+
+PLAN_LINES = _fields(
+    "CLAIM_NO=number LINE_NO=line FREQUENCY_CD=frequency ORIG_CLAIM_NO=original LINE_STATUS=status "
+    "MEMBER_ID=patient BILLING_NPI=biller BILLING_TIN=tax_id BILLING_NAME=name SPECIALTY_DESC=specialty "
+    "RENDERING_NPI=clinician REFERRING_NPI=referrer FROM_DT=day THRU_DT=day POS_CD=place PROC_CD=code "
+    "MODIFIER_1=modifier MODIFIER_2=optional UNITS=units DIAG_1=diagnosis BILLED_AMT=charged "
+    "ALLOWED_AMT=allowed PAID_AMT=paid PAID_DT=paid_day"
+)
+PLAN_MEMBERS = _fields(
+    "MEMBER_ID=patient BIRTH_DT=born DEATH_DT=dies GENDER_CD=sex COVERAGE_START_DT=joins "
+    "COVERAGE_END_DT=leaves"
+)
+PLAN_FILLS = _fields(
+    "RX_CLAIM_NO=number MEMBER_ID=patient PHARMACY_NPI=pharmacy PRESCRIBER_NPI=prescriber FILL_DT=day "
+    "NDC=ndc DRUG_NAME=drug QUANTITY=quantity DAYS_SUPPLY=supply PAID_AMT=paid"
+)

@@ -49,6 +49,11 @@ class Output:
         self.flush()
         self._pending = self._writer.submit(write)
 
+    def write_text(self, name: str, text: str) -> None:
+        """Add a whole file that is not a table."""
+        self.names.append(name)
+        (self._folder / name).write_text(text, encoding="utf-8", newline="\n")
+
     def flush(self) -> None:
         """Wait until all appended rows are written."""
         if self._pending:
