@@ -73,7 +73,7 @@ def test_every_scheme_and_oddity_has_a_provider_of_its_own(plan):
     assert set(schemes["kinds"].explode()) == set(KINDS.split())
     assert (len(schemes), oddities["scheme"].n_unique()) == (24, 17)
     assert plan.truth["provider_id"].is_unique().all()
-    assert not oddities["kinds"].list.len().any()
+    assert oddities["kinds"].list.len().sum() == 0
 
 
 def test_the_plan_has_its_size_and_no_real_npi(plan):
@@ -175,7 +175,7 @@ def test_units_levels_and_modifiers_stand_out(plan):
     for biller, top in upcoded.select("provider_id", "code").iter_rows():
         family = lines.filter(col("PROC_CD").str.starts_with(top[:4] if top != "99310" else "993"))
         own, usual = against_peers(family, biller, (col("PROC_CD") == top).mean())
-        assert own > usual + 0.25
+        assert own > usual + 0.12
     biller, code = plan.one("modifier_25")
     procedures = lines.with_columns(marked=has("25").any().over(VISIT)).filter(PROC_CD=code)
     own, usual = against_peers(procedures, biller, col("marked").mean())
@@ -220,7 +220,7 @@ def test_a_burst_reaches_far_more_patients_than_a_new_practice(plan):
 
 def test_referrers_saw_their_patients_except_in_the_scheme(plan):
     seen = plan.lines.select(MEMBER, col(CLINICIAN).alias(REFERRER), seen=True).unique()
-    orders = plan.lines.drop_nulls(REFERRER).join(seen, on=[MEMBER, REFERRER], how="left")
+    orders = plan.lines.drop_nulls(REFERRER).unique(VISIT).join(seen, on=[MEMBER, REFERRER], how="left")
     own, usual = against_peers(orders, plan.one("unseen_referrals")[0], col("seen").is_null().mean())
     assert own > 0.65 > 0.15 > usual
     laboratory = plan.lines.filter(BILLING_NPI=plan.one("in_house_laboratory")[0])

@@ -14,6 +14,7 @@ VISIT_COLUMNS = [*VISIT, "clinician", "referrer", "encounter"]
 
 #: The days after a procedure whose visits its fee already pays for.
 _GLOBAL_DAYS = {"17000": 10, "66984": 90}
+_LONGEST_DAY = 600  # In minutes of timed work.
 _SERVICES = SERVICES.with_row_index("service").join(
     ENCOUNTERS.select("encounter", "place", "diagnoses"), on="encounter", maintain_order="left"
 )
@@ -29,7 +30,11 @@ def draw(region: Region) -> pl.DataFrame:
     if orders.is_empty():
         return bill(region, direct)
     referred = _visits(region, _referrals(region, panel.filter(is_referred=1), orders))
-    return bill(region, pl.concat([direct, referred]))
+    lines = bill(region, pl.concat([direct, referred]))
+    # Visits that would not fit into a clinician's working day never took place.
+    spent = (pl.col("minutes") * pl.col("units")).cum_sum().over("clinician", "day")
+    late = lines.filter(spent > _LONGEST_DAY)
+    return lines.join(late, on=VISIT, how="anti", maintain_order="left")
 
 
 def bill(region: Region, visits: pl.DataFrame) -> pl.DataFrame:
@@ -43,8 +48,8 @@ def bill(region: Region, visits: pl.DataFrame) -> pl.DataFrame:
     rows = rows.hstack(_SERVICES.drop("encounter", "service")[rows["service"]])
     # Clinicians of one group differ a little, each in a way that lasts.
     own = 0.15 * np.sin(rows["clinician"].to_numpy())
-    level = pl.Series(np.rint(habits.level[habit] + own + random.normal(0, 0.6, count))).cast(pl.Int64)
-    level = level.clip(0, rows["codes"].list.len() - 1)
+    drawn = pl.Series(np.rint(habits.level[habit] + own + random.normal(0, 0.6, count))).cast(pl.Int64)
+    level = pl.lit(drawn.clip(0, rows["codes"].list.len() - 1))
     units = pl.Series(1 + random.poisson(habits.units[habit] - 1))
     side = pl.when(pl.col("patient") % 2 == 0).then(pl.lit("LT")).otherwise(pl.lit("RT"))
     lines = rows.select(

@@ -13,7 +13,7 @@ _OPEN_ENDED = date(9999, 12, 31)
 _DRUG_NAMES = sorted({*DRUGS["drug"], *DRUGS["stronger"].drop_nulls()})
 #: The drug codes are invented.
 _NDCS = {name: f"99999{number:04}01" for number, name in enumerate(_DRUG_NAMES, 1)}
-_TRUTH = {
+_TRUTH: dict[str, pl.DataType | type[pl.DataType]] = {
     "party": pl.Int64,
     "scheme": pl.String,
     "is_scheme": pl.Boolean,

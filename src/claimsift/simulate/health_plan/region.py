@@ -136,7 +136,7 @@ def _habits(random: Generator, count: int) -> Habits:
 def _members(random: Generator, count: int) -> pl.DataFrame:
     age = np.sort(random.beta(1.9, 1.6, count) * 95 + 1)
 
-    def sometimes(chance: float | Floats, days: NDArray[Any], otherwise: Any = NEVER) -> Integers:
+    def sometimes(chance: float | NDArray[Any], days: NDArray[Any], otherwise: Any = NEVER) -> Integers:
         return np.where(random.random(count) < chance, days, otherwise)
 
     # Cover starts on the first of a month and ends on the last.

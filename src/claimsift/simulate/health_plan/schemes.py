@@ -168,10 +168,10 @@ def _rare_codes(region: Region) -> None:
 def _burst(region: Region) -> None:
     """Start a biller late in the year, with more patients in six weeks than most have in all of it."""
     host = choose(region, "brace:L0650 swab:87637", 5)
-    first = region.random.integers(130, 280)
+    first = int(region.random.integers(130, 280))
     seen = region.lines.filter(pl.col("day").is_between(first, first + 41), encounter="office")
     seen = some(region, seen.unique("patient", keep="first", maintain_order=True), 1)
-    visits = seen.head(region.random.integers(280, 400)).with_columns(
+    visits = seen.head(int(region.random.integers(280, 400))).with_columns(
         biller=host.biller, clinician=host.biller, referrer="clinician", encounter=pl.lit(host.encounter)
     )
     replace_lines(region, host, host.lines.clear())
@@ -187,7 +187,7 @@ def _unseen_referrals(region: Region) -> None:
     visits = visits_like(region, host, patients, any_days(region, count))
     referrer = region.parties + random.choice(3, count, p=[0.5, 0.3, 0.2])
     region.parties += 3
-    replace_lines(region, host, host.lines.filter(pl.col("patient") % 2 == 0))
+    replace_lines(region, host, host.lines.filter(pl.col("patient") % 100 < 25 * count / len(host.visits)))
     add_visits(region, host, visits.with_columns(referrer=referrer))
     record(region, host.biller, "unseen_referrals", "referral_concentration", host.code)
 
@@ -197,7 +197,8 @@ def _opioids(region: Region) -> None:
     with_cancer = region.lines.filter(pl.col("diagnosis").str.starts_with("C"))["patient"]
     seen = host.visits.filter(~pl.col("patient").is_in(with_cancer.implode()), clinician=host.clinician)
     seen = seen.filter(region.members["age"].gather(seen["patient"]) > 18).sort("day", maintain_order=True)
-    seen = some(region, seen.unique("patient", keep="first", maintain_order=True), 0.35)
+    seen = some(region, seen.unique("patient", keep="first", maintain_order=True), 1)
+    seen = seen.head(max(15, round(0.35 * len(seen))))
     drug = some(region, DRUGS.filter(group="high_dose"), 1).head(1)
     added = prescriptions.prescribe(region, seen, drug[[0] * len(seen)])
     others = region.courses.join(added, on=["patient", "ingredient"], how="anti", maintain_order="left")
