@@ -3,7 +3,6 @@
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from claimsift.leads.model.blend import Blend
 from claimsift.leads.model.calibration import Calibration
@@ -20,13 +19,13 @@ class Member:
     blend: Blend | None = None
     for_blend: Calibration | None = None
 
-    def log_odds(self, inputs: Inputs, unfamiliar: NDArray[np.bool_]) -> Scores:
-        """The final log-odds of each provider."""
+    def log_odds(self, inputs: Inputs, familiarity: Scores) -> Scores:
+        """The final log-odds. `familiarity` is the blend's share of each, beside the outlier score's."""
         by_peers = self.for_peers.log_odds(inputs.outlier_score, inputs.boost)
         if self.blend is None or self.for_blend is None:
             return by_peers
         by_blend = self.for_blend.log_odds(self.blend.log_odds(inputs), inputs.boost)
-        return np.where(unfamiliar, by_peers, by_blend)
+        return familiarity * by_blend + (1 - familiarity) * by_peers
 
     def to_arrays(self) -> Arrays:
         """The member as plain arrays."""

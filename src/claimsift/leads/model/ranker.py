@@ -9,6 +9,7 @@ import polars as pl
 from claimsift.core.settings import RankedBy
 from claimsift.features.catalog import BILLING_FAMILIES, MEASURES, measures_among
 from claimsift.features.peers import Peers
+from claimsift.features.peers.gaps import length_of
 from claimsift.leads.model import inputs
 from claimsift.leads.model.member import Member
 from claimsift.leads.model.model import HELD_OUT, Arrays, Card, Model, Scores
@@ -64,9 +65,11 @@ class Ranker(Model[RankerCard, Member]):
         yield self, table.with_columns(unfamiliar=self.is_unfamiliar(table, peers))
 
     def log_odds(self, table: pl.DataFrame, peers: Peers) -> Scores:
-        read, unfamiliar = inputs.read(table, peers, self.card.vocabulary), table["unfamiliar"].to_numpy()
+        read, length = inputs.read(table, peers, self.card.vocabulary), length_of(table)
+        # What the learners know holds best at the length that they trained on. The outlier score is sturdier.
+        familiarity = ~table["unfamiliar"].to_numpy() * min(length, 1 / length)
         return self.held_out_mean(
-            table["provider_id"], lambda member, rows: member.log_odds(read.take(rows), unfamiliar[rows])
+            table["provider_id"], lambda member, rows: member.log_odds(read.take(rows), familiarity[rows])
         )
 
     def typical(self, table: pl.DataFrame, peers: Peers) -> pl.DataFrame:

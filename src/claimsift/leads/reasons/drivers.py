@@ -51,7 +51,7 @@ def drivers_of_each(
     """The drivers of each row of one period, from the most raising to the most lowering."""
     # Billing while excluded remains a reason in the years after it.
     is_current = pl.col("period").eq_missing(period := table["period"].first())
-    is_earlier_exclusion = (pl.col("kind") == BilledAfterExclusion.kind) & (pl.col("period") < period)
+    is_earlier_exclusion = (pl.col("kind") == BilledAfterExclusion.kind) & (pl.col("period") < (period or 0))
     own = findings.join(table, on="provider_id", how="semi").filter(
         is_current | is_earlier_exclusion.fill_null(False)
     )
