@@ -25,6 +25,9 @@ KNOWN = {
     "partb_lines/no_gender/*": {"kind": "part_b_lines", "rows": 37},
     "partd/*_16_*": {"kind": "part_d_lines", "year": 2016, "rows": 19999 - 455, "bad_rows": 455},
     "partd/*DY24*": {"year": 2024, "bad_rows": 1},
+    "fee_schedule/*": {"kind": "global_periods", "rows": 19226},
+    "ncci/*mue_prac*": {"kind": "unit_limits", "rows": 14677},
+    "ncci/*aoc*": {"kind": "add_on_codes", "rows": 7465},
     "dmepos/*rfrr.csv": {"kind": "dmepos_totals", "year": 2024},
     "dmepos/*rfrhpr.csv": {"kind": "dmepos_lines", "year": 2024},
     "desynpuf/*Inpatient*": {"rows": 5725, "claims": 5717, "paid": 54_294_030},
@@ -126,6 +129,8 @@ def test_the_health_plan(outside, tmp_path):
     assert len(paid_by(dataset, "provider_id")) == 363
     # 6,965 lines were denied, and 3,453 each reversed and replaced.
     assert dataset.scan("claim_lines").collect().height == 187_230 - 6965 - 2 * 3453
+    counts = [dataset.scan(table).collect().height for table in ("denied_lines", "prescriptions", "coverage")]
+    assert counts == [6965, 43_900, 30_000]
 
 
 def test_every_field_is_found_in_the_catalogs_headers(outside):

@@ -24,18 +24,6 @@ def test_yearly_patients_become_one(read):
     assert patients.rows() == [("CA", True, date(2009, 2, 28))]
 
 
-def test_code_pairs_under_a_header_of_several_lines(read):
-    text = (
-        "CPT only copyright 2024\nColumn1/Column2 Edits\n"
-        "Column 1\tColumn 2\t*=in existence\tEffective\tDeletion\tModifier\tPTP Edit Rationale\n"
-        "\t\tprior to 1996\tDate\tDate\t0=not allowed\n"
-        "\t\t\t\t*=no data\t1=allowed\n\t\t\t\t\t9=not applicable\n"
-        "80053\t82565\t\t20000701\t*\t1\tPanel\n80053\t00100\t\t20000701\t20000701\t9\tx\n"
-    )
-    pairs = read({"edits.txt": text}).scan("code_pairs").collect()
-    assert pairs.rows() == [("80053", "82565", date(2000, 7, 1), None, True, None)]
-
-
 def test_revocations_are_month_first(read):
     text = "ENRLMT_ID,NPI,REVOCATION_RSN,REVOCATION_EFCTV_DT\nI1,9000000001,424.535(a)(8),01/02/2020\n"
     revoked = read({"revoked.csv": text}).scan("revocations").collect()

@@ -11,6 +11,7 @@ from claimsift.cli import printing, studies
 from claimsift.cli.options import (
     BAD_ROWS,
     LABELLING,
+    RANKED,
     READING,
     SEED,
     SPARK,
@@ -58,7 +59,7 @@ def demo(out: OutFolder = Path("out/demo"), seed: shared.Seed = 0) -> None:
 
 
 @app.command()
-@with_options(TOP, SEED, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(TOP, SEED, LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def run(paths: Paths, out: OutFolder, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
@@ -67,7 +68,7 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 
 
 @app.command()
-@with_options(TOP, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(TOP, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def score(
     paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
@@ -90,7 +91,7 @@ def serve(
 
 
 @app.command()
-@with_options(SEED, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(SEED, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def backtest(
     paths: Paths,
     out: OutFolder,
@@ -133,7 +134,7 @@ def inspect(
 
 
 @app.command()
-@with_options(LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def prepare(
     paths: Paths,
     out: OutFile,
@@ -150,7 +151,7 @@ def prepare(
 
 
 @app.command()
-@with_options(LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def explore(paths: Paths, out: OutFile, cache: shared.Cache = None, **options: Any) -> None:
     """Write a profile of the data as one page."""
     with printing.progress():

@@ -53,6 +53,12 @@ WINDOW: Shared = {
     "since": (Annotated[str | None, Option(metavar="YYYY-MM-DD", help="Use claims from this day.")], None),
     "until": (Annotated[str | None, Option(metavar="YYYY-MM-DD", help="Use claims up to this day.")], None),
 }
+RANKED: Shared = {
+    "by": (
+        Annotated[str | None, Option(metavar="biller|rendering|tax-id", help="Who is ranked in claims.")],
+        None,
+    ),
+}
 LABELLING: Shared = {
     "labels": (
         Annotated[str, Option(metavar="default|neural|rarity", help="Which exclusions count.")],

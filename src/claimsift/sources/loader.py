@@ -13,7 +13,7 @@ from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
 from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
 from claimsift.sources.cache.store import Stored
-from claimsift.sources.claims import census, identifiers
+from claimsift.sources.claims import census, identifiers, roles
 from claimsift.sources.claims.columns import ClaimRules
 from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
@@ -64,6 +64,8 @@ def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -
     """
     if options.since and options.until and options.since > options.until:
         raise InputError(f"--since {options.since} is after --until {options.until}. Swap them.")
+    if options.by not in (None, "biller", *roles.ROLES):
+        raise InputError(f"--by is {options.by!r}. Give biller, {' or '.join(roles.ROLES)}.")
     return _check_window(_read(paths, Path(cache).resolve(), options, is_inspecting=False))
 
 
@@ -124,7 +126,14 @@ def _without_copies(members: Sequence[ConvertedTable]) -> list[ConvertedTable]:
     originals: dict[object, ConvertedTable] = {}
     for member in members:
         file = member.file
-        identity = (file.sha256, file.member, file.year, member.release, member.is_cases)
+        identity = (
+            file.sha256,
+            file.member,
+            file.year,
+            member.release,
+            member.is_cases,
+            *member.from_title.values(),
+        )
         original = originals.setdefault(identity, member)
         if original is not member and file.rows:
             note = f"is a copy of {original.file.name}, and counts once."
@@ -158,6 +167,12 @@ class _Merger:
                 f"{claims[0].file.name} holds claims and {public[0].file.name} is a public file. "
                 "They cannot be ranked together: run each kind by itself."
             )
+        by = options.by if options.by in roles.ROLES else None
+        if by and public and not self.is_inspecting:
+            raise InputError(
+                f"--by {by} needs claims with a column for {roles.ROLES[by].columns[0]}, and "
+                f"{public[0].file.name} is a public file. Leave out --by."
+            )
         lists = [source for source in sources if source.stored.table != "claims"]
         # A public file that states no year is in neither group, so it is only described.
         lists = [source for source in lists if "period" not in source.stored.columns]
@@ -166,7 +181,7 @@ class _Merger:
             others = [source for source in lists if source.stored.table not in _LISTS_OF_PEOPLE]
             unified = self._with_unified_ids([*claims, *people])
             claims, lists = unified[: len(claims)], others + unified[len(claims) :]
-            self._step("claims", claims, partial(merge_claims, claims, self.rules))
+            self._step(("claims", by), claims, partial(merge_claims, claims, self.rules, by))
         fills = in_order([source for source in lists if source.stored.table == "prescriptions"])
         lists = [source for source in lists if source.stored.table != "prescriptions"]
         if fills and (claims or (self.is_inspecting and not public)):

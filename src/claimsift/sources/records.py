@@ -8,6 +8,7 @@ from typing import Literal
 
 import polars as pl
 
+from claimsift.core.settings import RankedBy
 from claimsift.core.tables import Columns
 
 REJECTED: Columns = {
@@ -43,6 +44,8 @@ class ReadOptions:
         Whether 01/02/2020 is in February. By default each file's other dates must show it.
     cases : sequence of Path, optional
         Files that list providers who are confirmed cases.
+    by : {"biller", "rendering", "tax-id"}, optional
+        Who the provider of a claim is. By default it is the biller.
 
     Examples
     --------
@@ -58,6 +61,7 @@ class ReadOptions:
     until: date | None = None
     day_first: bool | None = None
     cases: Sequence[Path] = ()
+    by: RankedBy | None = None
 
 
 @dataclass(frozen=True)

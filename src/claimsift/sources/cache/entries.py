@@ -37,6 +37,7 @@ class ConvertedTable(BaseModel):
     first_bad_row: str | None = None
     release: tuple[int, ...] = ()  # later releases compare as greater
     named_year: int | None = None  # the year in the file's name
+    from_title: dict[str, str] = {}  # the columns that its name or notice gave
     takes_stated_year: bool = False  # whether its year came from --year
     paid_header: str = ""  # what the file calls its column of payments
     is_cases: bool = False  # whether it was given as a list of confirmed cases

@@ -85,14 +85,18 @@ def _less_credits(rows: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
 
 def _with_own_ids(fills: pl.DataFrame, taken: pl.Series) -> pl.DataFrame:
     """Lengthen each id that several fills share, here or with the hashes in `taken`."""
+    has_siblings = is_repeated(fills.select(CLAIM).hash_rows())
+    if has_siblings.any():
+        order = ("fill_date", pl.col("line_number").cast(pl.Int64, strict=False), "drug_code", "paid")
+        siblings = with_blank(fills.filter(has_siblings), "line_number").sort(*order)
+        turn = pl.int_range(1, pl.len() + 1).over(CLAIM)
+        siblings = siblings.with_columns(claim_id=pl.format("{}/{}", "claim_id", turn))
+        fills = pl.concat([fills.filter(~has_siblings), siblings.select(fills.columns)])
     ids = fills["claim_id"].hash()
     is_shared = is_repeated(ids) | ids.is_in(taken.implode())
     if not is_shared.any():
         return fills
-    shared = with_blank(fills.filter(is_shared), "line_number")
-    shared = shared.sort("fill_date", "line_number", "drug_code", "paid", "file", "source_line")
     # The patient's id stays out of the fill's, since reports get passed on.
-    patient = pl.Series(stable_hash(shared["patient_id"]) % 10**10)
-    turn = pl.int_range(1, pl.len() + 1).over(CLAIM)
-    shared = shared.with_columns(claim_id=pl.format("{}-{}-{}", "claim_id", patient, turn))
-    return pl.concat([fills.filter(~is_shared), shared.select(fills.columns)])
+    patient = pl.Series(stable_hash(fills["patient_id"]) % 10**10)
+    longer = pl.format("{}-{}", "claim_id", patient)
+    return fills.with_columns(claim_id=pl.when(is_shared).then(longer).otherwise("claim_id"))

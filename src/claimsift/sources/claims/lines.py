@@ -15,7 +15,7 @@ from claimsift.sources.dataset import PART_ROWS
 #: A line's number is unique among the lines that share these.
 NUMBERED_WITHIN = ("provider_id", "claim_id")
 
-_SERVICE = ("claim", "service_date", "code", "modifiers", "physician")
+_SERVICE = ("claim", "service_date", "code", "modifiers")
 _OF_LISTED_CODES = (
     "claim", "file", "source_line", *NUMBERED_WITHIN, "patient_id", "service_date", "service_end_date",
     "paid_date", "physician", "referring_physician", "place_of_service",
@@ -99,14 +99,26 @@ def _less_credits(lines: pl.DataFrame) -> pl.DataFrame:
     same = [name for name in _SERVICE if name in lines]
     service = lines.select(same).hash_rows()
     is_credited = service.is_in(service.filter(lines["takes_back"]).implode())
+    credited = lines.filter(is_credited)
+    is_credit = pl.col("takes_back")
+    # Of several such lines, the refund is for the one with its clinician and number, or else the largest.
+    likeness = [
+        ~pl.col(name).eq_missing(pl.col(name).filter(is_credit).min().over(same))
+        for name in ("physician", "line_number")
+        if name in lines
+    ]
     summed = (
-        lines.filter(is_credited)
-        .sort("takes_back", "line_number", "file", "source_line")
-        .group_by(same, maintain_order=True)
+        credited.sort(is_credit, *likeness, -pl.col("paid"), "line_number", nulls_last=True)
+        .with_columns(
+            # A refund may repeat its line's units and allowed amount, which must not be added again.
+            pl.when(is_credit).then(pl.col(amounts).clip(upper_bound=0)).otherwise(pl.col(amounts)),
+            turn=pl.when(~is_credit).then(pl.int_range(pl.len()).over(same)).otherwise(0),
+        )
+        .group_by(*same, "turn", maintain_order=True)
         .agg(
             *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in amounts),
-            pl.exclude(*amounts, *same).first(),
+            pl.exclude(*amounts, *same, "turn").first(),
         )
     )
-    is_paid = (pl.col("paid").abs() >= _HALF_A_CENT).fill_null(True)
+    is_paid = (pl.col("paid").abs() >= _HALF_A_CENT).fill_null(True) | (pl.col("turn") > 0)
     return pl.concat([lines.filter(~is_credited), summed.filter(is_paid)], how="diagonal")

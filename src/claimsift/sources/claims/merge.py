@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import polars as pl
@@ -12,7 +13,7 @@ from claimsift.core.tables import CLAIMS, DENIED_LINES
 from claimsift.sources.cache import store
 from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace, scan_sources
 from claimsift.sources.cache.store import Part, Stored
-from claimsift.sources.claims import identifiers, lines, patient_corrections, restatements, totals
+from claimsift.sources.claims import identifiers, lines, patient_corrections, restatements, roles, totals
 from claimsift.sources.claims.assembly import assemble
 from claimsift.sources.claims.columns import CLAIM, STAGED, VISIT, ClaimRules, with_blank
 from claimsift.sources.claims.ledger import Ledger
@@ -31,8 +32,15 @@ def in_order(sources: Sequence[SourceRows]) -> list[SourceRows]:
     )
 
 
-def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Workspace) -> Entry:
-    """Merge files, sorted by `in_order`, into claims and lines, and report what each file had left out."""
+def merge_claims(
+    sources: Sequence[SourceRows], rules: ClaimRules, by: str | None, workspace: Workspace
+) -> Entry:
+    """Merge files, sorted by `in_order`, into claims and lines, and report what each file had left out.
+
+    `by` names the role in `roles.ROLES` that becomes the provider, if the biller is not to be.
+    """
+    if by:
+        roles.check_given(by, sources, workspace.cache)
     given = {column for source in sources for column in source.stored.columns}
     count = sum(source.stored.rows for source in sources)
     first, *later = store.divide(None, count, NETTING_ROWS, "patient_id")
@@ -48,12 +56,16 @@ def merge_claims(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Wo
 
     netting = _plan(sources, rows := read(first), rules, ledger)
     given |= {"claim_paid"} if netting.repeated else set()
+    given |= {"biller_id"} if by else set()
     writers = {
         name: workspace.writer(name, ["provider_id", "patient_id"], may_split=count > PART_CLAIMS)
         for name in ("claims", "claim_lines", "denied_lines")
     }
     numbered = []
-    with workers.prefetched(map(netting.net, chain([rows], map(read, later)))) as parts:
+    netted = map(netting.net, chain([rows], map(read, later)))
+    if by:
+        netted = map(partial(roles.keyed_by, by, ledger=ledger), netted)
+    with workers.prefetched(netted) as parts:
         for done, (paid, denied) in enumerate(parts):
             progress.report("Netting claims", done, 1 + len(later))
             claims, services = map(ledger.with_file_names, assemble(paid))

@@ -117,7 +117,12 @@ def as_totals(rows: pl.DataFrame, repeated: Sequence[FileSetting]) -> pl.DataFra
         return rows
     is_total = pl.format("{} {}", "file", _SETTING).is_in([f"{file} {setting}" for file, setting in repeated])
     is_total &= pl.col("claim_paid").is_null() & pl.col("claim_id").is_not_null()
-    return with_blank(rows, "claim_paid", "setting").with_columns(
+    rows = with_blank(rows, "claim_paid", "setting")
+    if "allowed" in rows:
+        # An allowed amount that every line repeats is the claim's too, and no line's own.
+        is_even = ((pl.col("allowed").n_unique() == 1) & (pl.len() > 1)).over(CLAIM)
+        rows = rows.with_columns(pl.when(~(is_total & is_even)).then("allowed"))
+    return rows.with_columns(
         claim_paid=pl.when(is_total).then("paid").otherwise("claim_paid"),
         paid=pl.when(~is_total).then("paid"),
     )

@@ -138,7 +138,7 @@ class Converter:
             file = self._refused(file, InputError(problem)).file
         conventions, member = self._conventions(header, layout), None
         while member is None:  # Start over if the order of dates or the decimal mark was guessed wrong.
-            output = Output(file, layout, year, workspace, label)
+            output = Output(file, layout, header.notice, year, workspace, label)
             member = self._read_rows(file, table, RowReader(header, layout, conventions), output)
         member.named_year, member.takes_stated_year = named_year, needs_year and bool(self.options.year)
         return member

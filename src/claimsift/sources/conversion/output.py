@@ -26,10 +26,13 @@ class Output:
     """Writes one table's rows and keeps count of them."""
 
     def __init__(
-        self, file: SourceFile, layout: Layout, year: int | None, space: Workspace, label: str
+        self, file: SourceFile, layout: Layout, notice: str, year: int | None, space: Workspace, label: str
     ) -> None:
         self._file, self._table, self._year = file, str(layout.table), year
         self._is_public = "period" in layout.fields
+        self._ignored = layout.ignored
+        names = [name for name in (file.member, file.path.name) if name]
+        self._from_title = layout.from_title(names, notice) if layout.from_title else {}
         self._workspace, self._label = space, label
         self._writers: dict[int | None, Writer] = {}
         self._rejected = space.writer(f"{label}-rejected")
@@ -66,6 +69,9 @@ class Output:
             self._providers.append(rows[name].unique())
         if "paid" in rows.columns:
             self._paid += float(rows["paid"].sum())
+        if self._ignored:
+            rows = rows.filter(~self._ignored.condition)
+        rows = rows.with_columns(pl.lit(value).alias(name) for name, value in self._from_title.items())
         for period, group in self._by_period(rows).items():
             if period not in self._writers:
                 by = store.identifiers(["patient_id"] if self._table == "claims" else TABLES[self._table])
@@ -115,7 +121,7 @@ class Output:
             empty_columns=tuple(empty_columns) if self._rows else (),
             left_out=(LeftOut("unreadable", self._bad_rows, self._bad_paid),) if self._bad_rows else (),
         )
-        if self._table != "patients" and self._table != "code_pairs":
+        if not {"provider_id", "prescriber_id"}.isdisjoint(TABLES[self._table]):
             file = replace(file, providers=self._providers.drop_nulls().n_unique())
         paid = round(self._paid, 2)
         if self._is_public:
@@ -131,6 +137,7 @@ class Output:
             stored=[*stored, Stored("rejected", None, tuple(REJECTED), self._rejected.finish())],
             first_bad_row=messages[0] if messages else None,
             release=years.release_of(file.path, file.member),
+            from_title={name: str(value) for name, value in self._from_title.items()},
         )
 
     def _claim_totals(self, stored: Sequence[Stored]) -> tuple[int, float]:

@@ -44,5 +44,8 @@ def implausible_dates(rows: pl.DataFrame) -> dict[str, pl.Expr]:
         "admission_date": is_wrong_admission,
         "discharge_date": (discharge < first) | (discharge > last + _YEAR),
         "service_date": ~pl.col("service_date").is_between(_START - _YEAR, last + _YEAR),
+        "service_end_date": ~pl.col("service_end_date").is_between(
+            first_of(rows, "service_date", "start_date"), last + _YEAR
+        ),
     }
     return {name: is_implausible for name, is_implausible in found.items() if name in rows}

@@ -18,7 +18,7 @@ from claimsift.sources.values.words import JOINER
 
 _SHOWN_CHARACTERS = 1000
 _INDEX_COLUMN = re.compile(r"(unnamed\d+|index|indexlevel\d|row|rownumber|rowid)?")
-_REFERENCE_LISTS = ("exclusions", "revocations", "registry", "code_pairs")
+_REFERENCE_LISTS = ("exclusions", "revocations", "registry", "code_pairs", "add_on_codes")
 #: Netting leaves out a row that lacks one of these.
 _PLACING: dict[str | None, tuple[str, ...]] = {"claims": VISIT, "prescriptions": ("patient_id", "fill_date")}
 _SLOT = re.compile(r"[. ]\d+$")
@@ -172,6 +172,8 @@ class RowReader:
             sorted({line for line in ignored if not not_data.is_blank(block.text_of(line))}), dtype=pl.Int64
         )
         remarks["that are totals, footers or repeated headers, passed over"] = passed
+        if unused := self.layout.ignored:
+            remarks[f"{unused.description}, not used"] = rows.filter(unused.condition)[LINE]
         return CheckedBlock(rows, _bad_rows(faults, block), bad_paid, remarks, block.open_line)
 
     def _read_field(

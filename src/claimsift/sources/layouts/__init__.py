@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from claimsift.sources.layouts import claims, lists, patients, prescriptions, public, rif
+from claimsift.sources.layouts import claims, coding_rules, lists, patients, prescriptions, public, rif
 from claimsift.sources.layouts.labels import provider_list
 from claimsift.sources.layouts.layout import Layout, normalise
 
 BUILT_IN = (
     *public.LAYOUTS,
     *lists.LAYOUTS,
+    *coding_rules.LAYOUTS,
     *claims.LAYOUTS,
     *rif.LAYOUTS,
     *patients.LAYOUTS,
@@ -20,7 +21,7 @@ _COMMON_HEADERS = (
     "npi year period firstname lastname address city state zip zipcode gender race county providertype "
     "claimid patientid memberid provider paidamount paiddate claimtype admissiondate dischargedate birthdate "
     "deathdate dob dod billingnpi renderingnpi hcpcscode placeofservice chargeamount modifier "
-    "claimno quantity"
+    "claimno quantity hcpcs hcpcscptcode mod days factor allowedamount placeofservicecode"
 )
 _COMMON = frozenset(_COMMON_HEADERS.split())
 

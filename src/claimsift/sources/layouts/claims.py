@@ -16,6 +16,7 @@ from claimsift.sources.values.words import (
     LINE_NUMBER,
     OPTIONAL_ID,
     PARTY_ID,
+    PLACE_OF_SERVICE,
     PROCEDURE,
     REVENUE_CODE,
     choice,
@@ -43,6 +44,9 @@ def _carrier_lines(rows: pl.DataFrame) -> pl.DataFrame:
                 physician=text_of(rows, f"physician {slot}"),
                 code=text_of(rows, f"code {slot}"),
                 paid=pl.col(f"paid {slot}").fill_null(0),
+                allowed=first_of(rows, f"allowed {slot}").cast(pl.Float64),
+                tax_id=text_of(rows, f"tax_id {slot}"),
+                status=pl.when(rif.is_line_denied(text_of(rows, f"outcome {slot}"))).then(pl.lit("denied")),
                 line_number=pl.lit(str(slot)),
             )
             slots.append(line.filter(pl.col("code").is_not_null() | (pl.col("paid") != 0) | (slot == 1)))
@@ -76,6 +80,9 @@ _SLOT = {
     "physician": (OPTIONAL_ID, "PRF_PHYSN_NPI_{0}"),
     "code": (HCPCS, "HCPCS_CD_{0}"),
     "paid": (CLAIM_AMOUNT, "LINE_NCH_PMT_AMT_{0}"),
+    "allowed": (CLAIM_AMOUNT, "LINE_ALOWD_CHRG_AMT_{0}"),
+    "tax_id": (OPTIONAL_ID, "TAX_NUM_{0}"),
+    "outcome": (CODE, "LINE_PRCSG_IND_CD_{0}"),
 }
 
 LAYOUTS = (
@@ -145,6 +152,7 @@ LAYOUTS = (
             "paid": required(PAYMENT, "paid_amount"),
             "end_date": optional(DATE, "claim_end_date claim_line_end_date"),
             "service_date": optional(DATE, "claim_line_start_date"),
+            "service_end_date": optional(DATE, "claim_line_end_date"),
             "admission_date": optional(DATE, "admission_date"),
             "discharge_date": optional(DATE, "discharge_date"),
             "paid_date": optional(DATE, "paid_date"),
@@ -155,6 +163,9 @@ LAYOUTS = (
             "deductible": optional(CLAIM_AMOUNT, "deductible_amount"),
             "attending_physician": optional(OPTIONAL_ID, "rendering_npi"),
             "physician": optional(OPTIONAL_ID, "rendering_npi"),
+            "tax_id": optional(OPTIONAL_ID, "billing_tin"),
+            "allowed": optional(CLAIM_AMOUNT, "allowed_amount"),
+            "place_of_service": optional(PLACE_OF_SERVICE, "place_of_service_code"),
             "code": optional(HCPCS, "hcpcs_code"),
             "revenue_code": optional(REVENUE_CODE, "revenue_center_code"),
             "units": optional(UNITS, "service_unit_quantity"),

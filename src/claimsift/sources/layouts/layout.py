@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -41,6 +43,13 @@ def numbered(name: str, kind: Kind, header: str, count: int) -> dict[str, Field]
     return {f"{name}.{slot}": optional(kind, header.format(slot)) for slot in range(1, count + 1)}
 
 
+class Ignored(NamedTuple):
+    """The rows of a reference table that are counted and not kept."""
+
+    condition: pl.Expr
+    description: str  # completes "has rows ..."
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     """The columns of one kind of file, across all its releases."""
@@ -53,6 +62,9 @@ class Layout:
     is_month_first: bool = False  # the publisher's order, for files whose dates do not show it
     allows_short_rows: bool = False
     is_mapped: bool = False
+    ignored: Ignored | None = None
+    #: Gives the columns that only a file's names, the innermost first, or its notice state.
+    from_title: Callable[[Sequence[str], str], dict[str, str | date]] | None = None
 
     @cached_property
     def headers(self) -> frozenset[str]:

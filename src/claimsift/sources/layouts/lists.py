@@ -1,20 +1,14 @@
-"""Files that hold no billing: exclusions, revocations, the NPI registry and code pairs."""
+"""Files that hold no billing: exclusions, revocations and the NPI registry."""
 
 import polars as pl
 
 from claimsift.sources.layouts.layout import Layout, optional, required
 from claimsift.sources.values.dates import DATE
 from claimsift.sources.values.kind import Kind, by_expression
-from claimsift.sources.values.words import CODE, HCPCS, NPI, TEXT, ZIP_CODE, choice
+from claimsift.sources.values.words import CODE, NPI, TEXT, ZIP_CODE
 
 _RULE = Kind("a rule", by_expression(pl.first().str.to_lowercase()))
 _PRACTICE = "Provider_Business_Practice_Location_Address"
-
-
-def _code_pairs(rows: pl.DataFrame) -> pl.DataFrame:
-    # An edit marked 9 was withdrawn on the day that it began.
-    rows = rows.filter(pl.col("modifier_allowed") != "9")
-    return rows.with_columns(pl.col("modifier_allowed") == "1")
 
 
 LAYOUTS = (
@@ -67,22 +61,5 @@ LAYOUTS = (
             "enumeration_date": optional(DATE, "Provider_Enumeration_Date"),
         },
         is_month_first=True,
-    ),
-    Layout(
-        "NCCI procedure-to-procedure edits",
-        "code_pairs",
-        {
-            "code": required(HCPCS, "Column_1 Col_1 Column_1_Code"),
-            "component_code": required(HCPCS, "Column_2 Col_2 Column_2_Code"),
-            "start_date": optional(DATE, "Effective_Date Effective EffDt"),
-            "end_date": optional(DATE, "Deletion_Date Deletion Deletion_Date_*=no_data DelDt"),
-            "modifier_allowed": required(
-                choice({"0": (), "1": (), "9": ()}),
-                "Modifier Modifier_Indicator Modifier_0=not_allowed_1=allowed_9=not_applicable",
-            ),
-        },
-        _code_pairs,
-        not_data=r"prior to 1996|=\s*(not allowed|allowed|not applicable|no data)",  # the rest of the header
-        allows_short_rows=True,
     ),
 )

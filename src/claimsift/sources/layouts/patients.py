@@ -1,11 +1,11 @@
-"""Patient files. A row's `as_of` or its file's year says which of a patient's rows is the latest."""
+"""Patient files. A row's start of cover or its file's year says which of a patient's rows is the latest."""
 
 from dataclasses import replace
 
 import polars as pl
 
 from claimsift.core.tables import CONDITIONS
-from claimsift.sources.layouts.layout import Field, Layout, optional, required
+from claimsift.sources.layouts.layout import Field, Layout, first_of, optional, required
 from claimsift.sources.values.dates import BIRTH_DATE, DATE, DEATH_DATE, YEAR
 from claimsift.sources.values.numbers import AMOUNT, COUNT
 from claimsift.sources.values.states import SSA_STATE
@@ -24,6 +24,7 @@ _SYNPUF_CONDITIONS = (
     "SP_ALZHDMTA SP_CHF SP_CHRNKIDN SP_CNCR SP_COPD SP_DEPRESSN SP_DIABETES SP_ISCHMCHT SP_OSTEOPRS SP_RA_OA "
     "SP_STRKETIA BENE_ESRD_IND"
 )
+_MONTHS = range(1, 13)
 _BIRTH_MONTH = replace(BIRTH_DATE, month_only=True)
 
 
@@ -37,6 +38,20 @@ def _death_by_month(rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     death = pl.col("death_date")
     return rows.with_columns(alive_until=pl.when(death.dt.day() == 1).then(death.dt.month_end()))
+
+
+def _covered_months(rows: pl.DataFrame) -> pl.DataFrame:
+    """Set a bit for each month but those that are marked 0, not entitled. A blank month is unknown."""
+    flags = {month: f"entitlement {month}" for month in _MONTHS if f"entitlement {month}" in rows}
+    if not flags or "year" not in rows:
+        return rows
+    is_gap = {month: pl.col(name).eq_missing("0") for month, name in flags.items()}
+    gaps = pl.sum_horizontal(is_gap[month] * 2 ** (month - 1) for month in flags)
+    # Flags that leave fewer months than the row's own counts are in doubt, and show no gap.
+    counted = pl.max_horizontal(0, *(first_of(rows, f"part_{part}_months") for part in "ab"))
+    is_credible = len(_MONTHS) - pl.sum_horizontal(is_gap.values()) >= counted
+    months = 2 ** len(_MONTHS) - 1 - gaps * is_credible
+    return rows.with_columns(covered_months=months.cast(pl.UInt16)).drop(flags.values())
 
 
 LAYOUTS = (
@@ -97,7 +112,16 @@ LAYOUTS = (
             "part_a_months": optional(COUNT, "A_MO_CNT BENE_HI_CVRAGE_TOT_MONS"),
             "part_b_months": optional(COUNT, "B_MO_CNT BENE_SMI_CVRAGE_TOT_MONS"),
             "year": optional(YEAR, "RFRNC_YR BENE_ENROLLMT_REF_YR"),
+            **{
+                f"entitlement {month}": optional(
+                    CODE,
+                    f"MDCR_ENTLMT_BUYIN_{month}_IND MDCR_ENTLMT_BUYIN_IND_{month:02}",
+                    f"BENE_MDCR_ENTLMT_BUYIN_IND_{month:02}",
+                )
+                for month in _MONTHS
+            },
         },
+        _covered_months,
     ),
     Layout(
         "a segment of CCW's beneficiary file without dates of birth or death",
@@ -113,7 +137,8 @@ LAYOUTS = (
         "patients",
         {
             "patient_id": required(IDENTIFIER, "person_id patient_id member_id"),
-            "as_of": required(DATE, "enrollment_start_date", needs_value=False),
+            "covered_from": required(DATE, "enrollment_start_date", needs_value=False),
+            "covered_until": optional(DATE, "enrollment_end_date"),
             "birth_date": optional(BIRTH_DATE, "birth_date"),
             "death_date": optional(DEATH_DATE, "death_date"),
             "sex": optional(SEX, "gender"),

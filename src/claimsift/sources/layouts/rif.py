@@ -18,6 +18,8 @@ from claimsift.sources.values.words import (
     LINE_NUMBER,
     OPTIONAL_ID,
     PARTY_ID,
+    PLACE_OF_SERVICE,
+    REVENUE_CODE,
 )
 
 #: By CMS's codebook, these name who was paid. Every other value is a reason for paying no one.
@@ -58,9 +60,16 @@ _LINES = {
     "line_outcome": optional(CODE, "LINE_PRCSG_IND_CD"),
     "line_number": optional(LINE_NUMBER, "LINE_NUM CLM_LINE_NUM"),
     "service_date": optional(DATE, "LINE_1ST_EXPNS_DT REV_CNTR_DT"),
+    "service_end_date": optional(DATE, "LINE_LAST_EXPNS_DT"),
     "code": optional(HCPCS, "HCPCS_CD"),
     "modifiers.1": optional(CODE, "HCPCS_1ST_MDFR_CD"),
     "modifiers.2": optional(CODE, "HCPCS_2ND_MDFR_CD"),
+    "modifiers.3": optional(CODE, "HCPCS_3RD_MDFR_CD"),
+    "modifiers.4": optional(CODE, "HCPCS_4TH_MDFR_CD"),
+    "place_of_service": optional(PLACE_OF_SERVICE, "LINE_PLACE_OF_SRVC_CD"),
+    "revenue_code": optional(REVENUE_CODE, "REV_CNTR"),
+    "allowed": optional(CLAIM_AMOUNT, "LINE_ALOWD_CHRG_AMT"),
+    "tax_id": optional(OPTIONAL_ID, "TAX_NUM"),
     "units": optional(UNITS, "LINE_SRVC_CNT REV_CNTR_UNIT_CNT"),
     "paid": optional(CLAIM_AMOUNT, "LINE_NCH_PMT_AMT REV_CNTR_PMT_AMT_AMT"),
     "physician": optional(OPTIONAL_ID, "PRF_PHYSN_NPI RNDRNG_PHYSN_NPI"),
@@ -73,6 +82,8 @@ _CLAIMS = {
     "charged": optional(CLAIM_AMOUNT, "CLM_TOT_CHRG_AMT NCH_CARR_CLM_SBMTD_CHRG_AMT"),
     "facility_type": optional(CODE, "CLM_FAC_TYPE_CD"),
     "care_type": optional(CODE, "CLM_SRVC_CLSFCTN_TYPE_CD"),
+    "frequency": optional(CODE, "CLM_FREQ_CD"),
+    "referring_physician": optional(OPTIONAL_ID, "RFR_PHYSN_NPI"),
     "payee": optional(CODE, "CARR_CLM_PMT_DNL_CD"),
     "why_unpaid": optional(CODE, "CLM_MDCR_NON_PMT_RSN_CD"),
     **numbered("diagnoses", ICD, "ICD_DGNS_CD{}", 25),
@@ -80,14 +91,24 @@ _CLAIMS = {
 }
 
 
+def is_line_denied(outcome: pl.Expr) -> pl.Expr:
+    """Whether a line's processing indicator is a reason for denying it."""
+    return ~outcome.is_in(_LINE_IS_ALLOWED)
+
+
+def is_superseded(rows: pl.DataFrame) -> pl.Expr:
+    """Whether a row is not the final action on its claim."""
+    return (text_of(rows, "final_action") == "N") | (text_of(rows, "change") == "DELETE")
+
+
 def _with_status(rows: pl.DataFrame) -> pl.DataFrame:
     is_denied = (
         ~text_of(rows, "payee").str.replace("^0(.)$", "${1}").is_in(_PAYEES)
-        | ~text_of(rows, "line_outcome").is_in(_LINE_IS_ALLOWED)
+        | is_line_denied(text_of(rows, "line_outcome"))
         | (text_of(rows, "why_unpaid").is_not_null() & (first_of(rows, "claim_paid").cast(pl.Float64) == 0))
     )
     return rows.with_columns(
-        status=pl.when((text_of(rows, "final_action") == "N") | (text_of(rows, "change") == "DELETE"))
+        status=pl.when(is_superseded(rows))
         .then(pl.lit("superseded"))
         .when(is_denied)
         .then(pl.lit("denied"))
@@ -99,6 +120,8 @@ def _with_setting(rows: pl.DataFrame) -> pl.DataFrame:
     # The type of bill is the finer of the two: it tells dialysis from other outpatient care.
     bill = text_of(rows, "facility_type") + text_of(rows, "care_type")
     setting = pl.coalesce(setting_of_bill(bill), setting_of_claim_type(text_of(rows, "claim_type")))
+    if "facility_type" in rows:
+        rows = rows.with_columns(bill_type=bill + text_of(rows, "frequency").fill_null(""))
     return _with_status(rows).with_columns(setting=setting)
 
 

@@ -35,6 +35,9 @@ def merge_list(sources: Sequence[SourceRows], workspace: Workspace) -> Entry:
         elif name == "registry":  # NPPES puts its date in the name, so the last file is the latest
             files = [store.scan(workspace.cache, [table], columns, part).sort(*columns) for table in tables]
             found = pl.concat(files).unique("provider_id", keep="last", maintain_order=True)
+        elif name == "global_periods":
+            # Where years differ, the shorter period is the one that can be held against a provider.
+            found = store.scan(workspace.cache, tables, columns).group_by("code").min().sort("code")
         else:
             found = store.scan(workspace.cache, tables, columns, part).unique().sort(*columns)
         writer.add(found.collect())

@@ -60,16 +60,17 @@ class Delimited:
             return text.read(_HEAD_SIZE)
 
     @cached_property
-    def _top(self) -> list[str]:
+    def top(self) -> list[str]:
+        """The first lines."""
         return list(islice(io.StringIO(self._head), TOP_LINES))
 
     def headers(self) -> Iterator[Header]:
         """Yield each top row as a possible header. Each gets its own separator, since a title may differ."""
         widest = 0
-        is_whole = len(self._top) < TOP_LINES and self._head.endswith("\n")
-        for start, first_line in enumerate(self._top):
-            separator = self._separator_of("".join(self._top[start:])[:_SNIFFED_CHARACTERS])
-            reader = csv.reader(self._top[start:], delimiter=separator, skipinitialspace=True)
+        is_whole = len(self.top) < TOP_LINES and self._head.endswith("\n")
+        for start, first_line in enumerate(self.top):
+            separator = self._separator_of("".join(self.top[start:])[:_SNIFFED_CHARACTERS])
+            reader = csv.reader(self.top[start:], delimiter=separator, skipinitialspace=True)
             rows: list[tuple[int, list[str]]] = []
             with suppress(csv.Error):
                 rows.extend((start + reader.line_num, row) for row in reader if any(map(str.strip, row)))
@@ -78,7 +79,8 @@ class Delimited:
                 filled = sum(map(bool, names))
                 # Unless the whole file has been seen, the last row may be cut short.
                 whole_rows = [row for _, row in (below if is_whole else below[:-1] or below)]
-                yield Header(names, line, separator, whole_rows, follows_table=widest > max(2, filled - 1))
+                follows_table = widest > max(2, filled - 1)
+                yield Header(names, line, separator, whole_rows, follows_table, "".join(self.top[:start]))
                 widest = max(widest, filled)
 
     def _separator_of(self, text: str) -> str:
@@ -95,9 +97,9 @@ class Delimited:
         """The rows below the header."""
         parser = Parser(header.separator, _width(header), request)
         # Some programs put spaces before each opening quote, which would make the quote part of the text.
-        is_spaced = any(parser.spaced_quote.search(line.encode()) for line in self._top)
+        is_spaced = any(parser.spaced_quote.search(line.encode()) for line in self.top)
         line, rest = header.line + 1, b""
-        for data, is_last in self._whole_lines(header.line):
+        for data, is_last in self.whole_lines(header.line):
             is_open = not data.endswith(b"\n")
             whole = rest + (parser.spaced_quote.sub(rb'\1"', data) if is_spaced else data) + b"\n" * is_open
             block, count, rest = parser.parse(whole, line, is_last)
@@ -107,7 +109,7 @@ class Delimited:
             line += count
             yield check_last_row(block, line - 1, data, header.separator) if is_open else block
 
-    def _whole_lines(self, skipped: int) -> Iterator[tuple[bytes, bool]]:
+    def whole_lines(self, skipped: int) -> Iterator[tuple[bytes, bool]]:
         """Blocks of UTF-8 that end at a line's end, and whether each is the last."""
         with self._text() as text:
             for _ in range(skipped):

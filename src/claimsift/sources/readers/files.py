@@ -16,6 +16,7 @@ from claimsift.core import progress
 from claimsift.core.errors import InputError
 from claimsift.sources.readers import json_keys
 from claimsift.sources.readers.delimited import Delimited, Opener
+from claimsift.sources.readers.fixed_width import FixedWidth, has_fixed_width
 from claimsift.sources.readers.names import why_passed_over
 from claimsift.sources.readers.parquet import Parquet
 from claimsift.sources.readers.table import TableReader
@@ -82,7 +83,8 @@ def _text_table(path: Path, member: str | None, opener: Opener, size: int | None
     name = f"{path.name} ({member})" if member else path.name
     if (member or path.name).lower().removesuffix(".gz").endswith(json_keys.SUFFIXES):
         return json_keys.JsonKeys(name, opener, member)
-    return Delimited(name, opener, member, _watcher(path, size))
+    text = Delimited(name, opener, member, _watcher(path, size))
+    return FixedWidth(text) if has_fixed_width(text) else text
 
 
 def _watcher(path: Path, total: int | None) -> Callable[[int], None]:

@@ -20,6 +20,7 @@ class Header:
     separator: str = ","
     below: Sequence[Sequence[str]] = ()
     follows_table: bool = False  # whether the rows above it look like data rather than titles
+    notice: str = ""  # the text above it
 
 
 @dataclass(frozen=True)

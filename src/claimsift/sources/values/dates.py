@@ -98,4 +98,10 @@ DATE = _date("a date")
 BIRTH_DATE = _date("a date with a four-digit year", is_birth=True)
 #: These placeholders include day zero of SAS and Unix, and 1900 and 9999 cut to two digits (2000 and 1999).
 DEATH_DATE = _date("a date", placeholders_until=date(2000, 1, 2))
+#: A year and a day of that year, as in 2024091.
+ORDINAL_DATE = Kind(
+    "a date written as YYYYDDD",
+    lambda text, _: as_digits(text).str.extract(r"^((19|20)\d{5})$").str.to_date("%Y%j", strict=False),
+    _NO_DATE - {"1", "2"} | {"0000000"},
+)
 YEAR = Kind("a year", lambda text, _: as_digits(text).str.extract(r"^(?i:CY ?)?(20\d\d)$").cast(pl.Int16))
