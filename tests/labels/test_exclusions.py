@@ -49,7 +49,7 @@ def test_lists_are_pooled_and_a_reinstatement_ends_only_earlier_spans(labels_of)
         exclusion("2014-03-20", npi="9000000002", reinstated="2019-04-01"),
     ]
     labels = labels_of({"exclusions": entries})
-    assert labels.exclusions.select("provider_id", "rule", "start", "end").rows() == [
+    assert labels.exclusions.select("npi", "rule", "start", "end").rows() == [
         (NPI, "1128a1", day("2019-03-20"), None),
         (NPI, "1128b4", day("2014-03-20"), day("2016-05-01")),
         ("9000000002", "1128a1", day("2014-03-20"), day("2019-04-01")),
@@ -69,7 +69,7 @@ def test_wider_grounds_count_only_on_request(labels_of):
     assert by_provider(labels_of(tables, drug_felonies=True), "ABC", 2019) == [0, 0, 1]
     widened = labels_of(tables, revocations=True)
     assert by_provider(widened, "ABC", 2019) == [1, 0, None]
-    assert widened.exclusions["provider_id"].to_list() == ["C"]
+    assert widened.exclusions["npi"].to_list() == ["C"]
 
 
 @pytest.mark.parametrize(
@@ -95,16 +95,13 @@ def test_exclusions_reach_claims_through_npis(labels_of):
     ]
     labels = labels_of({"claims": claims, "exclusions": entries})
     assert by_provider(labels, [*"ABCD", "9000000005"]) == [1, None, 0, None, 1]
-    assert (
-        labels.exclusions["provider_id"].to_list()
-        == labels.already_known.to_list()
-        == ["9000000005", "A", "B"]
-    )
+    assert labels.already_known.to_list() == ["9000000005", "A", "B"]
+    assert labels.exclusions["npi"].to_list() == [NPI, "9000000002", "9000000005"]
 
 
 def test_a_list_does_nothing_to_claims_without_npis(labels_of):
     labels = labels_of({"claims": [claim("A")], "exclusions": [exclusion("2021-01-20")]})
-    assert (labels.kind, by_provider(labels, "A"), labels.exclusions.height) == ("none", [None], 0)
+    assert (labels.kind, by_provider(labels, "A"), labels.exclusions.height) == ("none", [None], 1)
     assert "no provider in the claims has an NPI" in labels.notes[0]
 
 
@@ -147,5 +144,5 @@ def test_known_counts_on_the_part_b_sample(outside, tmp_path):
     labels = resolve(dataset)
     label = labels.attach(rows)["label"]
     assert (label.sum(), label.null_count(), len(label)) == (538, 34, 11_748)
-    assert labels.exclusions["provider_id"].n_unique() == 9_875
+    assert labels.exclusions["npi"].n_unique() == 9_875
     assert labels.describe(rows)[0].startswith("Positive providers: 538 (")

@@ -69,7 +69,7 @@ class Batch:
                 *CLAIM,
                 *("patient_id", "start_date", "end_date", "admission_date", "discharge_date", "paid"),
                 *("attending_physician", "referring_physician", "provider_state", "provider_npi", "tax_id"),
-                *("line_count", "source_file", "source_line"),
+                *("operating_physician", "line_count", "source_file", "source_line"),
                 biller_id=pl.coalesce("biller_id", "provider_id"),
                 setting=pl.col("setting").fill_null(ANY_SETTING),
                 specialty=pl.col("specialty").fill_null(""),
@@ -140,6 +140,13 @@ class Batch:
         )
 
     @cached_property
+    def fills(self) -> pl.DataFrame:
+        """The drug fills of a batch of patients, in the words of `EVIDENCE`, whatever its `providers`."""
+        names = {"pharmacy_id": "biller_id", "prescriber_id": "physician", "fill_date": "service_date"}
+        fills = self.dataset.scan("prescriptions", self.part)
+        return fills.rename(names | {"drug_code": "code", "quantity": "units"}).collect()
+
+    @cached_property
     def paid_claims(self) -> pl.DataFrame:
         """The claims that paid something, with a `coding` that is equal where they bill the same codes."""
         # A sum of hashes does not depend on the order of the lines.
@@ -163,9 +170,11 @@ class Batch:
     def stays(self) -> pl.DataFrame:
         """One row for each inpatient stay, in order. Interim bills share an admission, so they are one stay.
 
-        `until` is the latest discharge of the patient's stays so far, and `host` the provider of that stay.
+        `until` is the latest discharge of the patient's stays so far, and `host` and `host_claim` are the
+        provider and the first claim of that stay.
         """
         discharged = pl.col("discharged")
+        is_longest = pl.when(pl.col("until") == discharged)
         return (
             self.claims.filter(IS_INPATIENT)
             .group_by("patient_id", "provider_id", admitted=pl.coalesce("admission_date", "start_date"))
@@ -173,7 +182,10 @@ class Batch:
             .sort("patient_id", "admitted", "discharged", "provider_id")
             # Carrying the longest stay so far replaces a join of every stay with every other.
             .with_columns(until=discharged.cum_max().over("patient_id"))
-            .with_columns(host=pl.when(pl.col("until") == discharged).then("provider_id").forward_fill())
+            .with_columns(
+                host=is_longest.then("provider_id").forward_fill(),
+                host_claim=is_longest.then(pl.col("claim_id").list.min()).forward_fill(),
+            )
         )
 
 

@@ -1,29 +1,92 @@
 """Billing during an exclusion from the federal programs, in claims and in the public files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import Batch
+from claimsift.findings.batch import CLAIM, Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
-from claimsift.findings.table import STRONGEST, Row, cite, counted, whole_program, with_details
+from claimsift.findings.statistics.claim_counts import main_codes
+from claimsift.findings.table import (
+    STRONGEST,
+    Results,
+    Row,
+    cite,
+    combined,
+    counted,
+    whole_program,
+    with_details,
+)
+from claimsift.labels.rules import GROUNDS
 
 #: One claim during an exclusion is already a lead, and each further one adds to it.
 _BASE_STRENGTH = 10
+#: With the sections of the Social Security Act that make no label, but bar payment all the same.
+_GROUNDS = GROUNDS | {
+    "1128b1": "misdemeanour conviction for fraud",
+    "1128b2": "conviction for obstructing an investigation",
+    "1128b3": "misdemeanour conviction for controlled substances",
+    "1128b5": "exclusion from a federal or state program",
+    "1128b6": "excessive charges or unnecessary services",
+    "1128b8": "controlled by a sanctioned person",
+    **dict.fromkeys(("1128b9", "1128b10", "1128b11"), "failure to supply information"),
+    "1128b12": "failure to grant access",
+    "1128b13": "failure to take corrective action",
+    "1128b14": "default on a health education loan",
+    "1128b15": "control of a sanctioned business",
+    "1128b16": "false statements",
+    "1128aa": "civil monetary penalty",
+    "1156": "failure to meet standards of care",
+    "brch cia": "breach of an integrity agreement",
+    "brch sa": "breach of a settlement",
+}
+#: Care in these settings that began before an exclusion may be finished and paid, so its first day decides.
+_CONTINUING = ("inpatient", "nursing", "home_health", "hospice")
+_BILLER = pl.coalesce("provider_npi", "biller_id")
+_SPAN = ["npi", "start", "end", "rule"]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One way in which an excluded NPI has a part in a line or a fill."""
+
+    npi: pl.Expr
+    #: Who gets the finding, and in which role.
+    subject: pl.Expr
+    role: str
+    #: Leads up to the word "excluded" in a sentence.
+    wording: str
+
+
+_PROVIDER, _CLINICIAN, _REFERRER = pl.col("provider_id"), pl.col("physician"), pl.col("referring_physician")
+#: A line counts once for each subject, under the first of these that fits.
+_IN_CLAIMS = (
+    _Part(_BILLER, _PROVIDER, "biller", "billed{under} while"),
+    _Part(_CLINICIAN, _PROVIDER, "biller", "for the work of clinician {npi},"),
+    _Part(pl.col("operating_physician"), _PROVIDER, "biller", "for the work of surgeon {npi},"),
+    _Part(_REFERRER, _REFERRER, "referrer", "ordered or referred while"),
+)
+_IN_FILLS = (
+    _Part(pl.col("biller_id"), pl.col("biller_id"), "pharmacy", "dispensed while"),
+    _Part(_CLINICIAN, _CLINICIAN, "prescriber", "on its prescriptions while"),
+)
 
 
 @dataclass(frozen=True)
 class BilledAfterExclusion(Rule):
-    """Claims that start during an exclusion, and public years that lie wholly inside one."""
+    """Lines and fills that name an NPI during its exclusion, and public years that lie wholly inside one."""
 
     kind = "billed_after_exclusion"
     title = "Billed while excluded"
     is_fact = True
-    innocent = "A reinstatement or waiver is missing from the lists given, or someone else used the NPI."
-    proof = ("provider_npi", "provider_state", "paid")
+    innocent = (
+        "A reinstatement or waiver is missing from the lists given, someone else used the NPI, or an order "
+        "or prescription was written before the exclusion."
+    )
+    proof = ("provider_npi", "physician", "referring_physician", "provider_state", "paid")
 
     def tests(self) -> Iterator[Test]:
         yield Test(_search_claims)
@@ -31,18 +94,39 @@ class BilledAfterExclusion(Rule):
 
 
 def _search_claims(scope: Scope) -> Search:
-    (claims,) = yield Scan([partial(_excluded_claims, _exclusions(scope))], by="patient_id")
-    rows = (
-        claims.sort("first_day", "item")
-        .group_by("provider_id")
-        .agg(
-            pl.col("start", "end", "rule", "first_day").first(),
-            pl.col("last_day").last(),
-            claims=pl.len(),
-            strength=_BASE_STRENGTH + pl.len(),
+    exclusions = _exclusions(scope)
+    picks = [partial(pick, exclusions) for pick in (_excluded_lines, _excluded_fills)]
+    lines, fills, npis = yield Scan([*picks, _has_npis], by="patient_id")
+    if lines.is_empty() and fills.is_empty() and not npis.to_series().any():
+        raise NotApplicableError("needs NPIs in the claims")
+    return combined(
+        *(
+            _results(rows.filter(part=number), part, noun)
+            for rows, parts, noun in ((lines, _IN_CLAIMS, "claim"), (fills, _IN_FILLS, "fill"))
+            for number, part in enumerate(parts)
         )
     )
-    return with_details(rows, _describe_claims, cite(claims.rename({"item": "claim_id"}), pl.col("paid")))
+
+
+def _results(lines: pl.DataFrame, part: _Part, noun: str) -> Results:
+    """A sentence for each provider and excluded NPI, with the strength of all the provider's claims."""
+    day, claims = pl.col("service_date"), pl.col("claims")
+    # `main_codes` answers for each provider_id, and here each NPI needs its own.
+    who = pl.concat_str("provider_id", "npi", separator="/")
+    codes = main_codes(lines.with_columns(provider_id=who))
+    rows = (
+        lines.sort("service_date", "start", "rule")
+        .group_by("provider_id", "npi")
+        .agg(
+            pl.col("start", "end", "rule").first(),
+            first_day=day.min(),
+            last_day=day.max(),
+            claims=pl.struct("biller_id", "claim_id").n_unique(),
+        )
+        .with_columns(who=who, strength=_BASE_STRENGTH + claims.sum().over("provider_id"))
+        .join(codes, left_on="who", right_on="provider_id", how="left")
+    )
+    return with_details(rows, partial(_describe_claims, part.wording, noun), lines, part.role)
 
 
 def _search_year(scope: Scope) -> Search:
@@ -64,15 +148,49 @@ def _search_year(scope: Scope) -> Search:
 
 def _exclusions(scope: Scope) -> pl.DataFrame:
     if scope.exclusions.is_empty():
-        raise NotApplicableError("needs an OIG exclusion list with some of these providers' NPIs")
+        raise NotApplicableError("needs an OIG exclusion list")
     return scope.exclusions
 
 
-def _excluded_claims(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    # Care that began before the exclusion may be finished and paid, so the first day decides.
-    days = dict.fromkeys(("first_day", "last_day"), "start_date")
-    claims = batch.claims.select("provider_id", "paid", item="claim_id", state="provider_state", **days)
-    return _while_excluded(claims, exclusions)
+def _has_npis(batch: Batch) -> pl.DataFrame:
+    """Whether each table has any id that a list could match."""
+    tables = ((batch.claims, [_BILLER]), (batch.lines, [_CLINICIAN, _REFERRER]), (batch.fills, [_CLINICIAN]))
+    return pl.concat(
+        rows.select(has_npi=npi.str.contains(r"^\d{10}$").any()) for rows, ids in tables for npi in ids
+    )
+
+
+def _excluded_lines(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    npis = exclusions["npi"].implode()
+    of_claims = [_BILLER, pl.col("attending_physician"), pl.col("operating_physician"), _REFERRER]
+    named = pl.concat(
+        rows.filter(pl.any_horizontal(npi.is_in(npis) for npi in ids)).select(CLAIM)
+        for rows, ids in ((batch.claims, of_claims), (batch.lines, [_CLINICIAN, _REFERRER]))
+    )
+    claims = batch.claims.join(named, on=CLAIM, how="semi").select(
+        *CLAIM, "start_date", "operating_physician"
+    )
+    day = pl.when(pl.col("setting").is_in(_CONTINUING)).then("start_date").otherwise("service_date")
+    lines = batch.lines_of(claims).with_columns(first_day=day, last_day=day, state="provider_state")
+    return _by_part(lines, _IN_CLAIMS, exclusions)
+
+
+def _excluded_fills(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    fills = batch.fills.with_columns(
+        first_day="service_date", last_day="service_date", state=pl.lit(None, pl.String)
+    )
+    return _by_part(fills, _IN_FILLS, exclusions)
+
+
+def _by_part(lines: pl.DataFrame, parts: Sequence[_Part], exclusions: pl.DataFrame) -> pl.DataFrame:
+    """The evidence against each subject, with the number of its `part` and the span of the exclusion."""
+    npis, lines = exclusions["npi"].implode(), lines.with_row_index("item")
+    named = pl.concat(
+        lines.filter(part.npi.is_in(npis)).with_columns(provider_id=part.subject, npi=part.npi, part=number)
+        for number, part in enumerate(parts)
+    )
+    found = _while_excluded(named, exclusions, "part")
+    return cite(found, pl.col("paid"), pl.format("{} excluded on {}", "npi", "start"), keep=["part", *_SPAN])
 
 
 def _excluded_programs(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
@@ -81,7 +199,7 @@ def _excluded_programs(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     # Totals come first, since they include the dollars of lines that CMS hides.
     billing = pl.concat(
         batch.scan(table)
-        .filter(pl.col("provider_id").is_in(exclusions["provider_id"].implode()))
+        .filter(pl.col("provider_id").is_in(exclusions["npi"].implode()))
         .group_by("provider_id")
         .agg(pl.col("state").min(), pl.col("paid").sum())
         .with_columns(item=pl.lit(program.name), title=pl.lit(program.title))
@@ -89,14 +207,14 @@ def _excluded_programs(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         for table in (program.totals, program.lines)
     ).unique(["provider_id", "item"], keep="first")
     days = {"first_day": date(year, 1, 1), "last_day": date(year, 12, 31)}
-    return _while_excluded(billing.with_columns(**days).collect(), exclusions)
+    return _while_excluded(billing.with_columns(npi="provider_id", **days).collect(), exclusions)
 
 
-def _while_excluded(billing: pl.DataFrame, exclusions: pl.DataFrame) -> pl.DataFrame:
+def _while_excluded(billing: pl.DataFrame, exclusions: pl.DataFrame, *order: str) -> pl.DataFrame:
     """The billing whose days from `first_day` to `last_day` all lie in one exclusion, with its earliest span.
 
-    `billing` has one row for each provider_id and `item`, and a `state`. A waiver covers the state that it
-    names, and the benefit of the doubt goes to a provider whose state is unknown.
+    `billing` has an `npi` and a `state`. Of a provider's rows for one `item`, the first in `order` is kept. A
+    waiver covers the state that it names, and a provider whose state is unknown has the benefit of the doubt.
     """
     waiver_state, waiver_date = pl.col("waiver_state"), pl.col("waiver_date")
     state = pl.col("state").str.to_uppercase().str.extract("^([A-Z]{2})$")  # some layouts number the states
@@ -109,17 +227,20 @@ def _while_excluded(billing: pl.DataFrame, exclusions: pl.DataFrame) -> pl.DataF
         True
     )
     return (
-        billing.join(exclusions, on="provider_id")
+        billing.join(exclusions, on="npi")
         .filter(is_inside & ~is_waived)
-        .sort("start", "rule", "end")
+        .sort(*order, "start", "rule", "end")
         .unique(["provider_id", "item"], keep="first")
     )
 
 
-def _describe_claims(row: Row) -> str:
+def _describe_claims(wording: str, noun: str, row: Row) -> str:
     first, last = row["first_day"], row["last_day"]
     days = first if first == last else f"{first} to {last}"
-    return f"{counted(row['claims'], 'claim')} dated {days}, while {_span(row)}."
+    codes = f" ({row['codes']})" if row["codes"] else ""
+    under = "" if row["npi"] == row["provider_id"] else f" under NPI {row['npi']}"
+    part = wording.format(npi=row["npi"], under=under)
+    return f"{counted(row['claims'], noun)}{codes} dated {days}, {part} {_span(row)}."
 
 
 def _describe_year(row: Row) -> str:
@@ -128,4 +249,6 @@ def _describe_year(row: Row) -> str:
 
 def _span(row: Row) -> str:
     span = f"from {row['start']} to {row['end']}" if row["end"] else f"since {row['start']}"
-    return f"excluded {span}" + (f" (OIG rule {row['rule']})" if row["rule"] else "")
+    rule = f"OIG rule {row['rule']}" if row["rule"] not in (None, "unknown") else None
+    why = ", ".join(filter(None, [_GROUNDS.get(row["rule"]), rule]))
+    return f"excluded {span}" + (f" ({why})" if why else "")

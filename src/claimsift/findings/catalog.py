@@ -7,6 +7,7 @@ from claimsift.findings.claims.duplicate_claim import DuplicateClaim
 from claimsift.findings.claims.excessive_services import ExcessiveServices
 from claimsift.findings.claims.impossible_day import ImpossibleDay
 from claimsift.findings.claims.outpatient_during_stay import OutpatientDuringStay
+from claimsift.findings.claims.outside_coverage import OutsideCoverage
 from claimsift.findings.claims.overlapping_stays import OverlappingStays
 from claimsift.findings.claims.padding import Padding
 from claimsift.findings.claims.shared_patients import SharedPatients
@@ -23,6 +24,7 @@ RULES: dict[str, Rule] = {
     for rule in (
         BilledAfterExclusion(),
         AfterDeath(),
+        OutsideCoverage(),
         OverlappingStays(),
         OutpatientDuringStay(),
         BilledBeyondStay(),

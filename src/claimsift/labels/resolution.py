@@ -19,7 +19,7 @@ from claimsift.labels.table import Kind, Labels
 from claimsift.labels.verdicts import latest_verdicts
 from claimsift.sources import Dataset
 
-_SPAN = ["provider_id", "npi", "rule", "start", "end", "waiver_date", "waiver_state"]
+_SPAN = ["npi", "rule", "start", "end", "waiver_date", "waiver_state"]
 
 _MEANINGS: dict[RuleSet, str] = {
     "default": "Billing is positive when the provider was excluded after its period ended, negative when the "
@@ -104,7 +104,7 @@ def resolve(
     meaning = _MEANINGS[rules] if kind == "exclusions" else "Exclusions add positives to the label file's."
     notes = [f"{meaning} An exclusion is not proof of fraud."] if list_applies else []
     if has_list and not list_applies:
-        notes.append("The exclusion list was not used, because no provider in the claims has an NPI.")
+        notes.append("The exclusion list gives no labels, because no provider in the claims has an NPI.")
     if dataset.has("revocations") and not revocations:
         notes.append("The list of revoked providers was not used: it gives labels only on request.")
     if dataset.has("registry"):
@@ -116,9 +116,10 @@ def resolve(
     return Labels(
         kind=kind,
         positives=_positives(counting, confirmed),
-        exclusions=_keyed(published, npis).select(_SPAN).sort(_SPAN),
+        exclusions=published.select(_SPAN).sort(_SPAN),
         excluded_addresses=exclusions.addresses(entries),
         already_known=known.unique().sort(),
+        reviewed=cases["provider_id"].sort(),
         cleared=cases.filter(~pl.col("is_fraud"))["provider_id"].sort(),
         outcomes=_outcomes(evidence),
         unnamed=0 if kind == "exclusions" and npis is None else None,

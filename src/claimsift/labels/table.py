@@ -20,13 +20,15 @@ class Labels:
     kind: Kind
     #: provider_id, since, reason, by_name: the earliest event of each positive provider.
     positives: pl.DataFrame
-    #: provider_id, npi, rule, start, end, waiver_date, waiver_state: every span under any rule, by published
-    #: NPI only. `end` is the first day that is not known to be excluded.
+    #: npi, rule, start, end, waiver_date, waiver_state: every span with a published NPI, under any rule and
+    #: whether or not it bills. `end` is the first day that is not known to be excluded.
     exclusions: pl.DataFrame
     #: provider_id (null without a published NPI), street, zip_code, start.
     excluded_addresses: pl.DataFrame
     #: Providers who are no news as leads: excluded now, or confirmed.
     already_known: pl.Series
+    #: Providers whom an investigator has confirmed or cleared in the case store.
+    reviewed: pl.Series
     #: Providers whom an investigator has reviewed and cleared.
     cleared: pl.Series
     #: provider_id, last_positive (a year), otherwise (the label of any other year), in_label_file.

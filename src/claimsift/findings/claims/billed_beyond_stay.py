@@ -24,11 +24,13 @@ class BilledBeyondStay(Rule):
         yield Test(self._search, ["setting", "discharge_date", "end_date"])
 
     def _search(self, scope: Scope) -> Search:
-        return count_against_peers(scope, self.kind, _pick, "billed past the discharge", among=IS_INPATIENT)
+        phrase = "billed past the discharge"
+        return count_against_peers(scope, self.kind, _pick, phrase, among=IS_INPATIENT, is_decisive=True)
 
 
 def _pick(batch: Batch) -> pl.DataFrame:
     # Days before admission are left alone: Medicare has hospitals add them to the stay's claim.
     end, discharge = pl.col("end_date"), pl.col("discharge_date")
     late = batch.claims.filter(IS_INPATIENT & (end > discharge))
-    return hits(batch.lines_of(late), pl.format("{} runs to {}, discharged {}", "claim_id", end, discharge))
+    example = pl.format("{} runs to {}, discharged {}", "claim_id", end, discharge)
+    return hits(batch.lines_of(late), example, note=pl.format("runs to {}, discharged {}", end, discharge))

@@ -1,4 +1,4 @@
-"""One piece of care paid twice, as a copy or a near copy of a claim."""
+"""One piece of care paid twice, as a repeated line or as a copy or near copy of a claim."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,32 +6,63 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import CLAIM, VISIT, Batch
-from claimsift.findings.rule import Rule, Scope, Search, Test
-from claimsift.findings.statistics.claim_counts import count_against_peers, hits
+from claimsift.findings.batch import CLAIM, IS_INPATIENT, PATIENT_DAY, VISIT, Batch, has_modifier
+from claimsift.findings.coding.modifiers import DISTINCT, WITHOUT_PAPERWORK, caveat
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.statistics.claim_counts import context, count_against_peers, hits
 
 _EXACT = [*VISIT, "end_date", "setting", "paid", "coding", "attending_physician"]
+#: Two lines are one service if they agree in all of these.
+_SERVICE = [
+    *PATIENT_DAY,
+    *("days", "setting", "code", "place_of_service", "revenue_code"),
+    pl.col("units").fill_null(1),
+    pl.coalesce("physician", "biller_id"),
+    WITHOUT_PAPERWORK,
+]
+_HABIT = ["setting", "code", "is_across_claims"]
+#: A biller has a habit of repeating a code if it does so at least twice, and on this share of its lines.
+_HABITUAL = 0.05
+_FEWEST_LINES, _FEWEST_BILLERS = 5, 3
+#: A line with dollars of its own. A stay is paid as a whole.
+_IS_PRICED = pl.col("paid").is_not_null() & ~IS_INPATIENT
 _ID, _PAID = pl.col("claim_id"), pl.col("paid")
-_REPEATS = pl.format("{} repeats {}", "claim_id", "original")
 
 
 @dataclass(frozen=True)
 class DuplicateClaim(Rule):
-    """Paid claims that repeat an earlier one."""
+    """Paid lines that repeat a service and, where lines cannot show that, claims that repeat a claim."""
 
     kind = "duplicate_claim"
     title = "Duplicate claims"
     is_fact = True
     innocent = "A corrected claim whose reversal is not in the extract, or a service really given twice."
-    proof = ("attending_physician", "diagnoses", "procedures")
+    proof = ("code", "modifiers", "units", "physician", "attending_physician", "diagnoses", "procedures")
 
     #: A near copy is at most this many days later, and differs in its amount by at most this share.
     near_days: int = 3
     near_amount: float = 0.1
+    #: A code that this share of its billers habitually repeat is one that takes a line for each item.
+    routine_share: float = 1 / 3
 
     def tests(self) -> Iterator[Test]:
+        yield Test(self._search_lines, ["claim_lines.code"])
         yield Test(self._search_exact)
         yield Test(self._search_near, ["diagnoses or procedures or claim_lines.code"])
+
+    def _search_lines(self, scope: Scope) -> Search:
+        (habits,) = yield Scan([_habits])
+        routine = scope.norms.get("findings_repeated_codes", None, partial(self._routine, habits))
+        pick = partial(_duplicate_lines, routine)
+        phrase = "paid twice for one patient, day and clinician" + caveat(scope.dataset)
+        return (yield from count_against_peers(scope, "duplicate_lines", pick, phrase, is_decisive=True))
+
+    def _routine(self, habits: pl.DataFrame) -> pl.DataFrame:
+        """The codes that peers bill on several lines of a claim, or on several claims, as a rule."""
+        habitual = pl.col("habitual")
+        totals = habits.group_by(_HABIT).agg(pl.sum("billers", "habitual"))
+        is_routine = (habitual >= _FEWEST_BILLERS) & (habitual >= self.routine_share * pl.col("billers"))
+        return totals.filter(is_routine).sort(_HABIT)
 
     def _search_exact(self, scope: Scope) -> Search:
         pick, phrase = partial(_cited, self.exact_copies), "exactly repeating another"
@@ -42,13 +73,16 @@ class DuplicateClaim(Rule):
         return count_against_peers(scope, "near_duplicates", partial(_cited, self.near_copies), phrase)
 
     def exact_copies(self, batch: Batch) -> pl.DataFrame:
-        """Claims with another's patient, dates, amount, physician and codes."""
-        return batch.same_day.with_columns(original=_ID.first().over(_EXACT)).filter(
-            pl.col("original") != _ID
+        """Claims with another's patient, dates, amount, physician and codes, and with no priced lines."""
+        left_to_lines = batch.lines.filter(_IS_PRICED | (has_modifier(DISTINCT) & ~IS_INPATIENT))
+        return (
+            batch.same_day.join(left_to_lines.select(CLAIM), on=CLAIM, how="anti", maintain_order="left")
+            .with_columns(original=_ID.first().over(_EXACT))
+            .filter(pl.col("original") != _ID)
         )
 
     def near_copies(self, batch: Batch) -> pl.DataFrame:
-        """Claims with another's codes and nearly its amount, on its day or just after.
+        """Stays, and claims without coded lines, that have another's codes and nearly its amount and day.
 
         Dialysis, therapy and hospital rounds repeat a claim for days on end, so a later day counts only
         where the patient has just the two.
@@ -62,7 +96,8 @@ class DuplicateClaim(Rule):
             & ((days == 0) | ((days <= self.near_days) & (pl.len().over("series") == 2)))
         )
         return (
-            batch.paid_claims.select(*alike, "claim_id", "start_date", "paid", series=pl.struct(alike).hash())
+            batch.paid_claims.filter(pl.col("line_count").is_null() | IS_INPATIENT)
+            .select(*alike, "claim_id", "start_date", "paid", series=pl.struct(alike).hash())
             .drop_nulls("coding")
             .filter(pl.col("series").is_duplicated())
             .join(self.exact_copies(batch), on=CLAIM, how="anti")
@@ -73,4 +108,61 @@ class DuplicateClaim(Rule):
 
 
 def _cited(copies: Callable[[Batch], pl.DataFrame], batch: Batch) -> pl.DataFrame:
-    return hits(batch.lines_of(copies(batch)), _REPEATS)
+    claims, original = copies(batch), pl.col("original")
+    originals = claims.select("provider_id", claim_id=original).unique()
+    example, note = pl.format("{} repeats {}", _ID, original), pl.format("repeats {}", original)
+    return pl.concat(
+        [
+            hits(batch.lines_of(claims), example, note=note, together=original),
+            context(batch.lines_of(originals), "the original", _ID),
+        ]
+    )
+
+
+def _alike(batch: Batch) -> pl.DataFrame:
+    """The paid lines that share a `service` with another, earliest first, each saying how it repeats one.
+
+    `is_across_claims` is null for a line that is no repeat.
+    """
+    lines = batch.lines.filter(_IS_PRICED, _PAID > 0, ~has_modifier(DISTINCT))
+    on_claim = pl.int_range(pl.len()).over("service", "claim_id")
+    on_other_claim = pl.int_range(pl.len()).over("service", "on_claim") > 0
+    # Undated lines of one claim over several days may be the days of a course.
+    on_same_claim = (pl.col("on_claim") > 0) & (pl.col("days") == 1)
+    return (
+        lines.with_columns(service=pl.struct(_SERVICE).hash())
+        .filter(pl.col("service").is_duplicated())
+        .sort("paid_date", "claim_id", "line_number", nulls_last=True)
+        .with_columns(on_claim=on_claim)
+        .with_columns(is_across_claims=pl.when(on_other_claim | on_same_claim).then(on_other_claim))
+    )
+
+
+def _habits(batch: Batch) -> pl.DataFrame:
+    """For each code and way of repeating it, its number of `billers` and how many of them are `habitual`."""
+    billed = ["provider_id", "setting", "code"]
+    repeats = _alike(batch).group_by(*billed, "is_across_claims").len("repeats")
+    lines = batch.lines.filter(_IS_PRICED, _PAID > 0).group_by(billed).len("lines")
+    is_habitual = pl.col("repeats") >= (_HABITUAL * pl.col("lines")).clip(lower_bound=2)
+    return (
+        lines.filter(pl.col("lines") >= _FEWEST_LINES)
+        .join(pl.DataFrame({"is_across_claims": [False, True]}), how="cross")
+        .join(repeats, on=["provider_id", *_HABIT], how="left")
+        .group_by(_HABIT)
+        .agg(billers=pl.len(), habitual=is_habitual.sum())
+    )
+
+
+def _duplicate_lines(routine: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    place = pl.format("{} line {}", _ID, "line_number")
+    lines = _alike(batch).with_columns(place=place, original=place.first().over("service"))
+    repeats = lines.drop_nulls("is_across_claims").join(routine, on=_HABIT, how="anti")
+    original = pl.col("original")
+    originals = lines.filter(pl.col("place") == original).join(repeats, on="service", how="semi")
+    example = pl.format("{} on {}, {} repeats {}", "code", "service_date", "place", original)
+    return pl.concat(
+        [
+            hits(repeats, example, note=pl.format("repeats {}", original), together=original),
+            context(originals, "the original", original),
+        ]
+    )

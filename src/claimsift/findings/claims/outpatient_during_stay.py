@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.batch import Batch
+from claimsift.findings.batch import CLAIM, Batch
+from claimsift.findings.claims.overlapping_stays import other_stays
 from claimsift.findings.rule import Rule, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 
@@ -14,7 +15,7 @@ _IS_OUTPATIENT = pl.col("setting") == "outpatient"
 
 @dataclass(frozen=True)
 class OutpatientDuringStay(Rule):
-    """Outpatient claims that start after the day of an admission and before the day of its discharge."""
+    """Outpatient lines dated after the day of an admission and before the day of its discharge."""
 
     kind = "outpatient_during_stay"
     title = "Outpatient care during a hospital stay"
@@ -29,25 +30,29 @@ class OutpatientDuringStay(Rule):
 
     def _search(self, scope: Scope) -> Search:
         phrase = "for outpatient care during a stay"
-        return count_against_peers(scope, self.kind, _pick, phrase, among=_IS_OUTPATIENT, unit="patient")
+        return count_against_peers(
+            scope, self.kind, _pick, phrase, among=_IS_OUTPATIENT, unit="patient", is_decisive=True
+        )
 
 
 def _pick(batch: Batch) -> pl.DataFrame:
-    stays = batch.stays.select("patient_id", "admitted", "until", "host")
+    stays = batch.stays.select("patient_id", "admitted", "until", "host", "host_claim")
+    claims = batch.claims.filter(_IS_OUTPATIENT).join(stays, on="patient_id", how="semi")
     visits = (
-        batch.claims.filter(_IS_OUTPATIENT)
-        .select("provider_id", "claim_id", "patient_id", "start_date", "paid")
-        .join(stays, on="patient_id", how="semi")
-        .sort("start_date")
+        batch.lines_of(claims.select(CLAIM))
+        .sort("service_date")
         .join_asof(
             stays,
-            left_on="start_date",
+            left_on="service_date",
             right_on="admitted",
             by="patient_id",
             allow_exact_matches=False,
             check_sortedness=False,
         )
-        .filter(pl.col("start_date") < pl.col("until"))
+        .filter(pl.col("service_date") < pl.col("until"))
     )
-    example = pl.format("{} on {}, while at {}", "claim_id", "start_date", "host")
-    return hits(batch.lines_of(visits), example, pl.col("patient_id"))
+    example = pl.format("{} on {}, while at {}", "claim_id", "service_date", "host")
+    patient, note = pl.col("patient_id"), pl.format("while at {}", "host")
+    return pl.concat(
+        [hits(visits, example, patient, note=note, together=patient), other_stays(batch, visits)]
+    )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.batch import IS_INPATIENT, Batch
+from claimsift.findings.batch import CLAIM, IS_INPATIENT, Batch
 from claimsift.findings.rule import Rule, Scope, Search, Test
-from claimsift.findings.statistics.claim_counts import count_against_peers, hits
+from claimsift.findings.statistics.claim_counts import context, count_against_peers, hits
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,18 @@ class OverlappingStays(Rule):
 
     def _search(self, scope: Scope) -> Search:
         phrase = "overlapping another stay"
-        return count_against_peers(scope, self.kind, _pick, phrase, among=IS_INPATIENT, unit="patient")
+        return count_against_peers(
+            scope, self.kind, _pick, phrase, among=IS_INPATIENT, unit="patient", is_decisive=True
+        )
+
+
+def other_stays(batch: Batch, picked: pl.DataFrame) -> pl.DataFrame:
+    """As context for rows of `provider_id`, the claim `host_claim` of the hospital `host`."""
+    stays = picked.select(shown_to="provider_id", provider_id="host", claim_id="host_claim").unique()
+    first = pl.coalesce("admission_date", "start_date")
+    note = pl.format("a stay from {} to {}", first, pl.coalesce("discharge_date", "end_date"))
+    claims = batch.claims.join(stays, on=CLAIM).with_columns(provider_id="shown_to", service_date=first)
+    return context(claims, note, pl.col("patient_id"))
 
 
 def _pick(batch: Batch) -> pl.DataFrame:
@@ -33,12 +44,13 @@ def _pick(batch: Batch) -> pl.DataFrame:
     # The comparisons are strict, since leaving one hospital and entering another on one day is a transfer.
     began_inside = (patient.shift() == patient) & (pl.col("until").shift() > admitted)
     holds_next = (patient.shift(-1) == patient) & (admitted.shift(-1) < discharged)
-    other = (
-        pl.when(began_inside)
-        .then(pl.col("host").shift())
-        .when(holds_next)
-        .then(pl.col("provider_id").shift(-1))
-    )
-    stays = batch.stays.with_columns(other=other).drop_nulls("other").explode("claim_id", "paid")
-    example = pl.format("{}, {} to {}, with a stay at {}", "claim_id", admitted, discharged, "other")
-    return hits(batch.lines_of(stays), example, patient)
+    following = {"host": pl.col("provider_id"), "host_claim": pl.col("claim_id").list.min()}
+    other = {
+        name: pl.when(began_inside).then(pl.col(name).shift()).when(holds_next).then(own.shift(-1))
+        for name, own in following.items()
+    }
+    stays = batch.stays.with_columns(**other).drop_nulls("host").explode("claim_id", "paid")
+    example = pl.format("{}, {} to {}, with a stay at {}", "claim_id", admitted, discharged, "host")
+    note = pl.format("a stay from {} to {}", admitted, discharged)
+    own = hits(batch.lines_of(stays), example, patient, note=note, together=patient)
+    return pl.concat([own, other_stays(batch, stays)])

@@ -50,6 +50,7 @@ def count_against_peers(
     unit: str = "claim",
     is_fact: bool = True,
     is_decisive: bool = False,
+    of_fills: bool = False,
 ) -> Search:
     """List every provider with picked claims if they are facts, and otherwise those with far too many.
 
@@ -67,8 +68,10 @@ def count_against_peers(
         What is counted, where one mistake can touch several claims.
     is_decisive
         Whether such a claim is never proper, so that a dozen are a lead at any size.
+    of_fills
+        Whether drug fills are picked, which are weighed between pharmacies.
     """
-    picked, counts = yield Scan([pick, count_claims], by="patient_id")
+    picked, counts = yield Scan([pick, _count_fills if of_fills else count_claims], by="patient_id")
     questioned = picked.drop_nulls("amount").sort(
         "amount", "claim_id", "example", descending=[True, False, False]
     )
@@ -86,14 +89,19 @@ def count_against_peers(
         tallies = tallies.join(scope.groups.drop_nulls(), on="provider_id", how="semi")
     rows = count_strengths(tallies, scope.norms, f"findings_{name}", decisive=is_decisive, pool=is_fact)
     is_listed = pl.col("count") > 0 if is_fact else pl.col("strength") >= LISTED
-    return with_details(rows.filter(is_listed), partial(_describe, phrase, unit), picked)
+    noun, role = ("fill", "pharmacy") if of_fills else ("claim", "biller")
+    return with_details(rows.filter(is_listed), partial(_describe, noun, phrase, unit), picked, role)
+
+
+def pharmacy_fills(batch: Batch) -> pl.DataFrame:
+    """The fills that name their pharmacy, with it as the provider."""
+    return batch.fills.drop_nulls("biller_id").with_columns(provider_id="biller_id")
 
 
 def main_codes(evidence: pl.DataFrame) -> pl.DataFrame:
-    """For each provider, the `codes` with most dollars in question, as text."""
-    sums = (
-        evidence.drop_nulls(["amount", "code"]).group_by("provider_id", "code").agg(pl.sum("amount").round(2))
-    )
+    """For each provider, the `codes` with most dollars in question, as text. A drug goes by its name."""
+    named = evidence.with_columns(code=pl.coalesce("drug_name", "code")).drop_nulls(["amount", "code"])
+    sums = named.group_by("provider_id", "code").agg(pl.sum("amount").round(2))
     ordered = sums.sort("amount", "code", descending=[True, False]).group_by("provider_id")
     more = pl.when(pl.len() > _CODES_NAMED).then(pl.lit(" and others")).otherwise(pl.lit(""))
     return ordered.agg(codes=pl.col("code").head(_CODES_NAMED).str.join(", ") + more)
@@ -106,8 +114,14 @@ def peers_sentence(expected: float, unit: str) -> str:
     return f"Peers of this size average {expected:,.{0 if expected >= 10 else 1}f} {unit}s."
 
 
-def _describe(phrase: str, unit: str, row: Row) -> str:
-    about = "; ".join(filter(None, [row["codes"], counted(row["count"], unit) * (unit != "claim")]))
+def _count_fills(batch: Batch) -> pl.DataFrame:
+    """As `count_claims`, for pharmacies."""
+    counts = pharmacy_fills(batch).group_by("provider_id").len("claims")
+    return counts.with_columns(setting=pl.lit("pharmacy"), specialty=pl.lit(""))
+
+
+def _describe(noun: str, phrase: str, unit: str, row: Row) -> str:
+    about = "; ".join(filter(None, [row["codes"], counted(row["count"], unit) * (unit != noun)]))
     example = f"{'e.g. ' if row['claims'] > 1 else ''}{row['example']}"
     peers = peers_sentence(row["expected"], unit)
-    return f"{counted(row['claims'], 'claim')}{f' ({about})' * bool(about)} {phrase}: {example}. {peers}"
+    return f"{counted(row['claims'], noun)}{f' ({about})' * bool(about)} {phrase}: {example}. {peers}"

@@ -23,6 +23,8 @@ _CLUMPING = (1.25, 3.0)
 _SPREAD = (0.03, 2.0)
 #: This many events that are never proper, at this multiple of the others' rate, need no statistics.
 _MANY, _MULTIPLE = 10, 3
+#: Up to this many such events are slips, and stay just under the strength from which a finding stands out.
+_FEW, _STRONGEST_SLIP = 3, 2.25
 
 
 def count_strengths(
@@ -30,7 +32,8 @@ def count_strengths(
 ) -> pl.DataFrame:
     """Add `expected` and `strength` to rows of `group`, `size` and `count`, one a provider.
 
-    With `decisive`, ten or more events at three times the others' rate are at least as strong as their count.
+    With `decisive`, ten or more events at three times the others' rate are at least as strong as their count
+    less twice what that rate explains, and three or fewer never stand out.
     With `pool`, a small group is held to the rate of all providers. That suits errors that no one should
     make. Without it, a small group is left out.
     """
@@ -52,7 +55,8 @@ def count_strengths(
     if decisive:
         others = rows["quiet_rate"].to_numpy() * size
         is_decided = (count >= _MANY) & (count >= _MULTIPLE * others)
-        strength = np.where(is_decided, np.maximum(strength, count), strength)
+        strength = np.where(is_decided, np.maximum(strength, count - 2 * others), strength)
+        strength = np.where(count <= _FEW, np.minimum(strength, _STRONGEST_SLIP), strength)
         expected = np.where(is_decided, np.minimum(expected, others), expected)
     return rows.with_columns(expected=expected, strength=strength)
 

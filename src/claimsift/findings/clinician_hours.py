@@ -1,0 +1,202 @@
+"""Add up each clinician's timed work by day, across all billers, and find the days that cannot hold it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from claimsift.findings.batch import Batch, has_modifier
+from claimsift.findings.coding.modifiers import BY_OTHERS, IN_A_GROUP
+from claimsift.findings.coding.payment import IS_ACCEPTED, IS_DATED, IS_PROFESSIONAL
+from claimsift.findings.coding.timed_codes import TIMED_CODES, least_minutes
+from claimsift.findings.rule import Scan, Scope, Search
+from claimsift.findings.statistics.claim_counts import main_codes
+from claimsift.findings.statistics.counts import count_strengths
+from claimsift.findings.table import NO_RESULTS, Row, cite, counted, with_details
+
+_DAY = ["clinician", "service_date"]
+_WHO = ["provider_id", "clinician"]
+_PEERS = ["code", "is_biller"]
+_HOURS, _CLINICIAN = pl.col("hours"), pl.col("clinician")
+_OWN_NUMBER = pl.coalesce("provider_npi", "biller_id")
+_NAMED = pl.col("physician")
+#: With no clinician named, the work is the biller's own.
+_IS_OWN_WORK = _NAMED.is_null() | (_OWN_NUMBER == _NAMED) | (pl.col("biller_id") == _NAMED)
+_WHOLE_DAY = 24
+#: An id that works for more billers than this on one day is a placeholder.
+_MOST_BILLERS = 20
+#: Where this many billers of a code, and this share of them, often pass the limit, it is the payer's custom
+#: to bill a team's time under one number, or to count its units otherwise.
+_FEWEST_BILLERS, _CUSTOMARY, _OFTEN = 3, 1 / 3, 3
+_FEWEST_TO_QUOTE = 5
+
+
+@dataclass(frozen=True)
+class ClinicianHours:
+    """The test of hours in `ImpossibleDay`, with that rule's limits."""
+
+    most_hours: float
+    most_shift_hours: float
+
+    def search(self, scope: Scope) -> Search:
+        """Give each biller the impossible days that it was paid a part of."""
+        work, staffing = yield Scan([self._by_day, _staffing])
+        work = work.join(_organisations(scope, staffing), on="clinician", how="anti")
+        days = (
+            work.group_by(_DAY)
+            .agg(pl.sum("hours", "load", "patients"), billers=pl.col("biller_id").n_unique())
+            .filter(pl.col("billers").max().over("clinician") <= _MOST_BILLERS)
+            # Rounding keeps a day that is exactly at the limit inside it, in whatever order it was added up.
+            .with_columns(_HOURS.round(6), is_over=pl.col("load").round(6) > 1)
+        )
+        clinicians = _clinicians(work, days)
+        usual = scope.norms.get("findings_clinician_hours", None, partial(_fit, clinicians))
+        clinicians = clinicians.join(usual, on=_PEERS, how="left").filter(
+            ~pl.col("is_custom").fill_null(False)
+        )
+        days = days.join(clinicians, on="clinician", how="semi")
+        own = work.group_by("provider_id", *_DAY).agg(own_hours=_HOURS.sum()).join(days, on=_DAY)
+        over = own.filter("is_over")
+        # A day of more than 24 hours counts twice.
+        found = (
+            over.sort("hours", "service_date")
+            .group_by(_WHO)
+            .agg(
+                pl.col("service_date", "hours", "own_hours", "patients", "billers").last(),
+                days=pl.len(),
+                count=pl.len() + (_HOURS > _WHOLE_DAY).sum(),
+            )
+        )
+        tallies = own.group_by(_WHO).len("size").join(found, on=_WHO, how="left")
+        tallies = tallies.with_columns(pl.col("count").fill_null(0), group=pl.lit("clinicians"))
+        rows = count_strengths(tallies, scope.norms, "findings_impossible_hours", decisive=True)
+        if over.is_empty():
+            return NO_RESULTS
+        providers = over["provider_id"].unique().to_list()
+        (lines,) = yield Scan([partial(_lines_of_days, over.select(_DAY).unique())], providers=providers)
+        evidence = _evidence(lines, over)
+        who = pl.concat_str(_WHO, separator="/")
+        rows = (
+            rows.filter(pl.col("count") > 0)
+            .join(clinicians.select("clinician", "code", "peers", "usual"), on="clinician")
+            .with_columns(who=who)
+            .join(main_codes(evidence.with_columns(provider_id=who)), left_on="who", right_on="provider_id")
+        )
+        return with_details(rows, self._describe, evidence)
+
+    def _by_day(self, batch: Batch) -> pl.DataFrame:
+        """Each clinician's `hours` by biller and day, their `load` on the limit, and the main code."""
+        key, minutes, kind = ["provider_id", "biller_id", *_DAY], pl.col("minutes"), pl.col("kind")
+        hours = minutes / 60
+        # A carer who lives in may be paid for one patient's whole day.
+        with_patient = hours.sum().over(*key, "patient_id", "kind")
+        lives_in = (kind == "shift") & with_patient.is_between(self.most_shift_hours, _WHOLE_DAY)
+        load = (
+            pl.when(lives_in)
+            .then(hours / with_patient)
+            .when(kind.is_in(["shift", "visit"]))
+            .then(hours / self.most_shift_hours)
+            .otherwise(hours / self.most_hours)
+        )
+        return (
+            _timed_lines(batch)
+            .with_columns(hours=hours, load=load)
+            .sort(minutes.round(6), "code")
+            .group_by(key)
+            .agg(
+                pl.sum("hours", "load"),
+                pl.last("code"),
+                is_biller=_IS_OWN_WORK.all(),
+                patients=pl.col("patient_id").n_unique(),
+            )
+        )
+
+    def _describe(self, row: Row) -> str:
+        shared = f" at {row['billers']} billers, {row['own_hours']:.1f} of the hours here"
+        peers = ""
+        if (row["peers"] or 0) >= _FEWEST_TO_QUOTE:
+            peers = (
+                f" The median of {row['peers']:,} clinicians who bill {row['code']} peaks at "
+                f"{row['usual']:.1f} hours."
+            )
+        return (
+            f"Clinician {row['clinician']} has over {self.most_hours:g} hours of timed work ({row['codes']}) "
+            f"on {counted(row['days'], 'day')}. The worst is {row['service_date']}: at least "
+            f"{row['hours']:.1f} hours for {counted(row['patients'], 'patient')}"
+            f"{shared * (row['billers'] > 1)}.{peers}"
+        )
+
+
+def _timed_lines(batch: Batch) -> pl.DataFrame:
+    """The lines that took one `clinician` some `minutes` on one day."""
+    return (
+        batch.lines.join(TIMED_CODES, on="code")
+        .filter(
+            IS_PROFESSIONAL & IS_DATED & IS_ACCEPTED,
+            pl.col("service_date") < pl.col("timed_before"),
+            pl.col("units").fill_null(1) > 0,
+            ~has_modifier(f"{BY_OTHERS}|{IN_A_GROUP}"),
+        )
+        .with_columns(clinician=pl.when(_IS_OWN_WORK).then(_OWN_NUMBER).otherwise(_NAMED))
+        .with_columns(minutes=least_minutes("provider_id", "patient_id", *_DAY))
+    )
+
+
+def _staffing(batch: Batch) -> pl.DataFrame:
+    """Each `employer` with each other `clinician` whose work it bills."""
+    others = batch.lines.filter(IS_PROFESSIONAL, ~_IS_OWN_WORK)
+    return others.select(employer=_OWN_NUMBER, clinician=_NAMED).unique()
+
+
+def _organisations(scope: Scope, staffing: pl.DataFrame) -> pl.DataFrame:
+    """The numbers that stand for a staff: a business in NPPES, or one that bills for others' work.
+
+    One that also works for another biller is a person.
+    """
+    employers = staffing.select(clinician="employer").join(staffing, on="clinician", how="anti")
+    businesses = scope.dataset.scan("registry").filter(
+        pl.col("business_name").is_not_null(), pl.col("last_name").is_null()
+    )
+    return pl.concat([employers, businesses.select(clinician="provider_id").collect()])
+
+
+def _clinicians(work: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
+    """Each clinician's main code and biller, `longest` day, and number of days `over` the limit."""
+    main = (
+        work.group_by("clinician", "biller_id", *_PEERS)
+        .agg(_HOURS.sum().round(6))
+        .sort("hours", "biller_id", *_PEERS)
+        .unique("clinician", keep="last")
+        .drop("hours")
+    )
+    return main.join(
+        days.group_by("clinician").agg(longest=_HOURS.max(), over=pl.sum("is_over")), on="clinician"
+    )
+
+
+def _fit(clinicians: pl.DataFrame) -> pl.DataFrame:
+    """For each code, the `usual` longest day of its clinicians, and whether passing the limit `is_custom`."""
+    biller = pl.col("biller_id")
+    passing = biller.filter(pl.col("over") >= _OFTEN).n_unique()
+    is_custom = (passing >= _FEWEST_BILLERS) & (passing >= _CUSTOMARY * biller.n_unique())
+    usual = {"peers": pl.len(), "usual": pl.median("longest")}
+    everyone = clinicians.group_by("code").agg(**usual)
+    return clinicians.group_by(_PEERS).agg(is_custom=is_custom).join(everyone, on="code").sort(_PEERS)
+
+
+def _lines_of_days(days: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    lines = _timed_lines(batch).join(days, on=_DAY, how="semi")
+    return cite(lines, pl.col("paid"), keep=["clinician"])
+
+
+def _evidence(lines: pl.DataFrame, over: pl.DataFrame) -> pl.DataFrame:
+    """Every line of each day for each of its billers: its own in question, and the others' as context."""
+    shown = lines.join(over.select(*_DAY, "hours", shown_to="provider_id"), on=_DAY)
+    is_own = pl.col("shown_to") == pl.col("provider_id")
+    day = pl.format("a day of {} hours", _HOURS.round(1))
+    return shown.with_columns(
+        provider_id="shown_to",
+        amount=pl.when(is_own).then("amount"),
+        note=pl.when(is_own).then(day).otherwise(pl.format("{}, at another biller", day)),
+        together=pl.format("{} {}", *_DAY),
+    )
