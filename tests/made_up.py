@@ -72,7 +72,9 @@ class Ranking:
         self.scores = lead_list.score_table(self.model, self.providers, self.labels, None)
 
     def leads(self):
-        leads = lead_list.list_leads(self.model, self.analysis, self.scores, self.labels.already_known, None)
+        leads = lead_list.list_leads(
+            self.model, self.analysis, self.scores, self.labels.cleared.clear(), None
+        )
         return leads.table.with_columns(reasons=pl.Series(map(sentences, leads.reasons.values())))
 
     def row(self, provider):

@@ -20,14 +20,14 @@ _RATES = ("paid_per_patient", "paid_per_visit")
 
 
 def feature_tables(
-    dataset: Dataset, norms: Norms, excluded_addresses: pl.DataFrame
+    dataset: Dataset, norms: Norms, excluded_addresses: pl.DataFrame, groups: pl.DataFrame | None = None
 ) -> Iterator[tuple[int | None, pl.DataFrame]]:
     """Each period with its table: `WHO`, paid, excess and the measures, sorted by provider.
 
     `excess` is the dollars above what peers are paid for as many patients. Nothing comes from a later period.
     """
     tables = (
-        [(None, claims_features(dataset, norms))]
+        [(None, claims_features(dataset, norms, groups))]
         if dataset.is_claims
         else public.public_features(dataset, norms, excluded_addresses)
     )

@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
+from claimsift.findings.table import LISTED, STRONG
 from claimsift.labels import Labels
 from claimsift.leads.analysis import Analysis
 from claimsift.leads.model.cell import HAS_INPUTS
@@ -19,6 +21,8 @@ _COLUMNS = ("rank", "provider_id", "name", "specialty", "state", "period", "scor
 _UNFAMILIAR = "Ranked against its peers: most of its billing is of a kind that the model was not trained on."
 _NO_INPUTS = "Scored by the default ranker: it has no row in the table that the study's model reads."
 _STRONGEST_SHOWN = 15
+#: Findings from this strength are all as sure, so their dollars order them.
+_CERTAIN = 8
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def score_table(
         rows = providers.scan(period).select("provider_id", "period", "paid", "exposure").collect()
         rows = labels.attach(rows.hstack(model.score(providers, period)))
         tables.append(
-            rows.sort("score", "paid", "provider_id", descending=[True, True, False]).select(
+            rows.sort("score", "paid", "provider_id", descending=[True, True, False], nulls_last=True).select(
                 "provider_id",
                 "period",
                 "score",
@@ -61,13 +65,31 @@ def score_table(
 
 
 def list_leads(
-    model: Model[Any, Any], analysis: Analysis, scores: pl.DataFrame, known: pl.Series, top: int | None
+    model: Model[Any, Any], analysis: Analysis, scores: pl.DataFrame, decided: pl.Series, top: int | None
 ) -> LeadList:
-    """The latest period's best providers that are not `known` already."""
-    period = analysis.providers.periods[-1]
+    """The latest period's leads: billing while excluded, then strong findings, then the best scores.
+
+    Providers that an investigator has `decided` are left off. So are those known or cleared in the label
+    files, unless they billed while excluded.
+    """
+    period, labels = analysis.providers.periods[-1], analysis.labels
     latest = scores.filter(pl.col("period").eq_missing(period))
-    best = latest.filter(~pl.col("provider_id").is_in(known.implode())).head(capacity(len(latest), top))
-    ranked = best.select("provider_id", "score", "percentile", "unfamiliar").with_row_index("rank", offset=1)
+    # Without labels, any pattern in a payer's lines says more than the score does.
+    weakest = LISTED if model.card.method == "peers" and period is None else STRONG
+    priorities = _priorities(analysis.findings.table, period, weakest)
+    is_known = pl.col("provider_id").is_in(pl.concat([labels.already_known, labels.cleared]).implode())
+    best = (
+        latest.join(priorities, on="provider_id", how="left", maintain_order="left")
+        .filter(
+            ~pl.col("provider_id").is_in(decided.implode()),
+            ~is_known | pl.col("is_excluded").fill_null(False),
+        )
+        .sort("is_excluded", "strength", "amount", descending=True, nulls_last=True, maintain_order=True)
+        .head(capacity(len(latest), top))
+    )
+    ranked = best.select("provider_id", "score", "percentile", "unfamiliar", found_as="role").with_row_index(
+        "rank", offset=1
+    )
     table = analysis.providers.scan(period).join(ranked.lazy(), on="provider_id").sort("rank").collect()
     peers = analysis.providers.peers(period)
     effects = shapley_values(model, table, peers)
@@ -75,9 +97,26 @@ def list_leads(
     lacks_inputs = ~table[HAS_INPUTS] if HAS_INPUTS in table.columns else False
     note = pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
     return LeadList(
-        table.select(*_COLUMNS, "exposure", note=note),
+        table.select(*_COLUMNS, "exposure", note=note, role=pl.coalesce("found_as", "role")),
         dict(zip(table["provider_id"], map(strongest_reasons, drivers), strict=True)),
         _strongest_features(effects),
+    )
+
+
+def _priorities(findings: pl.DataFrame, period: int | None, weakest: float) -> pl.DataFrame:
+    """For each provider that its findings put ahead of the scores: what orders it, and the role concerned."""
+    is_excluded = pl.col("kind") == BilledAfterExclusion.kind
+    is_strong = pl.col("period").eq_missing(period) & (pl.col("strength") >= weakest)
+    return (
+        findings.filter(is_excluded | is_strong)
+        .sort(is_excluded, "strength", "kind", descending=True)
+        .group_by("provider_id")
+        .agg(
+            pl.first("role"),
+            pl.max("amount"),
+            pl.max("strength").clip(upper_bound=_CERTAIN),
+            is_excluded=is_excluded.any(),
+        )
     )
 
 

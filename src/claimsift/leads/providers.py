@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
 from claimsift.core.norms import Norms
+from claimsift.core.settings import RankedBy
 from claimsift.features.catalog import BILLING_FAMILIES
 from claimsift.features.peers import Peers
 from claimsift.findings import RULES
 
 #: The findings that move a score. Billing while excluded is left out, as it would give the label away.
 SCORED_FINDINGS = tuple(kind for kind in RULES if kind != "billed_after_exclusion")
+#: The providers that are measured. A referrer, prescriber or pharmacy has a row only for its findings.
+IS_RANKED = pl.col("role").is_in(get_args(RankedBy))
 KEYS = ("provider_id", "period")
 
 

@@ -10,6 +10,7 @@ from claimsift.core import workers
 from claimsift.core.norms import Norms
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import IDENTITY, TOTALS
+from claimsift.features.peers.groups import UNDIVIDED
 from claimsift.features.public import lines, year_over_year
 from claimsift.features.public.measures import PROGRAM_FAMILIES, WHOLE_PROVIDER
 from claimsift.sources import Dataset, Part
@@ -52,7 +53,9 @@ def public_features(
                 name=pl.concat_str("last_name", "first_name", separator=", ", ignore_nulls=True).replace(
                     "", None
                 ),
-                peer_group="specialty",
+                peer_group=pl.when(pl.col("specialty").count() > 0)
+                .then("specialty")
+                .otherwise(pl.lit(UNDIVIDED)),
             )
             .drop("last_name", "first_name", "street", "zip_code", "rurality"),
         )

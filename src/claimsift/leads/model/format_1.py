@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from claimsift.core.norms import Norms
+from claimsift.features.peers import groups
 from claimsift.leads.model.model import Arrays, arrays_under
 from claimsift.learn.trees import nodes
 
@@ -34,6 +37,14 @@ def migrate(folder: Path, index: Index) -> tuple[Index, Arrays]:
             )
             arrays |= {f"{name}/{key}": array for key, array in own.items()}
     return index, arrays
+
+
+def add_peer_groups(folder: Path, norms: Norms) -> None:
+    """Name the groups that a model of claims has distributions for: specialties, or else settings of care."""
+    if (path := folder / "norms" / "peers_billing.all.parquet").is_file():
+        names = pl.read_parquet(path, glob=False)["peer_group"].drop_nulls().unique().sort().to_list()
+        table = pl.DataFrame({"peer_group": names or [groups.UNDIVIDED]})
+        norms.get(groups.NORM, None, lambda: table.with_columns(family=pl.lit(None, pl.String), weight=0.0))
 
 
 def _ranker_member(described: Index, arrays: Arrays) -> Arrays:

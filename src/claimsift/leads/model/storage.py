@@ -89,6 +89,8 @@ def _restore(folder: Path, index: dict[str, Any], arrays: Arrays) -> Ranker | Ce
     if not stated or stated != {name.partition("/")[0] for name in arrays}:
         raise ValueError("its members are not those that model.json states")
     norms = Norms.load(folder / "norms")
+    if index["format_version"] == 1:
+        format_1.add_peer_groups(folder, norms)
     if index["card"]["method"] != "study":
         return Ranker(RankerCard(**index["card"]), members(Member.from_arrays), norms)
     card = CellCard(**index["card"])

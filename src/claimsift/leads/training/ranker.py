@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from claimsift.core import progress
 from claimsift.core.hashing import fold_of, remix, stable_hash
+from claimsift.core.settings import RankedBy
 from claimsift.features.catalog import BILLING_FAMILIES, measures_among
+from claimsift.features.measure import Topic
 from claimsift.labels import Labels
 from claimsift.leads.model import inputs
 from claimsift.leads.model.member import Member
 from claimsift.leads.model.ranker import FEWEST_TO_LEARN_FROM, Method, Ranker, RankerCard
-from claimsift.leads.providers import SCORED_FINDINGS, ProviderTables
+from claimsift.leads.providers import IS_RANKED, SCORED_FINDINGS, ProviderTables
 from claimsift.leads.training.examples import Examples
 from claimsift.leads.training.members import fit_member, fit_without_labels
 
@@ -28,14 +30,14 @@ def train(
     labels: Labels,
     reads: dict[str, list[str]],
     seed: int,
-    stands_in_because: str | None = None,
+    by: RankedBy | None = None,
 ) -> Ranker:
-    """The model for these labels. With none, too few, or to stand in for another, it ranks against peers."""
+    """The model for these labels. With none or too few, it ranks against peers."""
     targets = {period: _targets(providers, labels, period) for period in providers.periods}
     classes = pl.concat(targets.values()).group_by("label").agg(pl.col("provider_id").n_unique())
     positives, negatives = (dict(classes.iter_rows()).get(label, 0) for label in (1, 0))
     method: Method = "confirmed_cases" if labels.kind == "cases" else "labels"
-    if stands_in_because or min(positives, negatives) < FEWEST_TO_LEARN_FROM:
+    if min(positives, negatives) < FEWEST_TO_LEARN_FROM:
         method = "peers"
         latest = providers.periods[-1]
         targets = {latest: targets[latest].with_columns(label=pl.lit(0, pl.Int8), cleared=False)}
@@ -54,7 +56,7 @@ def train(
         seed=seed,
         vocabulary=vocabulary,
         reads=reads,
-        stands_in_because=stands_in_because,
+        by=by or "biller",
     )
     members = (
         [[fit_without_labels(examples)]] if method == "peers" else _cross_fit(examples, vocabulary, seed)
@@ -63,7 +65,7 @@ def train(
 
 
 def _targets(providers: ProviderTables, labels: Labels, period: int | None) -> pl.DataFrame:
-    rows = labels.attach(providers.scan(period).select("provider_id", "period").collect())
+    rows = labels.attach(providers.scan(period).filter(IS_RANKED).select("provider_id", "period").collect())
     if labels.kind != "cases":
         return rows.with_columns(cleared=False)
     # Confirmed cases are no fair sample, so they are learned against everyone else as background.
@@ -96,9 +98,18 @@ def _vocabulary(pool: pl.DataFrame) -> inputs.Vocabulary:
         measures=[measure.name for measure in measures_among(common)],
         relies_on=[measure.name for measure in measures_among(common & usual)],
         families=[family.name for family in BILLING_FAMILIES if family.volume_column in common],
+        unweighted=_size_measures(pool),
         findings=list(SCORED_FINDINGS),
         categories={name: pool[name].drop_nulls().unique().sort().to_list() for name in inputs.CATEGORIES},
     )
+
+
+def _size_measures(pool: pl.DataFrame) -> list[str]:
+    """The measures of size that say nothing of conduct, because coded lines say what was billed."""
+    if pool.get_column("billing_distinct_services", default=pl.Series()).count() <= len(pool) / 2:
+        return []
+    sizes = (each for each in measures_among(pool.columns) if each.topic in (Topic.SIZE, Topic.EXTREMES))
+    return [measure.name for measure in sizes if measure.family != "inpatient"]
 
 
 def _cross_fit(examples: Examples, vocabulary: inputs.Vocabulary, seed: int) -> list[list[Member]]:

@@ -8,7 +8,7 @@ import polars as pl
 from claimsift.core.errors import InputError
 from claimsift.features.peers import Peers
 from claimsift.jobs.folder import MANIFEST, finish_move
-from claimsift.jobs.results import DETAILS, REASONS, STAND_IN, Results
+from claimsift.jobs.results import DETAILS, REASONS, Results
 from claimsift.leads.providers import ProviderTables
 from claimsift.leads.reasons.records import ReasonsByProvider, load_reasons
 from claimsift.sources import Dataset
@@ -150,8 +150,7 @@ class Run:
         libraries.load()
         from claimsift.leads.model import storage
 
-        stand_in = self.folder / STAND_IN
-        return storage.load(stand_in if stand_in.is_dir() else self.results.model)
+        return storage.load(self.results.model)
 
     def drivers(self, table: pl.DataFrame) -> list[list["Driver"]]:
         """What moved the score of each of these rows of one period's table."""
