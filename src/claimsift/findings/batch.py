@@ -1,7 +1,7 @@
 """One share of the billing, with the tables that several rules need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -17,6 +17,12 @@ VISIT = ["provider_id", "patient_id", "start_date"]
 PATIENT_DAY = ["provider_id", "patient_id", "service_date"]
 #: The setting of claims that state none.
 ANY_SETTING = "any"
+#: A line at $0 may be a denial that the files do not mark, unless it has an allowed amount.
+IS_ACCEPTED = (pl.col("paid") > 0).fill_null(True) | (pl.col("allowed") > 0).fill_null(False)
+#: Hospitals and clinicians bill one code differently, so they are never compared with each other.
+_IN_FACILITY = pl.col("setting").is_in(
+    ["inpatient", "outpatient", "ancillary", "nursing", "home_health", "hospice", "dialysis"]
+)
 _FROM_THE_CLAIM = (
     "setting",
     "specialty",
@@ -47,6 +53,10 @@ class Batch:
         """Its rows of a canonical table that has a `provider_id`."""
         rows = self.dataset.scan(table, self.part)
         return rows if self.providers is None else rows.filter(pl.col("provider_id").is_in(self.providers))
+
+    def with_history(self) -> "Batch":
+        """The same batch with the claims from before the window too."""
+        return replace(self, dataset=self.dataset.history)
 
     @cached_property
     def claims(self) -> pl.DataFrame:
@@ -93,6 +103,18 @@ class Batch:
         over several days. `modifier_text` is the sorted modifiers, with spaces between them.
         """
         return self._completed(self.scan("claim_lines").drop_nulls("code"), self.claims)
+
+    @cached_property
+    def accepted(self) -> pl.DataFrame:
+        """The lines that the payer accepted, marked `in_facility` or not. Patterns are of these."""
+        return self.lines.filter(IS_ACCEPTED).with_columns(in_facility=_IN_FACILITY)
+
+    @cached_property
+    def code_days(self) -> pl.DataFrame:
+        """One row for each code that a provider billed for a patient on a day."""
+        return self.accepted.group_by(*PATIENT_DAY, "in_facility", "code").agg(
+            pl.sum("paid"), units=(pl.col("units") / pl.col("days")).sum()
+        )
 
     def lines_of(self, claims: pl.DataFrame) -> pl.DataFrame:
         """The lines of these claims, with any further columns of `claims`. Their dollars are the claims'.

@@ -3,19 +3,23 @@
 from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
 from claimsift.findings.claims.after_death import AfterDeath
 from claimsift.findings.claims.billed_beyond_stay import BilledBeyondStay
+from claimsift.findings.claims.billing_spike import BillingSpike
 from claimsift.findings.claims.duplicate_claim import DuplicateClaim
+from claimsift.findings.claims.excess_units import ExcessUnits
 from claimsift.findings.claims.excessive_services import ExcessiveServices
 from claimsift.findings.claims.impossible_day import ImpossibleDay
+from claimsift.findings.claims.modifier_misuse import ModifierMisuse
 from claimsift.findings.claims.outpatient_during_stay import OutpatientDuringStay
 from claimsift.findings.claims.outside_coverage import OutsideCoverage
 from claimsift.findings.claims.overlapping_stays import OverlappingStays
 from claimsift.findings.claims.padding import Padding
+from claimsift.findings.claims.referral_concentration import ReferralConcentration
 from claimsift.findings.claims.shared_patients import SharedPatients
 from claimsift.findings.claims.unbundling import Unbundling
 from claimsift.findings.claims.upcoding import Upcoding
 from claimsift.findings.public.implausible_hours import ImplausibleHours
-from claimsift.findings.public.rare_codes import RareCodes
 from claimsift.findings.public.visit_mix import VisitMix
+from claimsift.findings.rare_codes import RareCodes
 from claimsift.findings.rule import Rule
 
 #: A new model reads the findings' strengths in this order, so add a rule at the end.
@@ -38,5 +42,9 @@ RULES: dict[str, Rule] = {
         VisitMix(),
         ImplausibleHours(),
         RareCodes(),
+        ExcessUnits(),
+        ModifierMisuse(),
+        BillingSpike(),
+        ReferralConcentration(),
     )
 }

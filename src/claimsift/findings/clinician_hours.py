@@ -5,9 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import Batch, has_modifier
+from claimsift.findings.batch import IS_ACCEPTED, Batch, has_modifier
 from claimsift.findings.coding.modifiers import BY_OTHERS, IN_A_GROUP
-from claimsift.findings.coding.payment import IS_ACCEPTED, IS_DATED, IS_PROFESSIONAL
+from claimsift.findings.coding.payment import IS_DATED, IS_PROFESSIONAL
 from claimsift.findings.coding.timed_codes import TIMED_CODES, least_minutes
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.statistics.claim_counts import main_codes

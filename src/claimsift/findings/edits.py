@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from claimsift.findings.batch import ANY_SETTING, CLAIM, PATIENT_DAY, Batch, has_modifier
+from claimsift.findings.batch import ANY_SETTING, CLAIM, IS_ACCEPTED, PATIENT_DAY, Batch, has_modifier
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT, NO_GLOBAL_PERIOD, SEPARATE_VISIT
-from claimsift.findings.coding.payment import IS_ACCEPTED, IS_DATED, IS_PROFESSIONAL
+from claimsift.findings.coding.payment import IS_DATED, IS_PROFESSIONAL
 from claimsift.findings.spans import with_furthest_span
 from claimsift.findings.statistics.claim_counts import context, hits
 

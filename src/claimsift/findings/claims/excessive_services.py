@@ -1,43 +1,84 @@
-"""More days of care for each patient than peers give like patients."""
+"""A service given to more patients, more often, or beside another more often than at peers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.findings.batch import Batch
-from claimsift.findings.rule import NotApplicableError, Rule, Scope, Search, Test
+from claimsift.findings.batch import PATIENT_DAY, Batch
+from claimsift.findings.coding.levels import FAMILY
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     PATIENT,
     average_against_peers,
     comparable_claims,
 )
+from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, strongest, with_lines
+from claimsift.findings.statistics.rates import compare_averages, compare_shares, peers_median
+from claimsift.findings.table import LISTED, Row, cite
 
-#: Visits add up over time, so they compare only with norms that cover nearly as long.
-_LONGEST_RATIO = 1.25
+_CODE, _RATE, _USUAL, _STRENGTH = pl.col("code"), pl.col("rate"), pl.col("usual"), pl.col("strength")
+#: The levels of one family are one service here, so that the mix of levels is left to `upcoding`.
+_SERVICE = pl.coalesce(FAMILY, _CODE)
+_CELL = ["provider_id", "in_facility", "service"]
+#: A day with more codes is a stay or a panel. Pairing them would say little, and cost their number squared.
+_MOST_TO_PAIR = 12
+#: Three comparisons look at the same services, so each must be this much stronger: about log10 of 3.
+_FOR_THREE_TRIES = 0.5
 
 
 @dataclass(frozen=True)
 class ExcessiveServices(Rule):
-    """A high average number of visits a patient."""
+    """Each code against the peers who also bill it. Claims without coded lines go by visits a patient."""
 
     kind = "excessive_services"
-    title = "More visits than peers"
+    title = "More services than peers"
     is_fact = False
-    innocent = "Care that comes in courses, such as dialysis, infusions, wound care or therapy."
-    proof = ("setting", "diagnoses")
+    innocent = "A practice that specialises in this service, or patients whose conditions need it more often."
+    proof = ("code", "diagnoses")
 
+    fewest_patients: int = 10
     #: The smallest ratio to peers that is worth an investigator's time.
     least_ratio: float = 1.5
+    #: How far a share of patients or of days must also lie above the peers'.
+    least_gap: float = 0.2
 
     def tests(self) -> Iterator[Test]:
-        yield Test(self._search)
+        yield Test(self._search_codes, ["claim_lines.code"])
+        yield Test(self._search_visits)
 
-    def _search(self, scope: Scope) -> Search:
-        if scope.length > _LONGEST_RATIO:
-            raise NotApplicableError(
-                "these claims cover a longer time than the model's, so visits do not compare"
-            )
+    def _search_codes(self, scope: Scope) -> Search:
+        services, panels, pairs, codes = yield Scan([_services, _panels, _pairs, _codes], by="patient_id")
+        services, panels = add_up(scope, services, "service"), panels.group_by("provider_id").sum()
+        days = services.select(*_CELL[:2], beside="service", trials="total", patients="count")
+        pairs = add_up(scope, pairs, "service", "beside").join(days, on=[*_CELL[:2], "beside"])
+        reach = services.join(panels, on="provider_id").with_columns(hits="count", trials="patients")
+        found = {
+            "reach": compare_shares(scope, "patients_given", reach, usual_spread=0.25, grows_with_time=True),
+            "repeats": compare_averages(
+                scope, "days_given", services, usual_spread=0.2, grows_with_time=True
+            ),
+            "pair": compare_shares(
+                scope,
+                "given_beside",
+                pairs.filter(pl.col("patients") >= self.fewest_patients),
+                usual_spread=0.3,
+            ),
+        }
+        rows = pl.concat(
+            (rows.with_columns(way=pl.lit(way)) for way, rows in found.items()), how="diagonal_relaxed"
+        )
+        listed = rows.with_columns(_STRENGTH - _FOR_THREE_TRIES).filter(
+            _STRENGTH >= LISTED,
+            pl.coalesce("hits", "count") >= self.fewest_patients,
+            self.least_ratio * _USUAL <= _RATE,
+            self.least_gap <= _RATE - _USUAL,
+        )
+        commonest = codes.group_by(*_CELL, "code").sum().sort("len", "code").group_by(_CELL).agg(_CODE.last())
+        listed = strongest(listed.sort("way"), "service").join(commonest, on=_CELL)
+        return (yield from with_lines(listed, _lines, _describe))
+
+    def _search_visits(self, scope: Scope) -> Search:
         return average_against_peers(
             scope,
             "visits_a_patient",
@@ -58,3 +99,68 @@ def _visits_a_patient(batch: Batch) -> pl.DataFrame:
         .agg(pl.col("sickness").max(), pl.col("paid", "value").sum())
         .with_columns(diagnosis=pl.lit(""), has_procedure=False)
     )
+
+
+def _service_days(batch: Batch) -> pl.DataFrame:
+    return batch.code_days.select(*PATIENT_DAY, "in_facility", service=_SERVICE).unique()
+
+
+def _services(batch: Batch) -> pl.DataFrame:
+    """For each service: the `count` of patients given it, and the `total` and `squares` of their days."""
+    days = _service_days(batch).group_by(*_CELL, "patient_id").agg(days=pl.len().cast(pl.Float64))
+    return days.group_by(_CELL).agg(count=pl.len(), total=pl.sum("days"), squares=(pl.col("days") ** 2).sum())
+
+
+def _panels(batch: Batch) -> pl.DataFrame:
+    return batch.code_days.group_by("provider_id").agg(patients=PATIENTS)
+
+
+def _codes(batch: Batch) -> pl.DataFrame:
+    return batch.code_days.group_by(*_CELL[:2], "code", service=_SERVICE).len()
+
+
+def _pairs(batch: Batch) -> pl.DataFrame:
+    """The days on which each service was billed `beside` each other. Visits are `modifier_misuse`'s."""
+    days = _service_days(batch).filter(pl.len().over(PATIENT_DAY).is_between(2, _MOST_TO_PAIR))
+    pairs = days.filter(~pl.col("service").str.ends_with("visits")).join(
+        days.rename({"service": "beside"}), on=[*PATIENT_DAY, "in_facility"]
+    )
+    return pairs.filter(pl.col("service") != pl.col("beside")).group_by(*_CELL, "beside").agg(hits=pl.len())
+
+
+def _lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The service's lines. No line is known to be the needless one, so each bears a share of the excess."""
+    lines = batch.accepted.with_columns(service=_SERVICE)
+    own = lines.join(listed.select(*_CELL, "beside", share=1 - _USUAL / _RATE), on=_CELL)
+    others = lines.drop("service").with_columns(beside=_SERVICE)
+    paired = own.join(others, on=[*PATIENT_DAY, "beside"], how="semi")
+    context = others.join(paired, on=[*PATIENT_DAY, "beside"], how="semi")
+    questioned = pl.concat([own.filter(pl.col("beside").is_null()), paired])
+    patient = pl.col("patient_id")
+    return pl.concat(
+        [
+            cite(questioned, pl.col("paid") * pl.col("share"), together=patient),
+            cite(context, None, "billed on the same day", patient),
+        ]
+    )
+
+
+def _describe(row: Row) -> str:
+    service = (
+        row["code"]
+        if row["service"] == row["code"]
+        else f"{row['service'].capitalize()} (mostly {row['code']})"
+    )
+    if row["way"] == "repeats":
+        own, usual = (
+            f"on {row['rate']:.1f} days a patient, for {row['count']:,} patients",
+            f"{row['usual']:.1f}",
+        )
+    elif row["way"] == "reach":
+        own, usual = f"for {row['rate']:.0%} of its {row['trials']:,.0f} patients", f"{row['usual']:.0%}"
+    else:
+        own, usual = (
+            f"on {row['rate']:.0%} of {row['trials']:,.0f} days with {row['beside']}",
+            f"{row['usual']:.0%}",
+        )
+    return f"{service} {own}; {peers_median(row, usual)}."

@@ -1,34 +1,61 @@
-"""Claims paid or coded higher than peers' claims for like patients."""
+"""Services coded at higher levels than peers code them, or claims paid more for like patients."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from claimsift.findings.rule import Rule, Scope, Search, Test
+import polars as pl
+
+from claimsift.findings.batch import Batch
+from claimsift.findings.coding.levels import FAMILIES, FAMILY
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     claims_valued_by,
 )
+from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, strongest, with_lines
+from claimsift.findings.statistics.rates import compare_shares, peers_median
+from claimsift.findings.table import LISTED, Row, cite
+
+#: For each family and each level but its lowest: the codes at or above that level, and the price just below.
+_THRESHOLDS = pl.DataFrame(
+    {"family": family, "level": codes[at], "code": code, "saving": 1 - prices[codes[at - 1]] / prices[code]}
+    for family, prices in FAMILIES.items()
+    for codes in [list(prices)]
+    for at in range(1, len(codes))
+    for code in codes[at:]
+)
+_RATE, _USUAL = pl.col("rate"), pl.col("usual")
 
 
 @dataclass(frozen=True)
 class Upcoding(Rule):
-    """A high average payment, or a high mix of office-visit levels."""
+    """A high mix in any family of levels or, for claims without coded lines, a high average payment."""
 
     kind = "upcoding"
-    title = "Paid or coded above peers"
+    title = "Coded or paid above peers"
     is_fact = False
     innocent = (
-        "Higher contracted rates, or a referral centre whose patients are sicker than their codes show."
+        "A referral practice whose patients are sicker than their codes show, or higher contracted rates."
     )
-    proof = ("setting", "diagnoses", "procedures")
+    proof = ("code", "diagnoses")
 
-    #: The smallest ratios to peers that are worth an investigator's time.
+    fewest_services: int = 20
+    #: How far the share of services at the higher levels must lie above the peers'.
+    least_gap: float = 0.15
+    #: The smallest ratio to peers' payments that is worth an investigator's time.
     least_payment_ratio: float = 1.3
-    least_level_ratio: float = 1.15
 
     def tests(self) -> Iterator[Test]:
+        yield Test(self._search_levels, ["claim_lines.code"])
         yield Test(self._search_payments, ["diagnoses"])
+
+    def _search_levels(self, scope: Scope) -> Search:
+        (tallies,) = yield Scan([_tally_levels], by="patient_id")
+        rows = add_up(scope, tallies, "family", "level").filter(pl.col("trials") >= self.fewest_services)
+        rows = compare_shares(scope, "levels", rows, usual_spread=0.3)
+        listed = rows.filter(pl.col("strength") >= LISTED, self.least_gap <= _RATE - _USUAL)
+        return (yield from with_lines(strongest(listed, "family"), _high_lines, _describe))
 
     def _search_payments(self, scope: Scope) -> Search:
         return average_against_peers(
@@ -38,3 +65,33 @@ class Upcoding(Rule):
             "Paid ${average:,.0f} a claim on {cases}, against ${usual:,.0f} for like diagnoses and patients",
             least_ratio=self.least_payment_ratio,
         )
+
+
+def _tally_levels(batch: Batch) -> pl.DataFrame:
+    family = ["provider_id", "in_facility", "family"]
+    lines = batch.accepted.select(*family[:2], "patient_id", "code", family=FAMILY).drop_nulls("family")
+    high = lines.group_by(*family, "code").len().join(_THRESHOLDS, on=["family", "code"])
+    return (
+        lines.group_by(family)
+        .agg(trials=pl.len(), patients=PATIENTS)
+        .join(_THRESHOLDS.select("family", "level").unique(), on="family")
+        .join(high.group_by(*family, "level").agg(hits=pl.sum("len")), on=[*family, "level"], how="left")
+        .with_columns(pl.col("hits").fill_null(0))
+    )
+
+
+def _high_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The lines at the higher levels. Peers bill some of those too, so only the excess is in question."""
+    levels = listed.join(_THRESHOLDS, on=["family", "level"])
+    levels = levels.select(
+        "provider_id", "in_facility", "code", share=pl.col("saving") * (1 - _USUAL / _RATE)
+    )
+    lines = batch.accepted.join(levels, on=["provider_id", "in_facility", "code"])
+    return cite(lines, pl.col("paid") * pl.col("share"))
+
+
+def _describe(row: Row) -> str:
+    codes = list(FAMILIES[row["family"]])
+    high = " or ".join(codes[codes.index(row["level"]) :])
+    peers = peers_median(row, f"{row['usual']:.0%}")
+    return f"{high} on {row['rate']:.0%} of {row['trials']:,} {row['family']}; {peers}."

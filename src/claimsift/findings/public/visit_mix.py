@@ -8,11 +8,11 @@ import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.findings.batch import Batch
+from claimsift.findings.coding.levels import IS_VISIT, LEVEL, PRICE, PRICES
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.averages import average_strengths
 from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, Row, whole_program, with_details
-from claimsift.findings.visit_levels import IS_VISIT, LEVEL, PRICE, PRICES
 
 #: CMS hides a code billed for under 11 patients. Everyone is credited with this many unseen level 3 visits.
 _HIDDEN_VISITS = 15

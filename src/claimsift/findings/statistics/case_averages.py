@@ -79,6 +79,9 @@ def average_against_peers(
     """
     (sums,) = yield Scan([partial(_sum_cells, cases)], by="patient_id")
     cells = scope.norms.get(f"findings_{name}_cells", None, partial(_fit, sums))
+    if unit == "patient" and scope.length > 1:  # A longer time than the norms' holds more repeat visits.
+        usual = 1 + (_USUAL - 1) * scope.length
+        cells = cells.with_columns(pl.col("mean") + (usual / _USUAL).log(), usual=usual)
     (tallies,) = yield Scan([partial(_tally, cases, cells)], by="patient_id")
     rows = average_strengths(
         _averages(tallies, unit), scope.norms, f"findings_{name}", least_spread=least_spread

@@ -13,7 +13,7 @@ from claimsift.findings.rule import Scope
 from claimsift.findings.table import Row
 
 _CELL = ["peer_group", "key"]
-_VALUE, _NOISE, _PEERS = pl.col("value"), pl.col("noise"), pl.col("peers")
+_VALUE, _NOISE, _PEERS, _USUAL = pl.col("value"), pl.col("noise"), pl.col("peers"), pl.col("usual")
 # Honest providers have a longer tail than the normal curve's, so chances come from Student's t.
 _DEGREES = 20
 #: On a normal curve, this share of the peers lie under one standard deviation above the median.
@@ -23,7 +23,13 @@ _PEERS_FOR_HALF_WEIGHT = 6
 
 
 def compare_shares(
-    scope: Scope, name: str, rows: pl.DataFrame, *, usual_spread: float, otherwise: pl.Expr | None = None
+    scope: Scope,
+    name: str,
+    rows: pl.DataFrame,
+    *,
+    usual_spread: float,
+    otherwise: pl.Expr | None = None,
+    grows_with_time: bool = False,
 ) -> pl.DataFrame:
     """Compare rows of provider_id, peer_group, key, `hits` out of `trials`, and `patients`.
 
@@ -39,13 +45,17 @@ def compare_shares(
         the arcsine of the share's root, so 0.2 is about 10 points at a share of 50% and 4 points at 5%.
     otherwise
         Names a wider group, such as all who bill the code, for a row whose own group is too small.
+    grows_with_time
+        Whether it is a share of patients, more of whom get a service in a longer time than the norms'.
     """
     trials = pl.col("trials").cast(pl.Float64)
     rate = pl.col("hits") / trials
     # One patient's services tend to be billed alike, so they say less than as many patients' would.
     independent = (trials * pl.col("patients")).sqrt()
-    rows = rows.with_columns(rate=rate, value=2 * rate.clip(0, 1).sqrt().arcsin(), noise=1 / independent)
-    return _compare(scope, name, rows, usual_spread, otherwise)
+    rows = rows.with_columns(rate=rate, value=_angle(rate), noise=1 / independent)
+    usual = 1 - (1 - _USUAL) ** scope.length
+    longer = {"usual": usual, "centre": _angle(usual)} if grows_with_time and scope.length > 1 else {}
+    return _compare(scope, name, rows, usual_spread, otherwise, longer)
 
 
 def compare_averages(
@@ -67,9 +77,14 @@ def compare_averages(
     # A provider whose few values happen to be equal is still not measured exactly.
     variation = (pl.col("squares") / count / mean**2 - 1).clip(lower_bound=0.1)
     rows = rows.with_columns(rate=mean, value=mean.log(), noise=variation / count)
-    return _compare(
-        scope, name, rows, usual_spread, otherwise, max(scope.length, 1) if grows_with_time else 1
-    )
+    usual = 1 + (_USUAL - 1) * scope.length
+    longer = {"usual": usual, "centre": usual.log()} if grows_with_time and scope.length > 1 else {}
+    return _compare(scope, name, rows, usual_spread, otherwise, longer)
+
+
+def _angle(share: pl.Expr) -> pl.Expr:
+    """A share on the scale where its sampling noise does not depend on its size."""
+    return 2 * share.clip(0, 1).sqrt().arcsin()
 
 
 def peers_median(row: Row, figure: str) -> str:
@@ -83,7 +98,7 @@ def _compare(
     rows: pl.DataFrame,
     usual_spread: float,
     otherwise: pl.Expr | None,
-    longer: float = 1,
+    longer: dict[str, pl.Expr],
 ) -> pl.DataFrame:
     from scipy.special import stdtr
 
@@ -91,10 +106,7 @@ def _compare(
     norms = scope.norms.get(f"findings_{name}", scope.period, lambda: _fit(rows, wider, usual_spread))
     own = rows.join(norms.filter(~pl.col("is_wider")), on=_CELL)
     rest = wider.join(own, on=["provider_id", "key"], how="anti").join(norms.filter("is_wider"), on=_CELL)
-    compared = pl.concat([own, rest])
-    if longer > 1:
-        usual = 1 + (pl.col("usual") - 1) * longer
-        compared = compared.with_columns(usual=usual, centre=usual.log())
+    compared = pl.concat([own, rest]).with_columns(**longer)
     # The median of a few peers is itself unsure.
     variance = pl.col("variance") * (1 + 2 / _PEERS) + _NOISE
     scores = compared.select((_VALUE - pl.col("centre")) / variance.sqrt()).to_series().to_numpy()

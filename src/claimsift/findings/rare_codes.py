@@ -1,4 +1,4 @@
-"""Large sums on codes, or drugs, that almost no one else in the specialty bills."""
+"""Large sums on codes, or drugs, that almost no one else among its peers bills."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
 from claimsift.findings.batch import Batch
+from claimsift.findings.coding.levels import IS_VISIT, LEVELS
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.statistics.sampled_rows import require_whole_file
-from claimsift.findings.table import LISTED, Row, whole_program, with_details
-from claimsift.findings.visit_levels import IS_VISIT, LEVELS
+from claimsift.findings.table import LISTED, STRONG, Row, cite, whole_program, with_details
 
 #: Most specialties have a fringe of subspecialists, so a sum is measured from what this share of peers reach.
 _FRINGE = 0.05
 _LEAST_FRINGE_DOLLARS = 5_000
+_FEWEST_CLAIM_PEERS = 10
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,53 @@ class RareCodes(Rule):
     least_dollars: float = 25_000
     least_share_of_paid: float = 0.25
 
+    #: The same for a payer's claims, which hold a smaller part of a provider's practice.
+    least_claim_dollars: float = 10_000
+
     def tests(self) -> Iterator[Test]:
+        yield Test(self._search_claims, ["claim_lines.code"])
         for program in PROGRAMS.values():
             yield Test(partial(self._search, program), ["code", "specialty"], program.lines)
+
+    def _search_claims(self, scope: Scope) -> Search:
+        (tallies,) = yield Scan([_dollars_by_code], by="patient_id")
+        paid, cell = pl.col("paid"), ["peer_group", "code"]
+        rows = tallies.group_by("provider_id", "code").sum().join(scope.groups.drop_nulls(), on="provider_id")
+
+        def fit() -> pl.DataFrame:
+            sized = rows.with_columns(peers=pl.col("provider_id").n_unique().over("peer_group"))
+            # Two may share a scheme. A code on which three or more peers depend is a subspecialty.
+            third = paid.sort(descending=True).slice(2, 1).sum()
+            return sized.group_by(cell).agg(pl.first("peers"), billers=pl.len(), third=third).sort(cell)
+
+        usual = scope.norms.get("findings_code_billers", None, fit)
+        rare = (
+            rows.with_columns(all_paid=paid.sum().over("provider_id"))
+            .join(usual.group_by("peer_group").agg(pl.first("peers")), on="peer_group")
+            .join(usual.drop("peers"), on=cell, how="left")
+            .with_columns(pl.col("billers", "third").fill_null(0))
+            .filter(
+                pl.col("peers") >= _FEWEST_CLAIM_PEERS,
+                pl.col("billers")
+                <= pl.max_horizontal(FEWEST_IN_A_GROUP - 1, self.rare_share * pl.col("peers")),
+                pl.col("third") * 10 * max(scope.length, 1) < paid,
+                ~IS_VISIT,
+            )
+        )
+        # A subspecialist looks just the same, so this is never a strong finding by itself.
+        strength = (LISTED + (pl.col("rare") / self.least_claim_dollars).log10()).clip(
+            upper_bound=STRONG - 0.1
+        )
+        listed = (
+            rare.sort("paid", "code")
+            .group_by("provider_id")
+            .agg(pl.exclude("paid").last(), rare=paid.sum(), codes="code")
+            .filter(
+                pl.col("rare")
+                >= pl.max_horizontal(self.least_claim_dollars, self.least_share_of_paid * pl.col("all_paid"))
+            )
+        )
+        return (yield from with_lines(listed.with_columns(strength=strength), _rare_lines, _describe_claims))
 
     def _search(self, program: Program, scope: Scope) -> Search:
         require_whole_file(scope, program.lines)
@@ -99,6 +146,23 @@ class RareCodes(Rule):
             .join(largest, on="provider_id", how="left")
             .with_columns(pl.col("rare", "billers").fill_null(0))
         )
+
+
+def _dollars_by_code(batch: Batch) -> pl.DataFrame:
+    return batch.code_days.group_by("provider_id", "code").agg(pl.sum("paid"))
+
+
+def _rare_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    codes = listed.select("provider_id", code="codes").explode("code")
+    return cite(batch.accepted.join(codes, on=["provider_id", "code"], how="semi"), pl.col("paid"))
+
+
+def _describe_claims(row: Row) -> str:
+    codes = ", ".join(row["codes"][::-1][:3]) + " and others" * (len(row["codes"]) > 3)
+    return (
+        f"{min(row['rare'] / row['all_paid'], 1):.0%} of its dollars are on {codes}; {row['code']} is billed by "
+        f"{row['billers']:,} of {describe_peers(row['peers'], row['peer_group'])}."
+    )
 
 
 def _count_billers(program: Program, batch: Batch) -> pl.DataFrame:

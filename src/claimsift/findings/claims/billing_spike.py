@@ -1,0 +1,118 @@
+"""A new biller, or a code that is new to a biller, that reaches many patients within weeks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.findings.batch import Batch
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.statistics.line_patterns import with_lines
+from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite
+
+_WEEK, _BURST = pl.col("week"), pl.col("burst")
+_CELL = ["provider_id", "code"]
+#: A burst is this many weeks long, and ends within `_NEW_FOR_WEEKS` of the code's first line.
+_BURST_WEEKS, _NEW_FOR_WEEKS = 6, 13
+#: Whatever begins in the first weeks of an extract may have begun before it.
+_START_WEEKS = 8
+_STRENGTH_A_DOUBLING = 3
+
+
+@dataclass(frozen=True)
+class BillingSpike(Rule):
+    """New patients in six weeks, against the most that busy peers ever reach with one code in as long.
+
+    At the start of an extract all of a peer's patients look new, so that is also the pace at which a new
+    practice of the usual size fills up.
+    """
+
+    kind = "billing_spike"
+    title = "A sudden burst of new billing"
+    is_fact = False
+    innocent = (
+        "A practice that moved to a new billing number, took over another's patients, or won a contract."
+    )
+    proof = ("code", "referring_physician")
+
+    fewest_patients: int = 30
+    #: The smallest ratio to a busy peer's pace.
+    least_ratio: float = 2
+
+    def tests(self) -> Iterator[Test]:
+        yield Test(self._search, ["claim_lines.code"])
+
+    def _search(self, scope: Scope) -> Search:
+        (weeks,) = yield Scan([_first_weeks], by="patient_id")
+        if weeks.is_empty():
+            return NO_RESULTS
+        codes = _paces(weeks.group_by(*_CELL, "week").agg(pl.sum("patients"))).join(
+            scope.groups, on="provider_id"
+        )
+
+        def fit() -> pl.DataFrame:
+            providers = (
+                codes.group_by("provider_id", "peer_group").agg(pl.max("pace")).drop_nulls("peer_group")
+            )
+            busy = providers.group_by("peer_group").agg(
+                peers=pl.len(), busy=pl.col("pace").quantile(0.8, "lower")
+            )
+            return busy.filter(pl.col("peers") >= FEWEST_IN_A_GROUP).sort("peer_group")
+
+        is_new = pl.col("is_new")
+        codes = codes.with_columns(
+            # A large practice reaches many patients with any code that it takes up.
+            own_pace=pl.col("pace").filter(~is_new).max().over("provider_id"),
+            # Many providers take up a seasonal or newly issued code at once.
+            is_in_season=is_new.sum().over("code", "first_week_band") >= FEWEST_IN_A_GROUP,
+        )
+        ratio = _BURST / pl.max_horizontal("busy", "own_pace") / self.least_ratio
+        listed = (
+            codes.join(scope.norms.get("findings_paces", None, fit), on="peer_group")
+            .filter(is_new, ~pl.col("is_in_season"), self.fewest_patients <= _BURST, ratio >= 1)
+            .with_columns(strength=LISTED + _STRENGTH_A_DOUBLING * ratio.log(2))
+        )
+        return (yield from with_lines(listed, _first_lines, _describe))
+
+
+def _first_weeks(batch: Batch) -> pl.DataFrame:
+    """How many patients each provider gave each code for the first time in each week, before the window too."""
+    lines = batch.accepted if batch.dataset.since is None else batch.with_history().accepted
+    firsts = lines.group_by(*_CELL, "patient_id").agg(week=pl.min("service_date").dt.truncate("1w"))
+    return firsts.group_by(*_CELL, "week").agg(patients=pl.len())
+
+
+def _paces(weeks: pl.DataFrame) -> pl.DataFrame:
+    """Each code's best six weeks: ever, as `pace`, and while the code was new to the provider, as `burst`."""
+    by_week = weeks.group_by("week").agg(pl.sum("patients")).sort("week")
+    # A few lines with mistyped dates do not mark the extract's start.
+    start = by_week.filter(pl.col("patients").cum_sum() >= 0.01 * pl.sum("patients"))["week"][0]
+    reached = pl.col("patients").rolling_sum_by("week", f"{_BURST_WEEKS}w").over(_CELL)
+    first, is_early = _WEEK.min(), _WEEK.min() + timedelta(weeks=_NEW_FOR_WEEKS) > _WEEK
+    return (
+        weeks.sort("week")
+        .with_columns(reached=reached)
+        .group_by(_CELL)
+        .agg(pace=pl.max("reached"), burst=pl.col("reached").filter(is_early).max(), first_week=first)
+        .with_columns(
+            is_new=pl.col("first_week") >= start + timedelta(weeks=_START_WEEKS),
+            first_week_band=pl.col("first_week").dt.truncate("1q"),
+        )
+    )
+
+
+def _first_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    lines = batch.accepted.join(listed.select(*_CELL, "first_week"), on=_CELL)
+    is_early = pl.col("service_date") < pl.col("first_week") + timedelta(weeks=_NEW_FOR_WEEKS)
+    return cite(lines.filter(is_early), pl.col("paid"))
+
+
+def _describe(row: Row) -> str:
+    what = "A new code for it" if row["own_pace"] else "A new biller"
+    return (
+        f"{what} from the week of {row['first_week']}: {row['code']} for {row['burst']:,} patients in "
+        f"{_BURST_WEEKS} weeks; four in five of {describe_peers(row['peers'], row['peer_group'])} never reach "
+        f"over {row['busy']:,.0f} with one code."
+    )

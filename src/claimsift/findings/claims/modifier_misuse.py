@@ -1,0 +1,121 @@
+"""Modifiers that raise a payment or pass an edit, used far more often than peers use them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from claimsift.features.peers.groups import billers_of
+from claimsift.findings.batch import IS_INPATIENT, PATIENT_DAY, Batch, has_modifier
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
+from claimsift.findings.statistics.rates import compare_shares, peers_median
+from claimsift.findings.table import LISTED, Row, cite
+
+_CODE, _RATE, _USUAL = pl.col("code"), pl.col("rate"), pl.col("usual")
+_IS_VISIT = _CODE.str.contains(r"^(99[2-4]\d\d|920[01][24]|G0463)$")
+#: The services beside which a visit needs modifier 25. Drugs, vaccines, tests, images and blood draws do not.
+_IS_PROCEDURE = (
+    _CODE.str.contains(r"^([1-6]\d{4}|9[0-8]\d{3}|G\d{4})$")
+    & ~_IS_VISIT
+    & ~_CODE.str.contains(r"^(3641[56]|90[5-7]\d\d)$")
+)
+#: The code of a row that pools all of a provider's services, for a use that is spread over many codes.
+_ANY = "*"
+#: Payers add about a fifth for modifier 22. Without 25 or 59 they would not pay the line at all.
+_ADDED_BY_22 = 1 / 6
+_WORDING = {
+    "25": "Modifier 25 on a visit beside {rate:.0%} of {trials:,} procedures ({code})",
+    "59": "Modifier 59 or X* on {rate:.0%} of {trials:,} services ({code}) billed beside another",
+    "22": "Modifier 22 on {rate:.0%} of {trials:,} procedures ({code})",
+}
+
+
+@dataclass(frozen=True)
+class ModifierMisuse(Rule):
+    """Modifier 25, 59, X* or 22 on a high share of the services that could carry it."""
+
+    kind = "modifier_misuse"
+    title = "Modifiers used far more than peers"
+    is_fact = False
+    innocent = (
+        "Patients who come with several problems at once, or a payer's own instruction to add the modifier."
+    )
+    proof = ("code", "modifiers", "diagnoses")
+
+    fewest_uses: int = 10
+    #: How far the share of services with the modifier must lie above the peers'.
+    least_gap: float = 0.2
+
+    def tests(self) -> Iterator[Test]:
+        yield Test(self._search, ["claim_lines.code", "claim_lines.modifiers"])
+
+    def _search(self, scope: Scope) -> Search:
+        (tallies,) = yield Scan([_tally], by="patient_id")
+        rows = add_up(scope, tallies, "modifier", "code").filter(pl.col("trials") >= self.fewest_uses)
+        same_code = pl.when(_CODE != _ANY).then(billers_of(_CODE))
+        rows = compare_shares(scope, "modifiers", rows, usual_spread=0.25, otherwise=same_code)
+        listed = rows.filter(
+            pl.col("strength") >= LISTED, pl.col("hits") >= self.fewest_uses, self.least_gap <= _RATE - _USUAL
+        )
+        use = ["provider_id", "modifier"]
+        listed = listed.filter((_CODE != _ANY) | (_CODE == _ANY).all().over(use))
+        # A pooled row is worded with the code that carries the modifier most.
+        by_code = (
+            tallies.filter(_CODE != _ANY).group_by(*use, "code").agg(pl.sum("hits")).sort("hits", "code")
+        )
+        listed = listed.join(by_code.group_by(use).agg(main_code=_CODE.last()), on=use)
+        return (yield from with_lines(listed, _modified_lines, _describe))
+
+
+def _eligible(batch: Batch) -> pl.DataFrame:
+    """One row for each line that could carry a `modifier`, and whether it `is_used`."""
+    lines = batch.accepted.filter(~IS_INPATIENT).with_columns(is_visit_25=_IS_VISIT & has_modifier("25"))
+    days = lines.group_by(PATIENT_DAY).agg(has_25=pl.any("is_visit_25"), others=(~_IS_VISIT).sum())
+    lines = lines.filter(~_IS_VISIT).join(days, on=PATIENT_DAY)
+    procedures = lines.filter(_IS_PROCEDURE)
+    uses = (
+        ("25", procedures.unique([*PATIENT_DAY, "code"]), pl.col("has_25")),
+        ("59", lines.filter(pl.col("others") > 1), has_modifier("59|X[EPSU]")),
+        ("22", procedures, has_modifier("22")),
+    )
+    return pl.concat(rows.with_columns(modifier=pl.lit(name), is_used=used) for name, rows, used in uses)
+
+
+def _tally(batch: Batch) -> pl.DataFrame:
+    lines = _eligible(batch).select("provider_id", "in_facility", "modifier", "code", "patient_id", "is_used")
+    return (
+        pl.concat([lines, lines.with_columns(code=pl.lit(_ANY))])
+        .group_by("provider_id", "in_facility", "modifier", "code")
+        .agg(hits=pl.sum("is_used"), trials=pl.len(), patients=PATIENTS)
+    )
+
+
+def _modified_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The lines with the modifier, of which the excess over peers is in question, and what they stand beside."""
+    use = ["provider_id", "in_facility", "modifier"]
+    shares = listed.select(*use, listed_code="code", share=1 - _USUAL / _RATE)
+    used = _eligible(batch).filter("is_used").join(shares, on=use)
+    used = used.filter(pl.col("listed_code").eq(_ANY) | (pl.col("listed_code") == _CODE))
+    is_25, day = pl.col("modifier") == "25", pl.format("{} {}", "patient_id", "service_date")
+    days = used.filter(is_25).group_by(PATIENT_DAY).agg(pl.max("share"))
+    visits = batch.accepted.filter(_IS_VISIT, has_modifier("25")).join(days, on=PATIENT_DAY)
+    amount = pl.col("paid") * pl.col("share")
+    beside = batch.accepted.join(used.filter(pl.col("modifier") != "22"), on=PATIENT_DAY, how="semi")
+    return pl.concat(
+        [
+            cite(visits, amount, together=day),
+            cite(
+                used.filter(~is_25),
+                pl.when(modifier="22").then(amount * _ADDED_BY_22).otherwise(amount),
+                together=day,
+            ),
+            cite(beside, None, "billed on the same day", day),
+        ]
+    )
+
+
+def _describe(row: Row) -> str:
+    code = f"mostly {row['main_code']}" if row["code"] == _ANY else row["code"]
+    peers = peers_median(row, f"{row['usual']:.0%}")
+    return f"{_WORDING[row['modifier']].format(**row | {'code': code})}; {peers}."
