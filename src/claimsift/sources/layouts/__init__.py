@@ -21,7 +21,7 @@ _COMMON_HEADERS = (
     "npi year period firstname lastname address city state zip zipcode gender race county providertype "
     "claimid patientid memberid provider paidamount paiddate claimtype admissiondate dischargedate birthdate "
     "deathdate dob dod billingnpi renderingnpi hcpcscode placeofservice chargeamount modifier "
-    "claimno quantity hcpcs hcpcscptcode mod days factor allowedamount placeofservicecode"
+    "claimno quantity hcpcs mod days factor allowedamount placeofservicecode"
 )
 _COMMON = frozenset(_COMMON_HEADERS.split())
 
