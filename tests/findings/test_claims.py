@@ -126,14 +126,14 @@ def test_code_pairs_mind_modifiers_and_dates(found, other_codes):
 
 def test_a_day_of_too_many_hours_is_impossible(found):
     rows = [
-        (f"{start}-{n}", f"B{n}", start) for start, patients in ((1, 19), (2, 18)) for n in range(patients)
+        (f"{start}-{n}", f"B{n}", start) for start, patients in ((1, 16), (2, 15)) for n in range(patients)
     ]
     claims = claims_of("claim_id patient_id start_date", *rows, setting="professional")
     lines = claims.select("claim_id", "provider_id", "patient_id", code=pl.lit("90837"))
     findings = found(claims=claims, claim_lines=lines)
     assert ids(findings, "impossible_day") == sorted(
-        f"1-{n}" for n in range(19)
-    )  # 19 x 53 minutes > 16 hours
+        f"1-{n}" for n in range(16)
+    )  # 16 x 53 minutes > 14 hours
 
 
 def test_visit_levels_and_extra_lines_are_found_in_lines(found, honest):

@@ -73,7 +73,7 @@ def bundled_codes(batch: Batch) -> pl.DataFrame:
     parts = lines.filter(_IS_CHARGED).join(broken, on=[*_SESSION, "code"])
     wholes = lines.join(parts.select(*_SESSION, code="whole"), on=[*_SESSION, "code"], how="semi")
     example = pl.format("{} with {} on {}", _CODE, "whole", "claim_id")
-    day = pl.format("{} {}", "patient_id", _DAY)
+    day = pl.format("{} {} {} {}", "patient_id", _DAY, "table", "team")
     return pl.concat(
         [
             hits(parts, example, note=pl.format("part of {}", "whole"), together=day),

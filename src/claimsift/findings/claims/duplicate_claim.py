@@ -7,7 +7,8 @@ from functools import partial
 import polars as pl
 
 from claimsift.findings.batch import CLAIM, IS_INPATIENT, PATIENT_DAY, VISIT, Batch, has_modifier
-from claimsift.findings.coding.modifiers import DISTINCT, WITHOUT_PAPERWORK, caveat
+from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT, WITHOUT_PAPERWORK, caveat
+from claimsift.findings.coding.payment import IS_PROFESSIONAL
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import context, count_against_peers, hits
 
@@ -19,6 +20,8 @@ _SERVICE = [
     pl.col("units").fill_null(1),
     pl.coalesce("physician", "biller_id"),
     WITHOUT_PAPERWORK,
+    # A facility's line is paid for all that its encounter packaged, so another amount is another encounter.
+    pl.when(~IS_PROFESSIONAL).then("paid"),
 ]
 _HABIT = ["setting", "code", "is_across_claims"]
 #: A biller has a habit of repeating a code if it does so at least twice, and on this share of its lines.
@@ -26,6 +29,17 @@ _HABITUAL = 0.05
 _FEWEST_LINES, _FEWEST_BILLERS = 5, 3
 #: A line with dollars of its own. A stay is paid as a whole.
 _IS_PRICED = pl.col("paid").is_not_null() & ~IS_INPATIENT
+_BOTH_SIDES = "50"
+#: How many lines of a service a day explains. What goes with a procedure bears no modifier of its own, yet
+#: comes with each site, and a drug or supply also comes with each repeat. A visit covers them all.
+_OCCASIONS = (
+    pl.when(has_modifier(f"{ANATOMIC}|{_BOTH_SIDES}") | pl.col("code").str.starts_with("99"))
+    .then(1)
+    .when(pl.col("code").str.contains("^[ACJQ]"))
+    .then(pl.col("sites") + pl.col("repeats"))
+    .otherwise("sites")
+    .fill_null(1)
+)
 _ID, _PAID = pl.col("claim_id"), pl.col("paid")
 
 
@@ -125,6 +139,7 @@ def _alike(batch: Batch) -> pl.DataFrame:
     `is_across_claims` is null for a line that is no repeat.
     """
     lines = batch.lines.filter(_IS_PRICED, _PAID > 0, ~has_modifier(DISTINCT))
+    is_surplus = pl.int_range(pl.len()).over("service") >= _OCCASIONS
     on_claim = pl.int_range(pl.len()).over("service", "claim_id")
     on_other_claim = pl.int_range(pl.len()).over("service", "on_claim") > 0
     # Undated lines of one claim over several days may be the days of a course.
@@ -132,9 +147,26 @@ def _alike(batch: Batch) -> pl.DataFrame:
     return (
         lines.with_columns(service=pl.struct(_SERVICE).hash())
         .filter(pl.col("service").is_duplicated())
+        .join(_marked_days(batch), on=PATIENT_DAY, how="left")
         .sort("paid_date", "claim_id", "line_number", nulls_last=True)
         .with_columns(on_claim=on_claim)
-        .with_columns(is_across_claims=pl.when(on_other_claim | on_same_claim).then(on_other_claim))
+        .with_columns(
+            is_across_claims=pl.when((on_other_claim | on_same_claim) & is_surplus).then(on_other_claim)
+        )
+    )
+
+
+def _marked_days(batch: Batch) -> pl.DataFrame:
+    """What modifiers say of a patient's day: the `sites` treated, and the most `repeats` of a code."""
+    site = pl.col("modifier_text").str.extract(rf"\b({ANATOMIC})\b")
+    return (
+        batch.lines.filter(has_modifier(f"{ANATOMIC}|{DISTINCT}|{_BOTH_SIDES}"))
+        .with_columns(repeats=has_modifier(DISTINCT).sum().over(*PATIENT_DAY, "code"))
+        .group_by(PATIENT_DAY)
+        .agg(
+            pl.max("repeats"),
+            sites=pl.max_horizontal(site.drop_nulls().n_unique(), 1 + has_modifier(_BOTH_SIDES).any()),
+        )
     )
 
 

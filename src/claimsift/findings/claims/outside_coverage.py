@@ -45,10 +45,9 @@ class OutsideCoverage(Rule):
 
     def _search(self, scope: Scope, *, of_fills: bool) -> Search:
         (months,) = yield Scan([partial(_months, of_fills)], by="patient_id")
-        bounds = _cover(scope.dataset.scan("coverage")).select(_SINCE.min(), _UNTIL.max()).collect().row(0)
-        is_described = _DAY.is_between(*(pl.lit(day, pl.Date) for day in bounds)) & ~_MONTH.is_in(
-            _missing_months(months).implode()
-        )
+        bounds = _cover(scope.dataset.scan("coverage")).select(_SINCE.min(), _UNTIL.max()).collect()
+        first, last = (pl.lit(day, pl.Date) for day in bounds.row(0))
+        is_described = _DAY.is_between(first, last) & ~_MONTH.is_in(_missing_months(months).implode())
         return (
             yield from count_against_peers(
                 scope,
