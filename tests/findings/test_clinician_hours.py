@@ -104,3 +104,10 @@ def test_a_code_that_agencies_all_bill_under_their_own_number_is_spared(hours):
 
 def test_an_id_that_works_everywhere_is_a_placeholder(hours):
     assert hours([row for n in range(25) for row in work("90837", 1, provider_id=f"B{n}")]).table.is_empty()
+
+
+def test_hours_do_not_stand_out_in_files_that_name_no_clinicians(hours):
+    rows = [{name: row[name] for name in row if name != "physician"} for row in work("90837", 30)]
+    findings = hours(rows)
+    assert 0 < strength(findings) < 2.3
+    assert "the files name no clinicians" in findings.table["detail"][0]

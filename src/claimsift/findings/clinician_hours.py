@@ -11,7 +11,7 @@ from claimsift.findings.coding.payment import IS_ACCEPTED, IS_DATED, IS_PROFESSI
 from claimsift.findings.coding.timed_codes import TIMED_CODES, least_minutes
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.statistics.claim_counts import main_codes
-from claimsift.findings.statistics.counts import count_strengths
+from claimsift.findings.statistics.counts import STRONGEST_SLIP, count_strengths
 from claimsift.findings.table import NO_RESULTS, Row, cite, counted, with_details
 
 _DAY = ["clinician", "service_date"]
@@ -82,7 +82,11 @@ class ClinicianHours:
             .with_columns(who=who)
             .join(main_codes(evidence.with_columns(provider_id=who)), left_on="who", right_on="provider_id")
         )
-        return with_details(rows, self._describe, evidence)
+        columns = scope.dataset.columns("claims") | scope.dataset.columns("claim_lines")
+        if is_nameless := not columns & {"physician", "attending_physician"}:
+            # Nothing then tells one clinician from a staff.
+            rows = rows.with_columns(pl.col("strength").clip(upper_bound=STRONGEST_SLIP))
+        return with_details(rows, partial(self._describe, is_nameless), evidence)
 
     def _by_day(self, batch: Batch) -> pl.DataFrame:
         """Each clinician's `hours` by biller and day, their `load` on the limit, and the main code."""
@@ -111,8 +115,10 @@ class ClinicianHours:
             )
         )
 
-    def _describe(self, row: Row) -> str:
-        shared = f" at {row['billers']} billers, {row['own_hours']:.1f} of the hours here"
+    def _describe(self, is_nameless: bool, row: Row) -> str:
+        here = f", {row['own_hours']:.1f} of the hours here" * (row["own_hours"] < row["hours"] - 0.01)
+        shared = f" at {row['billers']} billers{here}"
+        who = "The biller (the files name no clinicians)" if is_nameless else f"Clinician {row['clinician']}"
         peers = ""
         if (row["peers"] or 0) >= _FEWEST_TO_QUOTE:
             peers = (
@@ -120,7 +126,7 @@ class ClinicianHours:
                 f"{row['usual']:.1f} hours."
             )
         return (
-            f"Clinician {row['clinician']} has over {self.most_hours:g} hours of timed work ({row['codes']}) "
+            f"{who} has over {self.most_hours:g} hours of timed work ({row['codes']}) "
             f"on {counted(row['days'], 'day')}. The worst is {row['service_date']}: at least "
             f"{row['hours']:.1f} hours for {counted(row['patients'], 'patient')}"
             f"{shared * (row['billers'] > 1)}.{peers}"

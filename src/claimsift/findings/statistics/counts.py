@@ -24,7 +24,7 @@ _SPREAD = (0.03, 2.0)
 #: This many events that are never proper, at this multiple of the others' rate, need no statistics.
 _MANY, _MULTIPLE = 10, 3
 #: Up to this many such events are slips, and stay just under the strength from which a finding stands out.
-_FEW, _STRONGEST_SLIP = 3, 2.25
+_FEW, STRONGEST_SLIP = 3, 2.25
 
 
 def count_strengths(
@@ -56,7 +56,7 @@ def count_strengths(
         others = rows["quiet_rate"].to_numpy() * size
         is_decided = (count >= _MANY) & (count >= _MULTIPLE * others)
         strength = np.where(is_decided, np.maximum(strength, count - 2 * others), strength)
-        strength = np.where(count <= _FEW, np.minimum(strength, _STRONGEST_SLIP), strength)
+        strength = np.where(count <= _FEW, np.minimum(strength, STRONGEST_SLIP), strength)
         expected = np.where(is_decided, np.minimum(expected, others), expected)
     return rows.with_columns(expected=expected, strength=strength)
 
