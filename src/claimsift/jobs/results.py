@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.findings.descriptions import Descriptions, load_descriptions
 from claimsift.jobs.folder import MANIFEST, STUDY, finish_move
 
 #: The tables behind the results, in full detail.
@@ -19,6 +20,8 @@ STAND_IN = f"{DETAILS}/model"
 REASONS = f"{DETAILS}/reasons.json"
 #: The lines behind each finding, sorted by provider.
 EVIDENCE = f"{DETAILS}/evidence.parquet"
+#: What pages say about the user's own rules.
+OWN_RULES = f"{DETAILS}/rules.json"
 #: A copy of the mapping that the claims were read with.
 MAPPING = f"{DETAILS}/mapping.toml"
 
@@ -69,6 +72,11 @@ class Results:
     def evidence(self) -> pl.DataFrame:
         """The lines that prove each finding in claims, each with the `amount` that is in question."""
         return pl.read_parquet(self.folder / EVIDENCE, glob=False)
+
+    @cached_property
+    def rules(self) -> Descriptions:
+        """For each kind of finding, the user's own included: `title`, `is_fact`, `innocent` and `proof`."""
+        return load_descriptions(self.folder / OWN_RULES)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
