@@ -11,7 +11,7 @@ import grimp
 import pytest
 
 import claimsift
-from claimsift.core.tables import CLAIM_LINES, CLAIMS, LINES, PATIENTS
+from claimsift.core.tables import CLAIM_LINES, CLAIMS, LINES, PATIENTS, PRESCRIPTIONS
 from claimsift.findings import RULES
 
 SOURCE = Path(claimsift.__file__).parent
@@ -45,7 +45,7 @@ def test_each_rule_is_one_file_named_for_its_kind():
     assert files <= RULES.keys()
     for kind, rule in RULES.items():
         assert type(rule).__module__.endswith(f".{kind}")
-        assert set(rule.proof) <= {*CLAIMS, *CLAIM_LINES, *PATIENTS, *LINES}
+        assert set(rule.proof) <= {*CLAIMS, *CLAIM_LINES, *PATIENTS, *PRESCRIPTIONS, *LINES}
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -140,6 +140,13 @@ class Batch:
         )
 
     @cached_property
+    def fills(self) -> pl.DataFrame:
+        """The drug fills of a batch of patients, in the words of `EVIDENCE`, whatever its `providers`."""
+        names = {"pharmacy_id": "biller_id", "prescriber_id": "physician", "fill_date": "service_date"}
+        fills = self.dataset.scan("prescriptions", self.part)
+        return fills.rename(names | {"drug_code": "code", "quantity": "units"}).collect()
+
+    @cached_property
     def paid_claims(self) -> pl.DataFrame:
         """The claims that paid something, with a `coding` that is equal where they bill the same codes."""
         # A sum of hashes does not depend on the order of the lines.

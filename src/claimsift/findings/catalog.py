@@ -4,8 +4,10 @@ from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
 from claimsift.findings.claims.after_death import AfterDeath
 from claimsift.findings.claims.billed_beyond_stay import BilledBeyondStay
 from claimsift.findings.claims.duplicate_claim import DuplicateClaim
+from claimsift.findings.claims.early_refills import EarlyRefills
 from claimsift.findings.claims.excessive_services import ExcessiveServices
 from claimsift.findings.claims.impossible_day import ImpossibleDay
+from claimsift.findings.claims.opioid_prescribing import OpioidPrescribing
 from claimsift.findings.claims.outpatient_during_stay import OutpatientDuringStay
 from claimsift.findings.claims.overlapping_stays import OverlappingStays
 from claimsift.findings.claims.padding import Padding
@@ -36,5 +38,7 @@ RULES: dict[str, Rule] = {
         VisitMix(),
         ImplausibleHours(),
         RareCodes(),
+        OpioidPrescribing(),
+        EarlyRefills(),
     )
 }

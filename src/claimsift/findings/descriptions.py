@@ -1,4 +1,4 @@
-"""What a page says about a rule. Results keep this for a user's own rules, so that they need no rules file."""
+"""What a page says about a rule. Results keep this for a user's own rules, and need no rules file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+"""What codes and drug names mean, for any rule to use."""
