@@ -118,7 +118,7 @@ def test_a_prescriber_without_claims_stands_out_by_its_doses(search):
     (row,) = found.table.to_dicts()
     assert (row["provider_id"], row["role"]) == ("X", "prescriber")
     assert row["strength"] >= STRONG
-    assert f"90 morphine-equivalent mg a day for 20 patients ({OXYCODONE})" in row["detail"]
+    assert f"({OXYCODONE}) at an average of 90 morphine-equivalent mg a day for 20 patients" in row["detail"]
     assert "the median of 31 prescribers of opioids is 22" in row["detail"]
     assert found.evidence["note"].to_list() == ["90 MME a day"] * 80
     assert row["amount"] == pytest.approx(found.evidence["amount"].sum())
@@ -146,7 +146,7 @@ def test_drugs_taken_together_add_up_to_high_and_extreme_doses(search):
     for number in range(10):
         fills += course(f"X-{number}", "X", "MS CONTIN 30 MG", 150 if number < 3 else 30, fills=12)
     (detail,) = search("opioid_prescribing", fills).table["detail"]
-    assert "above 120 morphine-equivalent mg a day for three months, 3 of them above 240" in detail
+    assert "above 120 morphine-equivalent mg a day for three months (3 above 240 for a year)" in detail
 
 
 @pytest.mark.parametrize(

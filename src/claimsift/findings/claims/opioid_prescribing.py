@@ -11,7 +11,7 @@ from claimsift.findings.coding.opioids import read_opioids
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.drugs import commonest_drugs
 from claimsift.findings.statistics.rates import compare_averages, compare_shares, peers_median
-from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite, combined, counted, with_details
+from claimsift.findings.table import LISTED, NO_RESULTS, STRONG, Row, cite, combined, counted, with_details
 
 #: Cancer other than of the skin's surface, its pain and its treatment, palliative care, and sickle-cell
 #: disease but not the trait: in ICD-10, and then in ICD-9.
@@ -66,6 +66,8 @@ class OpioidPrescribing(Rule):
             rows.filter(pl.col("strength") >= LISTED, self.least_ratio * _USUAL <= _RATE)
             for rows in self._compare(scope, prescribers)
         )
+        # A strong sentence on doses already says how many were high.
+        high = high.join(doses.filter(pl.col("strength") >= STRONG), on="provider_id", how="anti")
         listed = pl.concat(rows["provider_id"] for rows in (shares, doses, high)).unique().to_list()
         if not listed:
             return NO_RESULTS
@@ -150,21 +152,23 @@ class OpioidPrescribing(Rule):
 
     def _describe_dose(self, row: Row) -> str:
         usual = _peers(row, f"{row['usual']:,.0f}")
+        high = f" {row['high']:,} stayed {self._thresholds(row)}." if row["high"] else ""
         return (
-            f"Opioids at an average of {row['rate']:,.0f} morphine-equivalent mg a day for "
-            f"{counted(row['count'], 'patient')} ({row['drugs']}); {usual}. They are "
+            f"Opioids ({row['drugs']}) at an average of {row['rate']:,.0f} morphine-equivalent mg a day for "
+            f"{counted(row['count'], 'patient')}; {usual}.{high} Opioids are "
             f"{row['opioid_fills'] / row['fills']:.0%} of the {counted(row['fills'], 'fill')} prescribed."
         )
 
     def _describe_high(self, row: Row) -> str:
         usual = _peers(row, f"{row['usual']:.0%}")
-        extreme = f", {row['extreme']:,} of them above {self.extreme_dose:g} for a year" * (
-            row["extreme"] > 0
-        )
         return (
-            f"{row['rate']:.0%} of {counted(row['count'], 'patient')} on opioids ({row['drugs']}) were above "
-            f"{self.high_dose:g} morphine-equivalent mg a day for three months{extreme}; {usual}."
+            f"{row['rate']:.0%} of {counted(row['count'], 'patient')} on opioids ({row['drugs']}) stayed "
+            f"{self._thresholds(row)}; {usual}."
         )
+
+    def _thresholds(self, row: Row) -> str:
+        high = f"above {self.high_dose:g} morphine-equivalent mg a day for three months"
+        return f"{high} ({row['extreme']:,} above {self.extreme_dose:g} for a year)" if row["extreme"] else high
 
 
 def _describe_share(row: Row) -> str:
