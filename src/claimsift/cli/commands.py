@@ -11,6 +11,7 @@ from claimsift.cli import printing, studies
 from claimsift.cli.options import (
     BAD_ROWS,
     LABELLING,
+    OWN_RULES,
     READING,
     SEED,
     SPARK,
@@ -58,7 +59,7 @@ def demo(out: OutFolder = Path("out/demo"), seed: shared.Seed = 0) -> None:
 
 
 @app.command()
-@with_options(TOP, SEED, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(TOP, SEED, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
 def run(paths: Paths, out: OutFolder, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
@@ -67,7 +68,7 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 
 
 @app.command()
-@with_options(TOP, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(TOP, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS)
 def score(
     paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
@@ -90,7 +91,7 @@ def serve(
 
 
 @app.command()
-@with_options(SEED, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(SEED, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS)
 def backtest(
     paths: Paths,
     out: OutFolder,

@@ -69,6 +69,14 @@ TOP: Shared = {
         None,
     ),
 }
+OWN_RULES: Shared = {
+    "rules": (
+        Annotated[
+            Path | None, Option(metavar="FILE.toml", help="Your own rules, and changes to the built-in ones.")
+        ],
+        None,
+    ),
+}
 SPARK: Shared = {
     "spark": (Annotated[str | None, Option(metavar="MASTER_URL", help="Work on a Spark cluster.")], None),
 }

@@ -94,14 +94,16 @@ class Batch:
         """
         return self._completed(self.scan("claim_lines").drop_nulls("code"), self.claims)
 
-    def lines_of(self, claims: pl.DataFrame) -> pl.DataFrame:
+    def lines_of(self, claims: pl.DataFrame, *, uncoded: bool = False) -> pl.DataFrame:
         """The lines of these claims, with any further columns of `claims`. Their dollars are the claims'.
 
-        Dollars that no coded line holds get a row of their own, with no line number.
+        Dollars that no coded line holds get a row of their own, with no line number. With `uncoded`, the
+        lines without a code are given too.
         """
         paid, of_claim = pl.col("paid"), pl.col("claim_paid")
         whole = self.claims.join(claims, on=CLAIM, how="semi")
-        lines = self.lines.join(whole.select(*CLAIM, claim_paid="paid"), on=CLAIM)
+        lines = self._completed(self.scan("claim_lines"), whole) if uncoded else self.lines
+        lines = lines.join(whole.select(*CLAIM, claim_paid="paid"), on=CLAIM)
         # Lines that add up to more than their claim cannot say which of them was paid.
         lines = lines.with_columns(paid=pl.when(paid.sum().over(CLAIM) < of_claim + 0.005).then(paid))
         rest = (

@@ -81,6 +81,12 @@ class Rule(ABC):
     #: The canonical columns that show it: of lines, claims or patients, or of a public file.
     proof: ClassVar[tuple[str, ...]]
 
+    @property
+    def variant(self) -> str:
+        """The settings that are not the defaults. Norms fitted under others are not reused for these."""
+        changed = (item for item in vars(self).items() if item[1] != getattr(type(self), item[0], None))
+        return ", ".join(f"{name}={value!r}" for name, value in changed)
+
     @abstractmethod
     def tests(self) -> Iterable[Test]:
         """Its tests. The rule is off only where none of them can run."""

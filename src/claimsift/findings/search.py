@@ -31,14 +31,16 @@ def find(
     `exclusions` is `Labels.exclusions`. Peer figures go through `norms`, so saved ones are not refitted.
     `groups` saves the work of `assign_peer_groups`, where that has been done.
     """
-    tests = [(rule.kind, test) for rule in rules for test in _tests_for(dataset, rule)]
+    tests = [(rule, test) for rule in rules for test in _tests_for(dataset, rule)]
     results, ran = [], set()
     groups = assign_peer_groups(dataset, norms) if groups is None else groups
     length = length_against_norms(dataset, norms)
     obstacles: dict[str, dict[str, None]] = defaultdict(dict)
     for period in dataset.periods:
         scope = Scope(dataset, period, norms, exclusions, groups, length)
-        kinds = {_search(test, scope): kind for kind, test in tests}
+        kinds = {
+            _search(test, replace(scope, norms=norms.under(rule.variant))): rule.kind for rule, test in tests
+        }
         for search, outcome in _run_together(scope, list(kinds)):
             if isinstance(outcome, NotApplicableError):
                 obstacles[kinds[search]][str(outcome)] = None

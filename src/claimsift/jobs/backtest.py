@@ -10,6 +10,7 @@ from claimsift.core.errors import InputError
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spreadsheets import write_csv
+from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
 from claimsift.jobs.outputs import describe_job, write_json
@@ -42,6 +43,7 @@ def backtest(
     >>> claimsift.backtest("data", out="results", horizon=12)["overall"]["cases"]  # doctest: +SKIP
     """
     settings = Settings.of(**options)
+    rules = read_rules(settings.rules)
     if not (1 <= horizon <= _LONGEST_MONTHS and 0 <= (lag or 0) <= _LONGEST_MONTHS):
         raise InputError(f"Give a horizon from 1 to {_LONGEST_MONTHS} months, and a lag from 0 to as many.")
 
@@ -59,7 +61,7 @@ def backtest(
                 "A backtest needs outcomes with dates. Add the OIG exclusion list, or a label file with "
                 "a column for the date on which each case became known."
             )
-        replays = list(replay(dataset, lag, horizon, labels_on, scratch, settings.seed))
+        replays = list(replay(dataset, lag, horizon, labels_on, scratch, settings.seed, rules))
         figures = count_catches(replays, known_until, settings.seed) | describe_job(
             "backtest", settings, dataset
         )

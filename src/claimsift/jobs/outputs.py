@@ -16,8 +16,9 @@ from claimsift import cases
 from claimsift.core import progress
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
+from claimsift.findings.descriptions import describe_rules, save_descriptions
 from claimsift.jobs.folder import MANIFEST, Draft
-from claimsift.jobs.results import DETAILS, EVIDENCE, MAPPING, REASONS, Results
+from claimsift.jobs.results import DETAILS, EVIDENCE, MAPPING, OWN_RULES, REASONS, Results
 from claimsift.leads.analysis import Analysis
 from claimsift.leads.lead_list import list_leads, score_table
 from claimsift.leads.metrics import describe_ranking
@@ -61,6 +62,8 @@ def write_results(
     write_json(metrics, folder / "metrics.json")
     write_json(manifest, folder / MANIFEST)
     write_rejected(dataset, folder)
+    rules = describe_rules([*analysis.rules.rules, *analysis.rules.switched_off])
+    save_descriptions(rules, folder / OWN_RULES)
     write_report(
         folder / "report.html",
         leads=table,
@@ -68,6 +71,7 @@ def write_results(
         findings=findings,
         metrics=metrics,
         manifest=manifest,
+        rules=rules,
     )
     dataset.save(folder / DETAILS / "dataset.json")
     if settings.mapping:

@@ -1,5 +1,6 @@
 """The main job: from files to a trained model and its leads."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -9,6 +10,7 @@ from claimsift.core.norms import Norms
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
 from claimsift.features.table import columns_read
+from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import refuse_study, replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
 from claimsift.jobs.outputs import write_results
@@ -42,15 +44,20 @@ def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[
     5
     """
     settings, out = Settings.of(**options), Path(out)
+    rules = read_rules(settings.rules)
     refuse_study(out)
     with replacing(out) as draft, on_spark(spark):
         reviewed = cases.reviewed(out)
         dataset = read_billing(paths, draft.cache, settings)
         analysis = analyse(
-            dataset, read_labels(dataset, settings, reviewed=reviewed), Norms(), draft.path / DETAILS
+            dataset,
+            read_labels(dataset, settings, reviewed=reviewed),
+            Norms(),
+            draft.path / DETAILS,
+            rules=rules,
         )
         model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed)
-        storage.save(model, draft.path / "model")
+        storage.save(replace(model, rules=rules.text), draft.path / "model")
         write_results(draft, "run", settings, analysis, model)
     return Results(out)
 

@@ -1,5 +1,6 @@
 """Rank new files with a saved model of either kind."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -10,6 +11,7 @@ from claimsift.core.norms import Norms
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
 from claimsift.features.table import columns_read
+from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
@@ -47,6 +49,8 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     settings, out = Settings.of(**options), Path(out)
     refuse_study(out)
     saved = storage.load(Path(model))
+    if settings.rules:
+        saved = replace(saved, rules=read_rules(settings.rules).text)
     with replacing(out) as draft:
         storage.save(saved, draft.path / "model")
         if isinstance(saved, CellModel) and saved.card.roles:
@@ -63,15 +67,16 @@ def _analyse_billing(
     """The analysis, and the model to score it with: the saved one, unless it does not suit these files."""
     ranker = model if isinstance(model, Ranker) else model.ranker
     assert ranker
+    rules = parse_rules(model.rules, "the model's rules.toml")
     dataset = read_billing(paths, draft.cache, settings)
     requirements.check_columns(ranker.card, dataset)
     labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
     if reason := requirements.unsuited_because(ranker.norms, dataset):
-        analysis = analyse(dataset, labels, Norms(), draft.path / DETAILS)
+        analysis = analyse(dataset, labels, Norms(), draft.path / DETAILS, rules=rules)
         stand_in = train(analysis.providers, labels, columns_read(dataset), ranker.card.seed, reason)
         storage.save(stand_in, draft.path / STAND_IN)
         return analysis, stand_in
-    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS)
+    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS, rules=rules)
     requirements.check_families(ranker.card, analysis.providers)
     if isinstance(model, CellModel):
         rows = requirements.paper_rows(model, dataset)

@@ -9,6 +9,7 @@ from claimsift.core.norms import Norms
 from claimsift.features.table import WHO, feature_tables
 from claimsift.findings import Findings, find
 from claimsift.findings.table import merge_results
+from claimsift.findings.user_rules import BUILT_IN, RuleBook
 from claimsift.labels import Labels
 from claimsift.leads.providers import KEYS, SCORED_FINDINGS, ProviderTables, strength_column
 from claimsift.leads.training.selection_bias import mark_past_leads
@@ -23,15 +24,19 @@ class Analysis:
     labels: Labels
     providers: ProviderTables
     findings: Findings
+    rules: RuleBook = BUILT_IN
 
 
-def analyse(dataset: Dataset, labels: Labels, norms: Norms, folder: Path) -> Analysis:
+def analyse(
+    dataset: Dataset, labels: Labels, norms: Norms, folder: Path, *, rules: RuleBook = BUILT_IN
+) -> Analysis:
     """Write the providers' tables into `folder`, and mark the labels if they prove to be no fair sample."""
-    findings = find(dataset, labels.exclusions, norms)
+    findings = find(dataset, labels.exclusions, norms, rules.rules)
+    findings = replace(findings, off=findings.off | rules.off)
     providers = ProviderTables(folder, dataset.periods, norms)
     for period, table in feature_tables(dataset, norms, labels.excluded_addresses):
         providers.write(period, _with_findings(table, findings, period))
-    return Analysis(dataset, mark_past_leads(labels, providers), providers, findings)
+    return Analysis(dataset, mark_past_leads(labels, providers), providers, findings, rules)
 
 
 def analyse_user_table(dataset: Dataset, labels: Labels, rows: pl.DataFrame, folder: Path) -> Analysis:

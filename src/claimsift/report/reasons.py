@@ -25,7 +25,9 @@ def sentence(reason: Reason, *, short: bool = False, anonymous: bool = False) ->
     """Word a reason. `short` leaves out who the peers are, and `anonymous` all that could name anyone."""
     match reason:
         case FindingReason():
-            return Sentence(RULES[reason.kind].title if anonymous else reason.detail.removesuffix("."))
+            if anonymous:
+                return Sentence(reason.title or RULES[reason.kind].title)
+            return Sentence(reason.detail.removesuffix("."))
         case MeasureReason():
             measure = MEASURES[reason.measure]
             said, median = measure.say(reason.value), measure.unit.write(reason.median)

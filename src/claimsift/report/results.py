@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.findings.descriptions import Descriptions, describe_rules
 from claimsift.leads.reasons.records import ReasonsByProvider
 from claimsift.report import quality
 from claimsift.report.blocks import Tile
@@ -25,6 +26,7 @@ def write_report(
     findings: pl.DataFrame,
     metrics: dict[str, Any],
     manifest: dict[str, Any],
+    rules: Descriptions | None = None,
 ) -> None:
     """Write the page. `metrics` and `manifest` are the contents of metrics.json and manifest.json."""
     write_page(
@@ -38,6 +40,7 @@ def write_report(
         findings_shown=_FINDINGS_SHOWN,
         kinds=_kinds(findings, leads),
         reasons=reasons,
+        rules=rules or describe_rules(),
         **quality.page_context(metrics),
     )
 

@@ -11,6 +11,7 @@ from claimsift.core import progress
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
+from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import MANIFEST, Draft, replacing
 from claimsift.jobs.inputs import AnyPath, Paths, as_paths
 from claimsift.jobs.outputs import describe_job, write_json, write_rejected
@@ -73,6 +74,7 @@ def run(
     spec = spec.model_copy(update=roles)
     options.setdefault("labels", spec.labels)
     settings = Settings.of(**options)
+    read_rules(settings.rules)  # Its faults are reported before any reading.
     if not spec.target and (spec.group or spec.ignore):
         raise InputError("group and ignore are for a table of your own. Name its label with --target.")
     if (out / MANIFEST).exists():

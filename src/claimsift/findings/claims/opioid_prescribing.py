@@ -168,7 +168,9 @@ class OpioidPrescribing(Rule):
 
     def _thresholds(self, row: Row) -> str:
         high = f"above {self.high_dose:g} morphine-equivalent mg a day for three months"
-        return f"{high} ({row['extreme']:,} above {self.extreme_dose:g} for a year)" if row["extreme"] else high
+        return (
+            f"{high} ({row['extreme']:,} above {self.extreme_dose:g} for a year)" if row["extreme"] else high
+        )
 
 
 def _describe_share(row: Row) -> str:

@@ -19,7 +19,9 @@ NEEDS = {
     "main_diagnosis": "diagnoses",
     "patient_age": "patients.birth_date",
 }
-_TYPES: Columns = CLAIMS | CLAIM_LINES | {"main_diagnosis": pl.String, "days": pl.Int64, "patient_age": pl.Int64}
+_TYPES: Columns = (
+    CLAIMS | CLAIM_LINES | {"main_diagnosis": pl.String, "days": pl.Int64, "patient_age": pl.Int64}
+)
 COLUMNS = pl.Schema({name: _TYPES[name] for name in NEEDS})
 
 

@@ -13,11 +13,8 @@ _TOKEN = re.compile(
 )
 #: Polars opens what a subquery names while it parses, so these are refused before it sees them.
 _QUERY = re.compile(r"\b(?:select|with|values|table|exists|columns|read_\w+)\b|\( from\b")
-#: ANY and ALL of a column that is no list look at that column on every line.
-_OTHER_LINES = re.compile(r"\bover\b|\b(?:all|unnest) \(|\b(?:any|some) \((?! (?:modifiers|diagnoses) \))")
 _ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d'")
-_LONGEST, _DEEPEST = 20_000, 200
-_ONE_LINE = "it must be about one line alone, with no aggregate or window"
+_LONGEST, _MOST_OPERATORS = 100_000, 400
 
 
 def parse_condition(sql: str) -> pl.Expr:
@@ -26,10 +23,8 @@ def parse_condition(sql: str) -> pl.Expr:
     outline = " ".join("''" if token.startswith("'") else token for token in tokens)
     if _QUERY.search(outline):
         raise ValueError("it may not hold a query, or read a file or another table")
-    if _OTHER_LINES.search(outline):
-        raise ValueError(_ONE_LINE)
     # Each operator nests the expression one level deeper, and Polars' stack has an end.
-    if len(re.findall(r"\b(?:and|or|when|not)\b|[-+*/%|<>=]", outline)) > 2 * _DEEPEST:
+    if len(re.findall(r"\b(?:and|or|when|not|is|in|i?like)\b|[-+*/%|<>=~:\[]", outline)) > _MOST_OPERATORS:
         raise ValueError("it has too many parts. Use IN (...) for a list of codes")
     try:
         condition = pl.sql_expr(" ".join(tokens))
@@ -62,11 +57,14 @@ def _tokens(sql: str) -> list[str]:
 
 
 def _check(condition: pl.Expr) -> None:
-    named = condition.meta.root_names()
+    meta = condition.meta
+    named = meta.root_names()
     if unknown := sorted(set(named) - COLUMNS.keys()):
-        raise ValueError(f"a line has no column {' or '.join(with_guess(name, *COLUMNS) for name in unknown)}")
-    if not (condition.meta.is_row_separable() and (condition.meta.is_length_preserving() or not named)):
-        raise ValueError(_ONE_LINE)
+        raise ValueError(
+            f"a line has no column {' or '.join(with_guess(name, *COLUMNS) for name in unknown)}"
+        )
+    if named and not (meta.is_row_separable(schema=COLUMNS) and meta.is_length_preserving(schema=COLUMNS)):
+        raise ValueError("it must be about one line alone, with no aggregate or window")
     if not named:
         raise ValueError("it names no column of a line")
     # Some faults of type show only when there is a row to work on.

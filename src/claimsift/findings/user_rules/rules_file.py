@@ -168,7 +168,9 @@ def _own(entry: Entry, faults: list[str]) -> Rule | None:
             faults.append(f"{key}: {error}")
     if faults:
         return None
-    return UserRule(text["kind"], title, text.get("innocent", _NO_EXPLANATION), text["where"], text.get("eligible"))
+    return UserRule(
+        text["kind"], title, text.get("innocent", _NO_EXPLANATION), text["where"], text.get("eligible")
+    )
 
 
 def _plain(name: str) -> str:

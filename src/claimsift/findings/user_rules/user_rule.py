@@ -97,7 +97,9 @@ class UserRule(Rule):
     def _describe(self, row: Row) -> str:
         codes = f" ({row['codes']})" if row["codes"] else ""
         usual = peers_median(row, f"{row['usual']:.0%}")
-        return f"{self.title}: {row['rate']:.0%} of {counted(row['trials'], 'eligible line')}{codes}; {usual}."
+        return (
+            f"{self.title}: {row['rate']:.0%} of {counted(row['trials'], 'eligible line')}{codes}; {usual}."
+        )
 
 
 def _refuse_public_files(scope: Scope) -> Search:

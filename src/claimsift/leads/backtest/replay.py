@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from claimsift.core.norms import Norms
+from claimsift.findings.user_rules import BUILT_IN, RuleBook
 from claimsift.labels import Labels
 from claimsift.leads.analysis import analyse
 from claimsift.leads.backtest.list_dates import ListDate, after_each_quarter, after_each_year
@@ -36,14 +37,20 @@ class Replay:
 
 
 def replay(
-    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path, seed: int
+    dataset: Dataset,
+    lag: int | None,
+    horizon: int,
+    labels_on: LabelsOn,
+    scratch: Path,
+    seed: int,
+    rules: RuleBook = BUILT_IN,
 ) -> Iterator[Replay]:
     """Each past list, without the providers who were already known by then."""
     today = labels_on(dataset, None)
     # A match by name may teach a model, but is too unsure to count as a catch.
     outcomes = today.positives.filter(~pl.col("by_name")).select("provider_id", outcome_date="since")
     past = _past_quarters if dataset.is_claims else _past_years
-    for made, providers, papers, labels in past(dataset, lag, horizon, labels_on, scratch):
+    for made, providers, papers, labels in past(dataset, lag, horizon, labels_on, scratch, rules):
         model = train(providers, labels, {}, seed)
         everyone = providers.scan(made.period).select("provider_id", "paid").collect()
         everyone = everyone.with_columns(model.score(providers, made.period)["score"])
@@ -59,17 +66,19 @@ def replay(
 
 
 def _past_quarters(
-    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path
+    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path, rules: RuleBook
 ) -> _Past:
     for made in after_each_quarter(dataset, lag, horizon):
         past = dataset.window(dataset.since, made.billed_until)
-        analysis = analyse(past, labels_on(past, made.scored_on), Norms(), scratch)
+        analysis = analyse(past, labels_on(past, made.scored_on), Norms(), scratch, rules=rules)
         yield made, analysis.providers, published_table(past), analysis.labels
 
 
-def _past_years(dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path) -> _Past:
+def _past_years(
+    dataset: Dataset, lag: int | None, horizon: int, labels_on: LabelsOn, scratch: Path, rules: RuleBook
+) -> _Past:
     # A year's measures hold nothing from after that year, so one pass serves every list.
-    every_year = analyse(dataset, labels_on(dataset, None), Norms(), scratch).providers
+    every_year = analyse(dataset, labels_on(dataset, None), Norms(), scratch, rules=rules).providers
     papers = published_table(dataset)
     for count, made in enumerate(after_each_year(dataset, lag, horizon), start=1):
         providers = replace(every_year, periods=every_year.periods[:count])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -49,6 +49,8 @@ class Model(ABC, Generic[CardT, MemberT]):
     #: For each repeat of the cross-fitting, one member for each fold.
     members: list[list[MemberT]]
     norms: Norms
+    #: The text of the rules file that its findings are made with.
+    rules: str = field(default="", kw_only=True)
 
     @property
     def peer_norms(self) -> Norms:

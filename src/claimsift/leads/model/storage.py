@@ -3,11 +3,13 @@
 - `model.json`: the format's version, the card, the numbers of repeats and folds, and each file's SHA-256.
 - `members.npz`: each member's arrays, named `repeat.fold/name`.
 - `norms/`: a Parquet file for each table of norms.
+- `rules.toml`: the user's rules file, if there was one.
 - `ranker/`: the default ranker that a study's model of billing files carries, stored in the same way.
 """
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,12 +28,15 @@ from claimsift.leads.model.ranker import Ranker, RankerCard
 #: Raise this, and migrate older models, whenever these files change their shape or meaning.
 FORMAT_VERSION = 2
 _INDEX = "model.json"
+_RULES = "rules.toml"
 MemberT = TypeVar("MemberT")
 
 
 def save(model: Model[Any, Any], folder: Path) -> None:
     """Write all that scoring needs into a new folder."""
     model.norms.save(folder / "norms")
+    if model.rules:
+        (folder / _RULES).write_bytes(model.rules.encode())
     if isinstance(model, CellModel) and model.ranker:
         save(model.ranker, folder / "ranker")
     arrays = {
@@ -62,7 +67,8 @@ def load(folder: Path) -> Ranker | CellModel:
         if index["format_version"] == 1:
             return _restore(folder, *format_1.migrate(folder, index))
         with np.load(folder / "members.npz", allow_pickle=False) as arrays:
-            return _restore(folder, index, arrays)
+            rules = (folder / _RULES).read_bytes().decode() if _RULES in index["files"] else ""
+            return replace(_restore(folder, index, arrays), rules=rules)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:

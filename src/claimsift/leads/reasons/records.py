@@ -27,6 +27,8 @@ class FindingReason:
 
     kind: str
     detail: str
+    #: Needed only for a user's own rule.
+    title: str = ""
 
     may_name_someone = True
 

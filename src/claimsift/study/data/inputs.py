@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +15,7 @@ from claimsift.features import user_table
 from claimsift.features.paper import main_table, paper_tables
 from claimsift.features.paper.table import KEYS
 from claimsift.features.table import columns_read
+from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import Draft
 from claimsift.jobs.inputs import read_billing, read_labels, read_user_table
 from claimsift.labels import Labels
@@ -135,12 +136,14 @@ def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) ->
     """
     files = sorted((file.sha256, str(file.member), str(file.year)) for file in dataset.files)
     mapping = settings.mapping and settings.mapping.read_bytes()
-    folder = kept / f"ranker-{digest_of(files, settings.model_dump(), mapping, storage.FORMAT_VERSION)}"
+    rules = read_rules(settings.rules)
+    digest = digest_of(files, settings.model_dump(), mapping, rules.text, storage.FORMAT_VERSION)
+    folder = kept / f"ranker-{digest}"
     if not folder.is_dir():
         with atomic_write(folder) as draft:
-            analysis = analyse(dataset, labels, Norms(), draft.with_name("providers"))
+            analysis = analyse(dataset, labels, Norms(), draft.with_name("providers"), rules=rules)
             model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed)
-            storage.save(model, draft / "model")
+            storage.save(replace(model, rules=rules.text), draft / "model")
             scores = score_table(model, analysis.providers, analysis.labels, None)
             scores.select(*KEYS, **{PAID: "paid", RANKER: "score"}).write_parquet(draft / "scores.parquet")
             (draft / "labels.txt").write_text(analysis.labels.kind, encoding="utf-8")

@@ -63,7 +63,7 @@ def save_model(
     )
     members = [learners[start : start + _FOLDS] for start in range(0, len(learners), _FOLDS)]
     ranker = storage.load_ranker(inputs.ranker) if inputs.ranker else None
-    storage.save(CellModel(card, members, inputs.norms, ranker), to)
+    storage.save(CellModel(card, members, inputs.norms, ranker, rules=ranker.rules if ranker else ""), to)
 
 
 def _typical(facts: tables.StudyTable, folder: Path) -> dict[str, float | str | None]:
