@@ -20,6 +20,11 @@ class Norms:
         self._fitted: dict[tuple[str, int | None], pl.DataFrame] = {}
         self._saved: dict[str, dict[int | None, pl.DataFrame]] = {}
 
+    @property
+    def are_saved(self) -> bool:
+        """Whether these are a loaded model's norms, and not ones that are being fitted."""
+        return bool(self._saved)
+
     def get(self, name: str, period: int | None, fit: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         """The table called `name`. A loaded model's table is never refitted; `fit` makes any other."""
         name += self._suffix

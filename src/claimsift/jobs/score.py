@@ -7,21 +7,19 @@ from typing import Unpack
 import polars as pl
 
 from claimsift import cases
-from claimsift.core.norms import Norms
+from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
-from claimsift.features.table import columns_read
 from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
-from claimsift.jobs.results import DETAILS, STAND_IN, Results
+from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
 from claimsift.leads.model import requirements, storage
 from claimsift.leads.model.cell import CellModel
 from claimsift.leads.model.ranker import Ranker
 from claimsift.leads.providers import KEYS
-from claimsift.leads.training.ranker import train
 
 
 def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]) -> Results:
@@ -52,36 +50,31 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     if settings.rules:
         saved = replace(saved, rules=read_rules(settings.rules).text)
     with replacing(out) as draft:
-        storage.save(saved, draft.path / "model")
         if isinstance(saved, CellModel) and saved.card.roles:
             analysis = _analyse_table(saved, saved.card.roles, paths, draft, settings)
         else:
-            analysis, saved = _analyse_billing(saved, paths, draft, settings)
+            analysis = _analyse_billing(saved, paths, draft, settings)
+        # By now it also holds any norms that it lacked, which the workbench needs to explain these scores.
+        storage.save(saved, draft.path / "model")
         write_results(draft, "score", settings, analysis, saved)
     return Results(out)
 
 
-def _analyse_billing(
-    model: Ranker | CellModel, paths: Paths, draft: Draft, settings: Settings
-) -> tuple[Analysis, Ranker | CellModel]:
-    """The analysis, and the model to score it with: the saved one, unless it does not suit these files."""
+def _analyse_billing(model: Ranker | CellModel, paths: Paths, draft: Draft, settings: Settings) -> Analysis:
     ranker = model if isinstance(model, Ranker) else model.ranker
     assert ranker
     rules = parse_rules(model.rules, "the model's rules.toml")
-    dataset = read_billing(paths, draft.cache, settings)
+    if (settings.by or ranker.card.by) != ranker.card.by:
+        raise InputError(f"The model ranks by {ranker.card.by}, not by {settings.by}. Leave --by out.")
+    dataset = read_billing(paths, draft.cache, settings.model_copy(update={"by": ranker.card.by}))
     requirements.check_columns(ranker.card, dataset)
     labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
-    if reason := requirements.unsuited_because(ranker.norms, dataset):
-        analysis = analyse(dataset, labels, Norms(), draft.path / DETAILS, rules=rules)
-        stand_in = train(analysis.providers, labels, columns_read(dataset), ranker.card.seed, reason)
-        storage.save(stand_in, draft.path / STAND_IN)
-        return analysis, stand_in
-    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS, rules=rules)
+    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS, ranker.card.by, rules)
     requirements.check_families(ranker.card, analysis.providers)
     if isinstance(model, CellModel):
         rows = requirements.paper_rows(model, dataset)
         model.add_inputs(analysis.providers, rows, rows[list(model.card.typical)])
-    return analysis, model
+    return analysis
 
 
 def _analyse_table(

@@ -18,7 +18,7 @@ def describe_ranking(card: Card, analysis: Analysis, scores: pl.DataFrame) -> di
     """The content of metrics.json, except the strongest features."""
     labels, dataset, providers = analysis.labels, analysis.dataset, analysis.providers
     label, is_fair = scores["label"], labels.kind != "cases"
-    notes = [*cautions(dataset, providers.norms), *labels.describe(scores)]
+    notes = [*cautions(dataset), *labels.describe(scores)]
     if unfamiliar := scores["unfamiliar"].sum():
         notes.append(
             f"{unfamiliar:,} providers bill mostly in programs, settings or kinds of file that the model "

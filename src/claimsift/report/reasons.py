@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from claimsift.features.catalog import MEASURES
+from claimsift.features.peers.groups import describe_peers
 from claimsift.findings import RULES
 from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureReason, Reason
 from claimsift.report.formats import count, words
 
-NO_REASON = "Nothing in its billing stands out from its peers"
+NO_REASON = "Nothing in its conduct stands out from its peers"
 
 
 class Sentence(NamedTuple):
@@ -31,7 +32,7 @@ def sentence(reason: Reason, *, short: bool = False, anonymous: bool = False) ->
         case MeasureReason():
             measure = MEASURES[reason.measure]
             said, median = measure.say(reason.value), measure.unit.write(reason.median)
-            peers = " ".join(filter(None, [f"{reason.peers:,}", reason.peer_group, "providers"]))
+            peers = describe_peers(reason.peers, reason.peer_group)
             place = f"{_ordinal(reason.percentile)} percentile"
             comparison = (
                 f"median {median}, {place}" if short else f"the median of {peers} is {median} ({place})"

@@ -1,5 +1,5 @@
-"""Where each measure lies among a provider's peers: those of the same group and period."""
+"""Who a provider's peers are, and where each of its measures lies among them."""
 
-from claimsift.features.peers.gaps import FEWEST_PEERS_TO_CITE, Comparison, Peers
+from claimsift.features.peers.gaps import Comparison, Peers
 
-__all__ = ["FEWEST_PEERS_TO_CITE", "Comparison", "Peers"]
+__all__ = ["Comparison", "Peers"]

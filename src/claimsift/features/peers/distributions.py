@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 
 from claimsift.core.tables import Columns
 from claimsift.features.catalog import FAMILIES, MEASURES
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 
-#: A group's middle and spread are pulled toward those of all providers by this many imagined peers.
-_PRIOR_FOR_MIDDLE, _PRIOR_FOR_SPREAD = 5, 20
+#: A group's spread is pulled toward that of all providers by this many imagined peers.
+_PRIOR_FOR_SPREAD = 20
 _SMALLEST_SPREAD = 0.02
 
 DISTRIBUTIONS: Columns = {
@@ -43,9 +44,8 @@ def fit_distributions(table: pl.DataFrame, family: str) -> pl.DataFrame:
         rows.append((measure.name, None, everyone, percentiles.tolist(), middle, spread))
         for group, own in zip(groups[1:], np.split(values, bounds)[1:], strict=True):
             peers, percentiles = _percentiles(own)
-            if peers:
+            if peers >= FEWEST_IN_A_GROUP:
                 own_middle, own_spread = _middle_and_spread(measure.name, percentiles)
-                own_middle += (middle - own_middle) * _PRIOR_FOR_MIDDLE / (peers + _PRIOR_FOR_MIDDLE)
                 own_spread += (spread - own_spread) * _PRIOR_FOR_SPREAD / (peers + _PRIOR_FOR_SPREAD)
                 # Where nearly all peers are alike, a slight difference must not become a huge gap.
                 own_spread = max(own_spread, spread / 4)

@@ -7,7 +7,7 @@ from claimsift.core.hashing import stable_hash
 from claimsift.evaluate.metrics import auc
 from claimsift.labels import Labels
 from claimsift.leads.model import inputs
-from claimsift.leads.providers import SCORED_FINDINGS, ProviderTables
+from claimsift.leads.providers import IS_RANKED, SCORED_FINDINGS, ProviderTables
 
 #: How often a labelled provider may stand above an unlabelled one in a fair sample, where 0.5 is chance.
 _MOST_AUC = 0.7
@@ -22,7 +22,7 @@ def mark_past_leads(labels: Labels, providers: ProviderTables) -> Labels:
     if labels.kind != "sample":
         return labels
     period = providers.periods[-1]
-    rows = labels.attach(providers.scan(period).select("provider_id", "period").collect())
+    rows = labels.attach(providers.scan(period).filter(IS_RANKED).select("provider_id", "period").collect())
     label = rows["label"]
     if not 0 < label.count() < len(label) / 2:
         return labels

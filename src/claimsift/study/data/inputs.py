@@ -141,8 +141,10 @@ def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) ->
     folder = kept / f"ranker-{digest}"
     if not folder.is_dir():
         with atomic_write(folder) as draft:
-            analysis = analyse(dataset, labels, Norms(), draft.with_name("providers"), rules=rules)
-            model = train(analysis.providers, analysis.labels, columns_read(dataset), settings.seed)
+            analysis = analyse(dataset, labels, Norms(), draft.with_name("providers"), settings.by, rules)
+            model = train(
+                analysis.providers, analysis.labels, columns_read(dataset), settings.seed, settings.by
+            )
             storage.save(replace(model, rules=rules.text), draft / "model")
             scores = score_table(model, analysis.providers, analysis.labels, None)
             scores.select(*KEYS, **{PAID: "paid", RANKER: "score"}).write_parquet(draft / "scores.parquet")
