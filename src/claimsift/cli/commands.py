@@ -12,6 +12,7 @@ from claimsift.cli.options import (
     BAD_ROWS,
     LABELLING,
     OWN_RULES,
+    RANKED,
     READING,
     SEED,
     SPARK,
@@ -63,7 +64,7 @@ def demo(
 
 
 @app.command()
-@with_options(TOP, SEED, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(TOP, SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def run(paths: Paths, out: OutFolder, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
@@ -72,7 +73,7 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 
 
 @app.command()
-@with_options(TOP, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(TOP, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def score(
     paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
@@ -95,7 +96,7 @@ def serve(
 
 
 @app.command()
-@with_options(SEED, OWN_RULES, LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def backtest(
     paths: Paths,
     out: OutFolder,
@@ -138,7 +139,7 @@ def inspect(
 
 
 @app.command()
-@with_options(LABELLING, WINDOW, READING, BAD_ROWS, SPARK)
+@with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def prepare(
     paths: Paths,
     out: OutFile,
@@ -155,7 +156,7 @@ def prepare(
 
 
 @app.command()
-@with_options(LABELLING, WINDOW, READING, BAD_ROWS)
+@with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def explore(paths: Paths, out: OutFile, cache: shared.Cache = None, **options: Any) -> None:
     """Write a profile of the data as one page."""
     with printing.progress():
