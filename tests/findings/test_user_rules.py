@@ -18,7 +18,8 @@ from claimsift.findings.user_rules import parse_rules
 from claimsift.findings.user_rules.columns import COLUMNS
 from claimsift.findings.user_rules.settings import checked_setting, setting_names
 from claimsift.jobs.inputs import read_billing
-from claimsift.leads.reasons.records import FindingReason
+from claimsift.jobs.results import REASONS
+from claimsift.leads.reasons.records import FindingReason, load_reasons
 from claimsift.report.reasons import sentence
 from claimsift.study.data.inputs import _ranker
 from tests.frames import dataset_of
@@ -118,6 +119,7 @@ def test_a_condition_that_fails_on_the_claims_is_named(search):
         ("units >", "not valid"),
         ("units > 1; units > 2", "not valid"),
         ("code = 99213", "Codes and ids are text"),
+        ("modifiers = '25'", "are lists"),
         ("units + 1", "true or false"),
         ("true", "names no column"),
         ("code IN (SELECT code FROM read_csv('codes.csv'))", "may not hold a query"),
@@ -223,6 +225,8 @@ def test_rules_travel_with_the_results_and_the_model(tmp_path):
         assert "A dear drug." in page
         assert (results.rules["mine"].is_fact, results.rules["mine"].proof) == (True, ("paid",))
         assert results.metrics["rules_off"]["upcoding"] == "switched off in the rules file"
+    reasons = [each for own in load_reasons(first.folder / REASONS).values() for each in own]
+    assert "=<b>{Dear}</b>" in [each.title for each in reasons if isinstance(each, FindingReason)]
     assert again.findings.equals(first.findings)
     without = claimsift.score(files, first.model, tmp_path / "without", rules=rules)
     assert "mine" not in {*without.findings["kind"], *without.rules}

@@ -16,7 +16,7 @@ from claimsift import cases
 from claimsift.core import progress
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
-from claimsift.findings.descriptions import describe_rules, save_descriptions
+from claimsift.findings.descriptions import save_descriptions
 from claimsift.jobs.folder import MANIFEST, Draft
 from claimsift.jobs.results import DETAILS, EVIDENCE, MAPPING, OWN_RULES, REASONS, Results
 from claimsift.leads.analysis import Analysis
@@ -63,8 +63,7 @@ def write_results(
     write_json(metrics, folder / "metrics.json")
     write_json(manifest, folder / MANIFEST)
     write_rejected(dataset, folder)
-    rules = describe_rules([*analysis.rules.rules, *analysis.rules.switched_off])
-    save_descriptions(rules, folder / OWN_RULES)
+    save_descriptions(analysis.rules.descriptions, folder / OWN_RULES)
     write_report(
         folder / "report.html",
         leads=table,
@@ -72,7 +71,7 @@ def write_results(
         findings=findings,
         metrics=metrics,
         manifest=manifest,
-        rules=rules,
+        rules=analysis.rules.descriptions,
     )
     dataset.save(folder / DETAILS / "dataset.json")
     if settings.mapping:

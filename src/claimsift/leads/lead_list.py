@@ -93,7 +93,9 @@ def list_leads(
     table = analysis.providers.scan(period).join(ranked.lazy(), on="provider_id").sort("rank").collect()
     peers = analysis.providers.peers(period)
     effects = shapley_values(model, table, peers)
-    drivers = drivers_of_each(model, table, effects, analysis.findings.table, peers)
+    drivers = drivers_of_each(
+        model, table, effects, analysis.findings.table, peers, analysis.rules.descriptions
+    )
     lacks_inputs = ~table[HAS_INPUTS] if HAS_INPUTS in table.columns else False
     note = pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
     return LeadList(

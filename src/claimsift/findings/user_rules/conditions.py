@@ -14,6 +14,11 @@ _TOKEN = re.compile(
 #: Polars opens what a subquery names while it parses, so these are refused before it sees them.
 _QUERY = re.compile(r"\b(?:select|with|values|table|exists|columns|read_\w+)\b|\( from\b")
 _ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d'")
+#: Advice for the usual slips, by what Polars says of them.
+_HINTS = {
+    r"List type|list\[str\]": "Modifiers and diagnoses are lists, as in '25' = ANY(modifiers)",
+    r"(?i)string": "Codes and ids are text, as in code = '99213'",
+}
 _LONGEST, _MOST_OPERATORS = 100_000, 400
 
 
@@ -30,8 +35,9 @@ def parse_condition(sql: str) -> pl.Expr:
         condition = pl.sql_expr(" ".join(tokens))
         _check(condition)
     except pl.exceptions.PolarsError as error:
-        hint = ". Codes and ids are text, as in code = '99213'" * bool(re.search("(?i)string", str(error)))
-        raise ValueError(f"its SQL is not valid ({first_line(error)}){hint}") from None
+        cause = first_line(error)
+        hint = next((f". {hint}" for sign, hint in _HINTS.items() if re.search(sign, cause)), "")
+        raise ValueError(f"its SQL is not valid ({cause}){hint}") from None
     return condition.fill_null(False)
 
 
@@ -68,7 +74,8 @@ def _check(condition: pl.Expr) -> None:
     if not named:
         raise ValueError("it names no column of a line")
     # Some faults of type show only when there is a row to work on.
-    (kind,) = pl.DataFrame(schema=COLUMNS).clear(1).select(condition).dtypes
+    line = pl.DataFrame(schema=COLUMNS).clear(1).with_columns(pl.col(pl.List(pl.String)).fill_null(["25"]))
+    (kind,) = line.select(condition).dtypes
     if kind != pl.Boolean:
         raise ValueError("it must be true or false of a line, as units > 4 is")
 

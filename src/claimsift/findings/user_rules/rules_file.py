@@ -9,6 +9,7 @@ from typing import Any
 
 from claimsift.core.errors import InputError
 from claimsift.findings.catalog import RULES
+from claimsift.findings.descriptions import Descriptions, describe_rules
 from claimsift.findings.rule import Rule
 from claimsift.findings.user_rules.conditions import parse_condition, with_guess
 from claimsift.findings.user_rules.settings import checked_setting, setting_names
@@ -39,6 +40,11 @@ class RuleBook:
     switched_off: tuple[Rule, ...] = ()
     #: The file that it was read from, which a saved model keeps.
     text: str = ""
+
+    @property
+    def descriptions(self) -> Descriptions:
+        """What pages say about every kind of finding."""
+        return describe_rules(self.rules + self.switched_off)
 
     @property
     def off(self) -> dict[str, str]:

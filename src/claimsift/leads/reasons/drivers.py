@@ -13,6 +13,7 @@ from claimsift.features.measure import Topic
 from claimsift.features.peers import Comparison, Peers
 from claimsift.findings import RULES
 from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
+from claimsift.findings.descriptions import Descriptions, describe_rules
 from claimsift.findings.table import LISTED, Row
 from claimsift.leads.model.cell import INPUT, CellModel
 from claimsift.leads.model.model import Model
@@ -46,9 +47,18 @@ class Driver:
 
 
 def drivers_of_each(
-    model: Model[Any, Any], table: pl.DataFrame, effects: list[Effects], findings: pl.DataFrame, peers: Peers
+    model: Model[Any, Any],
+    table: pl.DataFrame,
+    effects: list[Effects],
+    findings: pl.DataFrame,
+    peers: Peers,
+    rules: Descriptions | None = None,
 ) -> list[list[Driver]]:
-    """The drivers of each row of one period, from the most raising to the most lowering."""
+    """The drivers of each row of one period, from the most raising to the most lowering.
+
+    Without `rules`, a user's own rule goes by its kind.
+    """
+    titles = {kind: rule.title for kind, rule in (rules or describe_rules()).items()}
     # Billing while excluded remains a reason in the years after it.
     is_current = pl.col("period").eq_missing(period := table["period"].first())
     is_earlier_exclusion = (pl.col("kind") == BilledAfterExclusion.kind) & (pl.col("period") < period)
@@ -59,7 +69,8 @@ def drivers_of_each(
     for finding in (
         own.sort("period").select("provider_id", "kind", "detail", "strength").iter_rows(named=True)
     ):
-        details[finding["provider_id"]][finding["kind"]] = finding
+        kind = finding["kind"]
+        details[finding["provider_id"]][kind] = finding | {"title": titles.get(kind, kind)}
     return [
         _drivers(model, row, own_effects, details[row["provider_id"]], peers)
         for row, own_effects in zip(table.iter_rows(named=True), effects, strict=True)
@@ -100,14 +111,8 @@ def _drivers(
         effect, strength = effects.get(strength_column(kind), 0), finding["strength"]
         priority = math.inf if kind == BilledAfterExclusion.kind else strength * (strength >= LISTED)
         if effect or priority:
-            found.append(
-                Driver(
-                    title_of(strength_column(kind)),
-                    effect,
-                    FindingReason(kind, finding["detail"]),
-                    priority=priority,
-                )
-            )
+            stated = FindingReason(kind, finding["detail"], finding["title"])
+            found.append(Driver(stated.title, effect, stated, priority=priority))
     found += [_topic_driver(topic, own, row, peers) for topic, own in topics.items()]
     return sorted(found, key=lambda driver: (-driver.effect, driver.title))
 

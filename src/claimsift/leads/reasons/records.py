@@ -27,7 +27,7 @@ class FindingReason:
 
     kind: str
     detail: str
-    #: Needed only for a user's own rule.
+    #: Its rule's. Reasons that an earlier release saved have none.
     title: str = ""
 
     may_name_someone = True
