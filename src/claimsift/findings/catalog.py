@@ -9,6 +9,8 @@ from claimsift.findings.claims.excess_units import ExcessUnits
 from claimsift.findings.claims.excessive_services import ExcessiveServices
 from claimsift.findings.claims.impossible_day import ImpossibleDay
 from claimsift.findings.claims.modifier_misuse import ModifierMisuse
+from claimsift.findings.claims.early_refills import EarlyRefills
+from claimsift.findings.claims.opioid_prescribing import OpioidPrescribing
 from claimsift.findings.claims.outpatient_during_stay import OutpatientDuringStay
 from claimsift.findings.claims.outside_coverage import OutsideCoverage
 from claimsift.findings.claims.overlapping_stays import OverlappingStays
@@ -46,5 +48,7 @@ RULES: dict[str, Rule] = {
         ModifierMisuse(),
         BillingSpike(),
         ReferralConcentration(),
+        OpioidPrescribing(),
+        EarlyRefills(),
     )
 }
