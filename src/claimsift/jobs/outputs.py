@@ -66,6 +66,8 @@ def write_results(
         leads=table,
         reasons=leads.reasons,
         findings=findings,
+        evidence=evidence,
+        rules=Results(folder).rules,
         metrics=metrics,
         manifest=manifest,
     )

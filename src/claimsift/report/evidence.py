@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from claimsift.report.formats import words
 
+Role = Literal["biller", "rendering", "tax-id", "referrer", "prescriber", "pharmacy"]
 ROLE_TITLES = {
     "biller": "Biller",
     "rendering": "Rendering clinician",
@@ -58,16 +59,14 @@ class LineTable:
     amount: float | None
 
     @classmethod
-    def of(
-        cls, rows: list[dict[str, Any]], totals: dict[str, Any], proof: Sequence[str] = (), hidden: str = ""
-    ) -> "LineTable":
+    def of(cls, rows: list[dict[str, Any]], totals: dict[str, Any], proof: Sequence[str] = ()) -> "LineTable":
         """Choose the columns for some rows. `totals` is a row of `totals_of`, and `proof` the rule's."""
         headings = _HEADINGS | (_FILL_HEADINGS if rows and all(map(_is_fill, rows)) else {})
         headings |= {name: words(name).replace("npi", "NPI") for name in proof if name not in headings}
         columns = {
             name: heading
             for name, heading in headings.items()
-            if name not in (*_APART, hidden) and _is_telling(name, rows, proof)
+            if name not in _APART and _is_telling(name, rows, proof)
         }
         return cls(rows, columns, *(totals[name] for name in ("lines", "questioned", "paid", "amount")))
 
@@ -112,7 +111,9 @@ def _with_sets(evidence: pl.DataFrame) -> pl.DataFrame:
     goes_on = pl.all_horizontal(map(is_as_before, FINDING)) & (follows_context | (~_IS_CONTEXT & is_related))
     runs = evidence.with_columns(set=(~goes_on).cum_sum())
     # A run without context has nothing to stay beside.
-    return runs.with_columns(set=((_SET != _SET.shift(fill_value=0)) | ~_IS_CONTEXT.any().over(_SET)).cum_sum())
+    return runs.with_columns(
+        set=((_SET.shift(fill_value=0) != _SET) | ~_IS_CONTEXT.any().over(_SET)).cum_sum()
+    )
 
 
 def _is_fill(row: dict[str, Any]) -> bool:

@@ -6,13 +6,15 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.findings.descriptions import Descriptions
 from claimsift.leads.reasons.records import ReasonsByProvider
 from claimsift.report import quality
 from claimsift.report.blocks import Tile
+from claimsift.report.evidence import FINDING, ROLE_TITLES, LineTable, first_lines, totals_of
 from claimsift.report.formats import count, known_sum, plural, short_money
 from claimsift.report.page import write_page
 
-_CLAIMS_SHOWN = 6
+_LINES_SHOWN = 3
 _FINDINGS_SHOWN = 8
 _STANDS_OUT = pl.col("strength") > 0
 
@@ -23,6 +25,8 @@ def write_report(
     leads: pl.DataFrame,
     reasons: ReasonsByProvider,
     findings: pl.DataFrame,
+    evidence: pl.DataFrame,
+    rules: Descriptions,
     metrics: dict[str, Any],
     manifest: dict[str, Any],
 ) -> None:
@@ -34,7 +38,9 @@ def write_report(
         simulated=manifest["simulated"],
         tiles=_tiles(leads, findings, metrics),
         leads=leads.sort("rank").to_dicts(),
-        evidence=_evidence(findings.join(leads, on="provider_id", how="semi")),
+        found=_findings_of(leads, findings, evidence),
+        rules=rules,
+        role_titles=ROLE_TITLES,
         findings_shown=_FINDINGS_SHOWN,
         kinds=_kinds(findings, leads),
         reasons=reasons,
@@ -63,15 +69,27 @@ def _span(leads: pl.DataFrame) -> str:
     return f"in {', '.join(years)}" if len(years) else "in the files read"
 
 
-def _evidence(findings: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
-    """Each provider's findings: those that stand out first, then the latest, then the strongest."""
-    ordered = findings.sort(_STANDS_OUT, "period", "strength", "kind", descending=[True, True, True, False])
-    claims = pl.col("claim_ids").list
+def _findings_of(
+    leads: pl.DataFrame, findings: pl.DataFrame, evidence: pl.DataFrame
+) -> dict[str, list[dict[str, Any]]]:
+    """Each lead's findings, with their first `lines`: those that stand out, then the latest, the strongest."""
+    is_lead = pl.col("provider_id").is_in(leads["provider_id"].implode())
+    evidence = evidence.filter(is_lead)
+    totals = evidence.group_by(FINDING).agg(totals_of()).rows_by_key(FINDING, named=True, unique=True)
+    # Reports get passed on, so they name no patient.
+    first = (
+        first_lines(evidence, _LINES_SHOWN)
+        .drop("patient_id")
+        .rows_by_key(FINDING, named=True, include_key=True)
+    )
+    ordered = findings.filter(is_lead).sort(
+        _STANDS_OUT, "period", "strength", "kind", descending=[True, True, True, False]
+    )
     by_provider = defaultdict(list)
-    for finding in ordered.with_columns(
-        claims.head(_CLAIMS_SHOWN), claims=claims.len().fill_null(0)
-    ).to_dicts():
-        by_provider[finding["provider_id"]].append(finding)
+    for finding in ordered.drop("claim_ids").to_dicts():
+        key = finding["provider_id"], finding["kind"]
+        lines = LineTable.of(first[key], totals[key]) if key in first else None
+        by_provider[finding["provider_id"]].append(finding | {"lines": lines})
     return dict(by_provider)
 
 

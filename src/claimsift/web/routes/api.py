@@ -1,5 +1,6 @@
 """Look up providers and score new files. Send the token of the printed address as a Bearer header."""
 
+from datetime import date
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Depends, HTTPException, Query
@@ -7,10 +8,12 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from claimsift.cases import Status
+from claimsift.report.evidence import Role
 from claimsift.report.reasons import sentence
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.routes.score import Received
 from claimsift.web.state import uploads
+from claimsift.web.views.lines import PAGE
 from claimsift.web.views.provider import ProviderView
 from claimsift.web.views.queue import Filters, describe, select
 
@@ -34,7 +37,9 @@ class Score(BaseModel):
     """A provider's standing in one period."""
 
     period: int | None = Field(description="The year. Null for claims.")
-    score: float | None = Field(description="The risk score, from 0 to 1. Null for a case without billing.")
+    score: float | None = Field(
+        description="The risk score, from 0 to 1. Null for someone who is not scored."
+    )
     percentile: float | None
     flagged: bool | None = Field(description="Whether the score is within review capacity.")
     paid: float | None
@@ -48,6 +53,7 @@ class Provider(Score):
     name: str | None
     specialty: str | None
     state: str | None
+    role: Role | None = Field(description="What it is listed as. Null in the results of earlier releases.")
     rank: int | None = Field(description="Its place among the leads, if it is one.")
     reasons: list[str] | None = Field(description="In a list of providers, only leads have them.")
     status: Status
@@ -78,11 +84,53 @@ class Finding(BaseModel):
     detail: str
     strength: float = Field(description="0 where there is no more of it than expected.")
     claim_ids: list[str] | None
+    role: Role | None
+
+
+class Line(BaseModel):
+    """A claim line or a drug fill. A fill's biller is its pharmacy, and its physician the prescriber."""
+
+    claim_id: str | None
+    line_number: int | None
+    biller_id: str | None
+    patient_id: str | None
+    service_date: date | None
+    code: str | None
+    drug_name: str | None
+    modifiers: list[str] | None
+    units: float | None
+    days_supply: float | None
+    physician: str | None = Field(description="The rendering clinician.")
+    referring_physician: str | None
+    place_of_service: str | None
+    paid: float | None
+    amount: float | None = Field(description="The dollars in question. Null for a line shown as context.")
+    note: str | None
+    source_file: str | None
+    source_line: int | None
+
+
+class Evidence(BaseModel):
+    """One page of the lines behind a finding."""
+
+    total: int = Field(description="The lines on all pages.")
+    pages: int
+    lines: list[Line]
+
+
+class Work(BaseModel):
+    """The lines or fills on which someone has one role."""
+
+    role: Role
+    lines: int
+    patients: int
+    paid: float | None
 
 
 class Details(Provider):
     """A provider, with all its periods and what lies behind its score."""
 
+    roles: list[Work]
     periods: list[Score]
     drivers: list[Driver]
     findings: list[Finding]
@@ -114,11 +162,12 @@ def list_providers(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Providers:
 def look_up_a_provider(ctx: Ctx, provider_id: str) -> Details:
     """Any provider's score and reasons, lead or not."""
     view = ProviderView(ctx.run, provider_id)
-    if not view.scored:
+    if not view.is_known:
         raise HTTPException(404, "These results hold no such provider.")
-    rows = describe(ctx.run.everyone.filter(provider_id=provider_id), ctx.run, ctx.case_list)
+    rows = describe(ctx.run.anyone.filter(provider_id=provider_id), ctx.run, ctx.case_list)
     details = rows.row(0, named=True) | {
         "reasons": [str(sentence(reason)) for reason in view.reasons],
+        "roles": view.roles,
         "periods": view.years,
         "drivers": [
             vars(each) | {"sentence": each.reason and str(sentence(each.reason))} for each in view.drivers
@@ -126,6 +175,21 @@ def look_up_a_provider(ctx: Ctx, provider_id: str) -> Details:
         "findings": view.findings.to_dicts(),
     }
     return Details.model_validate(details, from_attributes=True)
+
+
+@router.get("/evidence")
+def list_a_findings_lines(
+    ctx: Ctx,
+    provider_id: str,
+    kind: str,
+    page: Annotated[int, Query(ge=1, le=10**6, description=f"A page holds about {PAGE} lines.")] = 1,
+) -> Evidence:
+    """The lines that prove a finding, each beside its context. Public files have none."""
+    if ctx.run.findings.filter(provider_id=provider_id, kind=kind).is_empty():
+        raise HTTPException(404, "These results hold no such finding.")
+    found = ProviderView(ctx.run, provider_id).lines_behind(kind)
+    lines = found.records(page).to_dicts()
+    return Evidence.model_validate({"total": len(found.rows), "pages": found.pages, "lines": lines})
 
 
 @router.post("/uploads", status_code=202)

@@ -13,11 +13,13 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 
 from claimsift.cases import Store
+from claimsift.report.evidence import PROVIDER_COLUMNS
 from claimsift.web.security.pseudonyms import Pseudonyms
 from claimsift.web.state.run import Run
 from claimsift.web.state.uploads import Upload, Uploads
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
+from claimsift.web.views.provider import ProviderView
 from claimsift.web.views.queue import CaseList
 
 
@@ -56,7 +58,7 @@ class RequestContext:
 
     def trace(self, pseudonym: str) -> str | None:
         """The provider that a pseudonym stands for."""
-        ids = chain(self.case_list.cases, self.run.everyone["provider_id"])
+        ids = chain(self.case_list.cases, self.run.anyone["provider_id"])
         return self.pseudonyms.trace(pseudonym, ids)
 
     def link(self, path: str = "/", /, **parameters: object) -> str:
@@ -65,9 +67,17 @@ class RequestContext:
         query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
         return f"{base}{path}?{query}" if query else f"{base}{path}"
 
+    def cell_link(self, view: ProviderView, column: str, value: str, role: str = "") -> str | None:
+        """Where a cell among the lines of `view` in a `role` leads, if anywhere."""
+        if column == "patient_id" and not view.rows_lost:
+            return self.link("/claims", id=view.provider_id, role=role, patient=value)
+        is_other = column in PROVIDER_COLUMNS and value != view.provider_id
+        return self.link("/provider", id=value) if is_other else None
+
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         """A page about this run."""
-        return pages.page(template, status, ctx=self, simulated=self.run.manifest["simulated"], **context)
+        of_the_run = {"simulated": self.run.manifest["simulated"], "rules": self.run.rules}
+        return pages.page(template, status, ctx=self, **of_the_run, **context)
 
 
 def _context(request: Request) -> RequestContext:

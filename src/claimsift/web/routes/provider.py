@@ -1,6 +1,6 @@
 """One provider: its page, its claims, its brief and its case."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import polars as pl
 from fastapi import APIRouter, Form, HTTPException, Query, Response
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from claimsift.cases import Case, Change, ConflictError, Status
 from claimsift.cases.known import Known
 from claimsift.core.errors import InputError
+from claimsift.report.evidence import Role
 from claimsift.web.routes.context import Ctx, OneRunRoute, RequestContext
 from claimsift.web.state.run import among
 from claimsift.web.views import exports
@@ -19,7 +20,6 @@ router = APIRouter(route_class=OneRunRoute)
 case_router = APIRouter()
 
 LONGEST_NOTE, LONGEST_OWNER = 20_000, 100
-_CLAIMS_A_PAGE = 200
 
 
 class Edit(BaseModel):
@@ -58,26 +58,20 @@ def claims(
     ctx: Ctx,
     id: str,
     finding: str = "",
+    role: Role | Literal[""] = "",
     patient: str = "",
+    naming: str = "",
     page: Annotated[int, Query(ge=1, le=10**6)] = 1,
     download: bool = False,
 ) -> Response:
     view = _view(ctx, id, None)
-    rows = view.claims_behind(finding) if finding else view.claims
-    rows = rows.filter(patient_id=patient) if patient else rows
+    lines = (view.lines_behind(finding) if finding else view.lines_as(role)).narrowed(patient, naming)
     if download:
-        return exports.download(rows, "claims", "csv")
-    return ctx.page(
-        "claims",
-        view=view,
-        finding=finding,
-        patient=patient,
-        rows=rows.slice((page - 1) * _CLAIMS_A_PAGE, _CLAIMS_A_PAGE),
-        total=len(rows),
-        paid=rows["paid"].sum(),
-        number=page,
-        pages=max(-(-len(rows) // _CLAIMS_A_PAGE), 1),
-    )
+        return exports.download(lines.whole(), "evidence" if lines.is_evidence else "claims", "csv")
+    pages = lines.pages
+    number = min(page, pages)
+    chosen = {"finding": finding, "role": role, "patient": patient, "naming": naming}
+    return ctx.page("claims", view=view, chosen=chosen, table=lines.page(number), number=number, pages=pages)
 
 
 @case_router.post("/provider")
@@ -118,7 +112,7 @@ def _view(
     ctx: RequestContext, provider_id: str, period: int | None, *, or_case: bool = False
 ) -> ProviderView:
     view = ProviderView(ctx.run, provider_id, period)
-    if view.scored or (or_case and not view.years and provider_id in ctx.case_list.cases):
+    if view.is_known or (or_case and not view.years and provider_id in ctx.case_list.cases):
         return view
     raise HTTPException(404, f"These results hold no such provider{f' in {period}' if period else ''}.")
 

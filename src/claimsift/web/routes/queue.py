@@ -6,7 +6,6 @@ import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from claimsift.findings import RULES
 from claimsift.report.formats import known_sum
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.security.pseudonyms import is_pseudonym
@@ -41,7 +40,7 @@ def queue(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Response:
         number=number,
         pages=pages,
         choices=choices_in(run.leads) if filters.view == "leads" else run.choices,
-        kinds=sorted((kind, RULES[kind].title) for kind in run.standing_out["kind"].unique()),
+        kinds=sorted((kind, run.rules[kind].title) for kind in run.standing_out["kind"].unique()),
         owners=sorted({case.owner for case in case_list.cases.values()} - {""}),
         open_leads=run.leads.filter(~among(case_list.still_cleared)),
     )
@@ -52,7 +51,8 @@ def reasons_of_others(ctx: Ctx, run: str, id: Annotated[list[str], Query(max_len
     """The reasons of providers who are not leads. They need the model, so the queue asks for them after."""
     if run != ctx.run.version:
         raise HTTPException(409, "A new run has arrived. Reload the queue.")
-    return ctx.page("reasons", found=ctx.run.reasons_of(ctx.run.everyone.filter(among(id))))
+    rows = describe(ctx.run.everyone.filter(among(id)), ctx.run, ctx.case_list)
+    return ctx.page("reasons", found=ctx.run.reasons_of(rows), rows=rows.to_dicts())
 
 
 @router.get("/export")
@@ -62,7 +62,7 @@ def export(ctx: Ctx, wanted: Annotated[Export, Query()]) -> Response:
     rows = describe(selection.rows(), ctx.run, ctx.case_list).select(exports.QUEUE_COLUMNS)
     name: str = "providers" if wanted.view == "all" else wanted.view
     if wanted.pseudonymise:
-        rows, name = ctx.pseudonyms.table(rows, ctx.run.reasons), f"{name}-pseudonymised"
+        rows, name = ctx.pseudonyms.table(rows, ctx.run.reasons, ctx.run.rules), f"{name}-pseudonymised"
     if ctx.upload:
         rows = rows.select(pl.exclude("is_new", "status", "owner"))
     return exports.download(rows, name, wanted.format)

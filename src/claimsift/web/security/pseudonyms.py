@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.leads.reasons.records import ReasonsByProvider
-from claimsift.report.reasons import sentences
+from claimsift.findings.descriptions import Descriptions
+from claimsift.leads.reasons.records import FindingReason, Reason, ReasonsByProvider
+from claimsift.report.reasons import NO_REASON, sentence
 
 _PROVIDER = re.compile(r"P(-[0-9A-F]{4}){3}")
 
@@ -30,10 +31,19 @@ class Pseudonyms:
         """The provider among `ids` that a pseudonym stands for."""
         return next((each for each in ids if self.of(each) == pseudonym), None)
 
-    def table(self, rows: pl.DataFrame, leads: ReasonsByProvider) -> pl.DataFrame:
+    def table(self, rows: pl.DataFrame, leads: ReasonsByProvider, rules: Descriptions) -> pl.DataFrame:
         """Rows of the queue, without what names anyone."""
+
+        def worded(reason: Reason) -> str:
+            return (
+                rules[reason.kind].title
+                if isinstance(reason, FindingReason)
+                else str(sentence(reason, anonymous=True))
+            )
+
         reasons = [
-            sentences(leads[each], anonymous=True) if each in leads else None for each in rows["provider_id"]
+            [*map(worded, leads[each])] or [NO_REASON] if each in leads else None
+            for each in rows["provider_id"]
         ]
         return rows.drop("name", "owner").with_columns(
             provider_id=pl.Series(map(self.of, rows["provider_id"]), dtype=pl.String),

@@ -16,7 +16,7 @@ _PART_ROWS = 500_000
 _MOST_CODES = 8
 _KEYS = {"roles": ["id", "role"], "links": ["id", "role", "biller_id"], "codes": ["id", "role", "code"]}
 _SUMS = {"lines": pl.Int64, "patients": pl.Int64, "paid": pl.Float64}
-_PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid"))
+_PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid").round(2))
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,15 @@ class Directory:
             holders = pl.concat([holders, lines.select(holders.columns).unique()]).unique()
             for name, keys in _KEYS.items():
                 patients = pl.col("patient_id").drop_nulls().n_unique()
-                sums = lines.drop_nulls(keys).group_by(keys).agg(lines=pl.len(), patients=patients, paid=_PAID)
+                sums = (
+                    lines.drop_nulls(keys).group_by(keys).agg(lines=pl.len(), patients=patients, paid=_PAID)
+                )
                 both = pl.concat([tables[name], sums], how="vertical_relaxed")
                 tables[name] = both.group_by(keys).agg(pl.sum("lines", "patients"), _PAID)
         roles, links, codes = (
-            tables[name].sort("paid", "lines", *keys, descending=[True, True, *[False] * len(keys)], nulls_last=True)
+            tables[name].sort(
+                "paid", "lines", *keys, descending=[True, True, *[False] * len(keys)], nulls_last=True
+            )
             for name, keys in _KEYS.items()
         )
         top_codes = codes.filter(pl.int_range(pl.len()).over("id", "role") < _MOST_CODES)

@@ -21,6 +21,8 @@ CLAIM_ROLES = {
     "tax-id": "tax_id",
 }
 FILL_ROLES = {"prescriber": "physician", "pharmacy": "biller_id"}
+#: The columns of a line that name someone.
+NAMED_ON_A_LINE = ("biller_id", "physician", "referring_physician")
 
 _NO_GROUPS = pl.DataFrame(schema=dict.fromkeys(("provider_id", "peer_group"), pl.String))
 

@@ -7,14 +7,17 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.features.peers import Peers
+from claimsift.findings.descriptions import Descriptions
 from claimsift.jobs.folder import MANIFEST, finish_move
-from claimsift.jobs.results import DETAILS, REASONS, STAND_IN, Results
+from claimsift.jobs.results import DETAILS, EVIDENCE, REASONS, STAND_IN, Results
 from claimsift.leads.providers import ProviderTables
 from claimsift.leads.reasons.records import ReasonsByProvider, load_reasons
 from claimsift.sources import Dataset
 from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
+from claimsift.web.state.directory import Directory
+from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
 
 # These take seconds to load, so the first queue does without them.
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ def searchable(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
 
 
-WHO = ("provider_id", "name", "specialty", "state")
+WHO = ("provider_id", "name", "specialty", "state", "role")
 #: What `Run.leads` and `Run.everyone` both hold.
 COLUMNS = (*WHO, "period", "score", "percentile", "flagged", "label", "paid", "exposure", "expected", "words")
 _DERIVED = {
@@ -70,7 +73,8 @@ class Run:
     @cached
     def leads(self) -> pl.DataFrame:
         """The leads in order, with `rank`, `reasons`, `note` and `is_new` besides."""
-        leads, previous = self.results.leads, self.folder / DETAILS / "previous_leads.parquet"
+        leads = _with_role(self.results.leads.lazy()).collect()
+        previous = self.folder / DETAILS / "previous_leads.parquet"
         before = pl.read_parquet(previous, glob=False) if previous.is_file() else leads
         scores = self._scan_scores().filter(pl.col("period").eq_missing(self.period))
         marks = scores.select("provider_id", "flagged", "label").filter(among(leads["provider_id"])).collect()
@@ -82,7 +86,36 @@ class Run:
     def findings(self) -> pl.DataFrame:
         """Every finding: those that stand out first, then the latest, then the strongest."""
         order = [pl.col("strength") > 0, pl.col("period"), pl.col("strength")]
-        return self.results.findings.sort(order, descending=True, maintain_order=True)
+        findings = _with_role(self.results.findings.lazy())
+        return findings.sort(order, descending=True, maintain_order=True).collect()
+
+    @property
+    def rules(self) -> Descriptions:
+        """What to say of each kind of finding, the user's own included."""
+        return self.results.rules
+
+    @property
+    def evidence(self) -> pl.LazyFrame | None:
+        """The lines behind the findings. The folders of earlier releases have none."""
+        path = self.folder / EVIDENCE
+        return pl.scan_parquet(path, glob=False) if path.is_file() else None
+
+    @property
+    @cached
+    def mentions(self) -> pl.DataFrame:
+        """Each `id` in the evidence of a finding on another, with its `lines` in question and their `amount`."""
+        evidence = self.evidence
+        if evidence is None:
+            evidence = pl.LazyFrame(schema=LINE_COLUMNS | {"kind": pl.String})
+        named = []
+        for place, column in enumerate(NAMED_ON_A_LINE):
+            # A line counts once, however many roles someone has on it.
+            is_first = [
+                pl.col(column).ne_missing(pl.col(each)) for each in ("provider_id", *NAMED_ON_A_LINE[:place])
+            ]
+            named.append(evidence.filter(*is_first).select("provider_id", "kind", "amount", id=column))
+        sums = pl.concat(named).drop_nulls("id").group_by("id", "provider_id", "kind")
+        return sums.agg(pl.sum("amount").round(2), lines=pl.count("amount")).collect(engine="streaming")
 
     @property
     @cached
@@ -105,7 +138,7 @@ class Run:
         for period in reversed(self.periods):
             rows = self.scores.filter(pl.col("period").eq_missing(period))
             rows = rows.join(seen, on="provider_id", how="anti", maintain_order="left")
-            who = self.providers.scan(period).select(WHO).collect()
+            who = _with_role(self.providers.scan(period)).select(WHO).collect()
             rows = rows.join(who, on="provider_id", maintain_order="left")
             tables.append(rows.with_columns(**_DERIVED).select(COLUMNS))
             seen = pl.concat([seen, rows.select("provider_id")])
@@ -113,8 +146,25 @@ class Run:
 
     @property
     @cached
+    def directory(self) -> Directory:
+        """Everyone in any role. It is empty for public files, and without the billing rows."""
+        return Directory.of(None if self.period or self.rows_lost else self.dataset)
+
+    @property
+    @cached
+    def anyone(self) -> pl.DataFrame:
+        """`everyone`, and after them those who have no score, each in the role in which most was paid."""
+        roles = self.directory.roles.filter(~pl.col("id").is_in(self.everyone["provider_id"].implode()))
+        main = roles.sort("paid", descending=True, nulls_last=True, maintain_order=True)
+        rows = main.unique("id", keep="first", maintain_order=True).select(
+            pl.col("role").cast(pl.String), provider_id="id", words=searchable(pl.col("id"))
+        )
+        return pl.concat([self.everyone, rows], how="diagonal") if len(rows) else self.everyone
+
+    @property
+    @cached
     def choices(self) -> dict[str, list[str]]:
-        """The specialties and states to filter everyone by."""
+        """The specialties, states and roles to filter everyone by."""
         return choices_in(self.everyone)
 
     @property
@@ -134,6 +184,15 @@ class Run:
     def dataset(self) -> Dataset:
         """The billing rows."""
         return Dataset.open(self.folder / DETAILS / "dataset.json", self.folder / "cache")
+
+    @property
+    def rows_lost(self) -> str | None:
+        """Why the billing rows cannot be shown, if so. Scores, findings, evidence and cases need none."""
+        try:
+            self.dataset.check_cache(files_a_table=1)
+        except InputError as error:
+            return str(error)
+        return None
 
     @property
     @cached
@@ -187,9 +246,16 @@ def among(ids: "pl.Series | list[str]") -> pl.Expr:
     return pl.col("provider_id").is_in(pl.Series(ids, dtype=pl.String).implode())
 
 
+def _with_role(table: pl.LazyFrame) -> pl.LazyFrame:
+    """The tables of earlier releases have no `role`."""
+    return table if "role" in table.collect_schema() else table.with_columns(role=pl.lit(None, pl.String))
+
+
 def choices_in(table: pl.DataFrame) -> dict[str, list[str]]:
-    """The specialties and states in a table."""
-    return {name: table[name].drop_nulls().unique().sort().to_list() for name in ("specialty", "state")}
+    """The specialties, states and roles in a table."""
+    return {
+        name: table[name].drop_nulls().unique().sort().to_list() for name in ("specialty", "state", "role")
+    }
 
 
 def run_stamp(folder: Path) -> Stamp | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from claimsift.report import charts
 from claimsift.report.blocks import Bar, PageTable, Panel, Rows
-from claimsift.report.formats import ABSENT, count, money, percent
+from claimsift.report.formats import count, money, percent
 from claimsift.web.state.cache import cached
 from claimsift.web.state.run import Run
 
@@ -38,7 +38,9 @@ def usual_codes(run: Run) -> dict[str, pl.DataFrame]:
     }
 
 
-def claim_codes(run: Run, provider_id: str, group: str | None, claims: pl.DataFrame) -> Iterator[Panel]:
+def claim_codes(
+    run: Run, provider_id: str, group: str | None, claims: pl.DataFrame, *, has_peers: bool
+) -> Iterator[Panel]:
     """A panel for each kind of code that the provider's claims hold."""
     for title, usual in usual_codes(run).items():
         table, code = _CLAIM_CODES[title]
@@ -49,12 +51,11 @@ def claim_codes(run: Run, provider_id: str, group: str | None, claims: pl.DataFr
             .drop_nulls("code")
         )
         if len(own):
-            yield _panel(
-                title, "Claims", own, _others(usual.filter(pl.col("peer_group").eq_missing(group)), own)
-            )
+            peers = _others(usual.filter(pl.col("peer_group").eq_missing(group)), own)
+            yield _panel(title, "Claims", own, peers if has_peers else peers.clear())
 
 
-def public_codes(run: Run, provider_id: str, period: int) -> Iterator[Panel]:
+def public_codes(run: Run, provider_id: str, period: int, *, has_peers: bool) -> Iterator[Panel]:
     """A panel for each program in which the provider has lines that year."""
     dataset = run.dataset.only([period])
     for program in dataset.programs():
@@ -68,7 +69,9 @@ def public_codes(run: Run, provider_id: str, period: int) -> Iterator[Panel]:
             peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
             if run.manifest["command"] == "run":  # A saved model's peers come from other files.
                 peers = _others(peers, own)
-            yield _panel(f"Top {program.title} codes", uses.capitalize(), own, peers)
+            yield _panel(
+                f"Top {program.title} codes", uses.capitalize(), own, peers if has_peers else peers.clear()
+            )
 
 
 def _others(peers: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
@@ -95,14 +98,13 @@ def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame) -> Pan
             count(row["uses"]),
             money(row["paid"]),
             Bar(percent(row["share"]), row["share"] / longest),
-            Bar(percent(row["usual"]) if len(peers) else ABSENT, row["usual"] / longest, charts.BASELINE),
+            Bar(percent(row["usual"]), row["usual"] / longest, charts.BASELINE),
         ]
         for row in top.iter_rows(named=True)
     ]
     note = f"{len(top)} of {count(len(own))}, by share of dollars paid."
-    return Panel(
-        title, PageTable(["Code", uses, "Paid", "This provider", "Its peers"], rows), note, wide=True
-    )
+    head = ["Code", uses, "Paid", *(["This provider", "Its peers"] if len(peers) else ["Share"])]
+    return Panel(title, PageTable(head, [row[: len(head)] for row in rows]), note, wide=True)
 
 
 def _named(code: str, description: str | None) -> str:

@@ -14,6 +14,7 @@ MOST_XLSX_ROWS = 100_000
 QUEUE_COLUMNS = (
     *("rank", "provider_id", "name", "specialty", "state", "period", "score", "percentile", "flagged"),
     *("label", "paid", "exposure", "expected", "reasons", "findings", "is_new", "status", "owner"),
+    "role",
 )
 
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}

@@ -8,7 +8,15 @@ import polars as pl
 
 from claimsift.core.tables import CLAIM_LINES, CLAIMS, PATIENTS
 from claimsift.report.evidence import LineTable, first_lines, page_numbers, totals_of
-from claimsift.web.state.lines import CLAIM_ROLES, FILL_ROLES, LINE_COLUMNS, batches_of, claim_lines, fills
+from claimsift.web.state.lines import (
+    CLAIM_ROLES,
+    FILL_ROLES,
+    LINE_COLUMNS,
+    NAMED_ON_A_LINE,
+    batches_of,
+    claim_lines,
+    fills,
+)
 from claimsift.web.state.run import Run
 
 PAGE = 200
@@ -29,12 +37,16 @@ class LineList:
     def narrowed(self, patient: str = "", naming: str = "") -> Self:
         """Only this patient's lines, and those on which `naming` has a role."""
         rows = self.rows.filter(patient_id=patient) if patient else self.rows
-        is_named = pl.any_horizontal(pl.col("physician", "referring_physician", "biller_id") == naming)
+        is_named = pl.any_horizontal(pl.col(NAMED_ON_A_LINE) == naming)
         return replace(self, rows=rows.filter(is_named) if naming else rows)
 
     @property
-    def pages(self) -> pl.Series:
-        """The page of each line."""
+    def pages(self) -> int:
+        """How many pages it fills."""
+        return self._page_numbers.n_unique() or 1
+
+    @property
+    def _page_numbers(self) -> pl.Series:
         if self.is_evidence:
             return page_numbers(self.rows, PAGE)
         return pl.int_range(len(self.rows), eager=True) // PAGE + 1
@@ -45,12 +57,16 @@ class LineList:
 
     def page(self, number: int) -> LineTable:
         """One page of lines."""
-        return self._table(self.rows.filter(self.pages == number))
+        return self._table(self.records(number))
 
     def whole(self) -> pl.DataFrame:
         """Every line, to download."""
         rows = self._proved(self.rows).with_columns(pl.col("modifiers").list.join(" "))
         return rows if self.is_evidence else rows.drop("amount", "note")
+
+    def records(self, number: int) -> pl.DataFrame:
+        """One page of lines, with just the columns that all lines have."""
+        return self.rows.filter(self._page_numbers == number)
 
     def _table(self, rows: pl.DataFrame) -> LineTable:
         totals = self.rows.select(totals_of(is_evidence=self.is_evidence)).row(0, named=True)
@@ -68,7 +84,10 @@ class LineList:
         batches = list(batches_of(dataset, providers))
         is_cited = pl.col("claim_id").is_in(rows["claim_id"].unique().implode())
         claim = ["claim_id", "patient_id"]
-        for table, keys, names in (("claims", claim, of_claims), ("claim_lines", [*claim, "line_number"], of_lines)):
+        for table, keys, names in (
+            ("claims", claim, of_claims),
+            ("claim_lines", [*claim, "line_number"], of_lines),
+        ):
             if names and batches:
                 found = pl.concat(batch.scan(table) for batch in batches).filter(is_cited)
                 rows = _joined(rows, found, keys, names)
@@ -86,6 +105,8 @@ def behind(run: Run, provider_id: str, kind: str) -> LineList:
     if run.evidence is not None:
         rows = run.evidence.filter(provider_id=provider_id, kind=kind).collect()
         return LineList(run, rows, proof, is_evidence=True)
+    if run.rows_lost:
+        return LineList(run, pl.DataFrame(schema=LINE_COLUMNS))
     ids = run.findings.filter(provider_id=provider_id, kind=kind)["claim_ids"].explode().drop_nulls()
     return LineList(run, billed(run, provider_id).rows.filter(pl.col("claim_id").is_in(ids.implode())), proof)
 
@@ -95,9 +116,13 @@ def billed(run: Run, provider_id: str, role: str = "") -> LineList:
     if role in FILL_ROLES:
         found = [fills(run.dataset).filter(pl.col(FILL_ROLES[role]) == provider_id).collect()]
     else:
-        holders = run.directory.holders.filter(id=provider_id, role=role)["provider_id"] if role else [provider_id]
+        holders = (
+            run.directory.holders.filter(id=provider_id, role=role)["provider_id"] if role else [provider_id]
+        )
         is_own = pl.col(CLAIM_ROLES.get(role, "provider_id")) == provider_id
-        found = [claim_lines(batch).filter(is_own).drop("tax_id") for batch in batches_of(run.dataset, holders)]
+        found = [
+            claim_lines(batch).filter(is_own).drop("tax_id") for batch in batches_of(run.dataset, holders)
+        ]
     rows = pl.concat([pl.DataFrame(schema=LINE_COLUMNS), *found])
     rows = rows.sort("service_date", "claim_id", "line_number", "code", "biller_id", nulls_last=True)
     if role in FILL_ROLES:

@@ -3,7 +3,7 @@
 import math
 import shlex
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment
 
 from claimsift.cases import STATUSES
+from claimsift.features.peers.groups import describe_peers
 from claimsift.report.blocks import Bar, Tile
+from claimsift.report.evidence import ROLE_TITLES
 from claimsift.report.formats import decimal, words
 from claimsift.report.page import environment
 
@@ -40,6 +42,7 @@ def _templates() -> Environment:
     templates = environment("claimsift.web")
     templates.auto_reload = False
     templates.globals.update(statuses=[(each, words(each)) for each in STATUSES], Bar=Bar, Tile=Tile)
+    templates.globals.update(role_titles=ROLE_TITLES, describe_peers=describe_peers, partial=partial)
     templates.filters.update(
         moment=_moment,
         odds=_odds,

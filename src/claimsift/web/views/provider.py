@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from claimsift.core.errors import InputError
-from claimsift.core.tables import CLAIMS, PATIENTS
 from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Measure, Topic
 from claimsift.features.peers import FEWEST_PEERS_TO_CITE
@@ -15,8 +13,9 @@ from claimsift.findings import RULES
 from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
 from claimsift.web.state.run import Run
-from claimsift.web.views import figures, shared_patients
+from claimsift.web.views import figures, lines, shared_patients
 from claimsift.web.views.codes import claim_codes, public_codes
+from claimsift.web.views.roles import Tally, mentions, tallies
 
 if TYPE_CHECKING:
     from claimsift.leads.reasons.drivers import Driver
@@ -44,7 +43,7 @@ _LESS = "A small, part-time or narrow practice, or one that bills mostly other p
 
 
 class ProviderView:
-    """One provider in one period, by default its last. `scored` is None if it has no billing there."""
+    """One provider in one period, by default its last. `scored` is None if it has no score there."""
 
     def __init__(self, run: Run, provider_id: str, period: int | None = None) -> None:
         self._run, self.provider_id = run, provider_id
@@ -60,8 +59,50 @@ class ProviderView:
 
     @cached_property
     def who(self) -> dict[str, Any]:
-        """Its name, specialty, place and peer group."""
-        return self._row.select("name", "specialty", "state", "city", "peer_group").row(0, named=True)
+        """Its name, specialty, place, peer group and role. Without a score, it has only a role."""
+        row = self._row.row(0, named=True) if self.scored else {}
+        who = {name: row.get(name) for name in ("name", "specialty", "state", "city", "peer_group", "role")}
+        if not self.scored:
+            who["role"] = self._run.anyone.filter(self._is_own)["role"].first()
+        return who
+
+    @cached_property
+    def roles(self) -> list[dict[str, Any]]:
+        """Each `role` that it has in the claims, with its `lines`, `patients` and `paid`. Its own is first."""
+        own = self._run.directory.roles.filter(id=self.provider_id).to_dicts()
+        return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it has a score in this period or, having none in any, a role."""
+        return bool(self.scored or (not self.years and self.roles))
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it has claims or totals of its own. The others are scored only for their findings."""
+        return bool(self.scored) and self.who["role"] not in ("referrer", "prescriber", "pharmacy")
+
+    @property
+    def has_peers(self) -> bool:
+        """Whether it is compared with anyone. Earlier releases compared those without a group with everyone."""
+        return self.who["peer_group"] is not None or self._run.evidence is None
+
+    @property
+    def peers(self) -> int:
+        """The size of its peer group."""
+        is_own = pl.col("period").eq_missing(self.period) & (pl.col("peer_group") == self.who["peer_group"])
+        return int(self._run.usual_paid.filter(is_own)["peers"].sum())
+
+    @property
+    def tallies(self) -> list[Tally]:
+        """Whom it works with, and its top codes or drugs, in each role."""
+        own = [row["role"] for row in self.roles]
+        return tallies(self._run, self.provider_id, own, has_codes=self.is_measured)
+
+    @property
+    def mentions(self) -> Tally:
+        """The findings on others whose evidence names it."""
+        return mentions(self._run, self.provider_id)
 
     @cached_property
     def lead(self) -> dict[str, Any] | None:
@@ -70,7 +111,7 @@ class ProviderView:
 
     @cached_property
     def _drivers(self) -> list["Driver"]:
-        return self._run.drivers(self._row)[0]
+        return self._run.drivers(self._row)[0] if self.scored else []
 
     @property
     def drivers(self) -> list["Driver"]:
@@ -91,7 +132,10 @@ class ProviderView:
         return [
             (each, measure := MEASURES[each.reason.measure], figures.spread(measure, each.comparison))
             for each in self.drivers
-            if each.effect > 0 and isinstance(each.reason, MeasureReason) and each.comparison
+            if each.effect > 0
+            and isinstance(each.reason, MeasureReason)
+            and each.comparison
+            and self.has_peers
         ]
 
     @cached_property
@@ -102,7 +146,7 @@ class ProviderView:
     @property
     def innocent(self) -> dict[str, str]:
         """What to rule out, by the title of each finding that stands out and of each reason."""
-        rules = [RULES[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
+        rules = [self._run.rules[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
         found = {rule.title: rule.innocent for rule in rules}
         for driver, measure, spread in self.comparisons[:3]:
             is_less = measure.topic in _AMOUNTS and spread.own < spread.median
@@ -120,7 +164,7 @@ class ProviderView:
         usual = self._run.usual_paid.filter(
             pl.col("peer_group").eq_missing(self.who["peer_group"]), pl.col("peers") >= FEWEST_PEERS_TO_CITE
         )
-        medians = dict(usual.select("period", "median").rows())
+        medians = dict(usual.select("period", "median").rows()) if self.has_peers else {}
         return [year | {"median": medians.get(year["period"])} for year in self.years]
 
     @property
@@ -130,41 +174,37 @@ class ProviderView:
 
     @cached_property
     def rows_lost(self) -> str | None:
-        """Why the billing rows cannot be shown, if so. The score, the findings and the case need none."""
-        try:
-            self._run.dataset.check_cache(files_a_table=1)
-        except InputError as error:
-            return str(error)
-        return None
+        """Why the billing rows cannot be shown, if so."""
+        return self._run.rows_lost
 
     @cached_property
     def claims(self) -> pl.DataFrame:
         """Its claims in order of date. Public files have none."""
         return self._run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
 
-    def claims_behind(self, kind: str) -> pl.DataFrame:
-        """The claims on which its finding of this kind rests, with all the columns that prove it."""
-        ids = self.findings.filter(kind=kind)["claim_ids"].explode().drop_nulls()
-        claims = self.claims.filter(pl.col("claim_id").is_in(ids.implode()))
-        if not (of_patients := [name for name in self.proof(kind) if name not in claims.columns]):
-            return claims
-        is_theirs = pl.col("patient_id").is_in(claims["patient_id"].implode())
-        patients = self._run.dataset.scan("patients").filter(is_theirs).select("patient_id", *of_patients)
-        return claims.join(patients.collect(), on="patient_id", how="left", maintain_order="left")
+    def lines_behind(self, kind: str) -> lines.LineList:
+        """The evidence of its finding of this kind."""
+        return lines.behind(self._run, self.provider_id, kind)
 
-    def proof(self, kind: str) -> list[str]:
-        """The columns to show beside each claim's id, patient, dates and amount."""
-        proof = RULES[kind].proof if kind in RULES else ("setting", "diagnoses")
-        return [name for name in proof if name != "paid" and name in CLAIMS | PATIENTS]
+    def role_in(self, kind: str) -> str:
+        """The role that its finding of this kind concerns, unless that is the role that it is scored in."""
+        role = self.findings.filter(kind=kind)["role"].first()
+        return "" if role in (None, self.who["role"]) else str(role)
+
+    def lines_as(self, role: str = "") -> lines.LineList:
+        """Its lines or fills in a role, by default its main one."""
+        return lines.billed(
+            self._run, self.provider_id, role or ("" if self.is_measured else self.who["role"] or "")
+        )
 
     def source_columns(self, kind: str, period: int) -> list[str]:
         """The publisher's headers of the columns that prove a finding in the public files."""
         dataset = self._run.dataset
         tables = [table for each in dataset.programs(period) for table in (each.totals, each.lines)]
+        # Only a built-in rule has tests of the public files.
         tested = [test.table for test in RULES[kind].tests() if test.table in tables] or tables
-        headers = (
-            dataset.source_name(str(table), name, period) for table in tested for name in RULES[kind].proof
-        )
+        proof = self._run.rules[kind].proof
+        headers = (dataset.source_name(str(table), name, period) for table in tested for name in proof)
         return list(dict.fromkeys(filter(None, headers)))
 
     @property
@@ -176,8 +216,12 @@ class ProviderView:
     def codes(self) -> list[Panel]:
         """Its top codes against its peers'."""
         if self.period is None:
-            return list(claim_codes(self._run, self.provider_id, self.who["peer_group"], self.claims))
-        return list(public_codes(self._run, self.provider_id, self.period))
+            return list(
+                claim_codes(
+                    self._run, self.provider_id, self.who["peer_group"], self.claims, has_peers=self.has_peers
+                )
+            )
+        return list(public_codes(self._run, self.provider_id, self.period, has_peers=self.has_peers))
 
     @property
     def partners(self) -> list[dict[str, Any]]:

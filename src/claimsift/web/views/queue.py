@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from claimsift.cases import Case, Status, Store
 from claimsift.cases.feedback import new_evidence
+from claimsift.report.evidence import Role
 from claimsift.web.state.run import COLUMNS, Run, among, searchable
 
 PAGE = 50
@@ -22,12 +23,16 @@ class Filters(BaseModel):
     q: str = Field("", max_length=200, description="Words that the name or id must all contain.")
     specialty: str = ""
     state: str = ""
+    role: Role | Literal[""] = Field("", description="Outside the leads, anyone who has this role.")
     finding: str = Field("", description="A kind of finding that must stand out, or `any`.")
     status: Status | Literal[""] = ""
     owner: str = ""
     new: bool = Field(False, description="Only leads that the run before did not list.")
     top: int | None = Field(None, ge=1, le=10**9, description="Only the latest period's best scores.")
-    sort: Literal["risk", "expected", "paid"] = Field("risk", description="Expected is score times exposure.")
+    sort: Literal["rank", "risk", "expected", "paid"] = Field(
+        "rank",
+        description="Rank is the leads' own order, and elsewhere the score's. Expected is score times exposure.",
+    )
     page: int = Field(1, ge=1, le=10**6, description=f"A page holds {PAGE} providers.")
 
     @model_validator(mode="before")
@@ -105,13 +110,18 @@ def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
     """The providers in a view."""
     table = run.leads if filters.view == "leads" else run.everyone
     if filters.view == "cases":
-        table = _with_cases(table, case_list)
+        table = _with_cases(run.anyone, case_list)
+    elif filters.view == "all" and (filters.q or filters.role):
+        table = run.anyone
     rows = table.lazy().with_row_index("row")
     if filters.top:
-        rows = rows.filter(pl.col("row") < filters.top, pl.col("period").eq_missing(run.period))
+        best = run.everyone.head(filters.top).filter(pl.col("period").eq_missing(run.period))
+        rows = rows.filter(among(best["provider_id"]))
     for test in _tests(run, case_list, filters):
         rows = rows.filter(test)
-    key = {} if filters.sort == "risk" else {"key": filters.sort}
+    # Other views than the leads are in order of score already.
+    is_in_order = filters.sort == "rank" or (filters.sort == "risk" and filters.view != "leads")
+    key = {} if is_in_order else {"key": "score" if filters.sort == "risk" else filters.sort}
     return Selection(table, rows.select("row", "paid", "exposure", **key).collect())
 
 
@@ -127,11 +137,15 @@ def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
         .group_by("provider_id")
         .agg(findings=pl.col("kind").unique(maintain_order=True))
     )
-    for other in (run.leads.select("provider_id", "rank", "reasons", "note", "is_new"), kinds, cases):
+    leads = run.leads.select("provider_id", "rank", "reasons", "note", "is_new", listed_as="role")
+    for other in (leads, kinds, cases):
         rows = rows.join(other, on="provider_id", how="left", maintain_order="left")
     return rows.with_columns(
-        pl.col("status").fill_null("new"), pl.col("is_new").fill_null(False), pl.col("findings").fill_null([])
-    )
+        pl.col("status").fill_null("new"),
+        pl.col("is_new").fill_null(False),
+        pl.col("findings").fill_null([]),
+        role=pl.coalesce("listed_as", "role"),
+    ).drop("listed_as")
 
 
 def _with_cases(everyone: pl.DataFrame, case_list: CaseList) -> pl.DataFrame:
@@ -146,6 +160,9 @@ def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
     tests = [pl.col(name) == value for name in ("specialty", "state") if (value := getattr(filters, name))]
     words = pl.select(searchable(pl.lit(filters.q))).item().replace(",", " ").split()[:_MOST_WORDS]
     tests += [pl.col("words").str.contains(word, literal=True) for word in words]
+    if filters.role:
+        others = run.directory.roles.filter(role=filters.role)["id"] if filters.view != "leads" else []
+        tests.append((pl.col("role") == filters.role) | among(others))
     if filters.finding:
         found = run.standing_out
         found = found if filters.finding == "any" else found.filter(kind=filters.finding)

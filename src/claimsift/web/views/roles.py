@@ -49,7 +49,9 @@ def tallies(run: Run, provider_id: str, roles: list[str], *, has_codes: bool) ->
                 found.append(Tally(title, _named(run, rows.head(_SHOWN)), len(rows), role in FILL_ROLES))
         codes = directory.codes.filter(id=provider_id, role=role)
         # Someone who works alone renders just what it bills.
-        is_shown = has_codes and (role == roles[0] or (role == "rendering" and _works_alone(run, provider_id)))
+        is_shown = has_codes and (
+            role == roles[0] or (role == "rendering" and _works_alone(run, provider_id))
+        )
         if len(codes) and not is_shown:
             title = f"Top {'drugs' if role in FILL_ROLES else 'codes'} as {role.replace('-', ' ')}"
             title += " clinician" * (role == "rendering")
