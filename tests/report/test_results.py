@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +8,8 @@ from claimsift.core.errors import InputError
 from claimsift.evaluate.flags import flag_rates
 from claimsift.evaluate.ranking import assess
 from claimsift.findings import RULES
+from claimsift.findings.descriptions import describe_rules
+from claimsift.findings.table import cite
 from claimsift.leads.reasons.records import FindingReason, MeasureReason
 from claimsift.report import charts, write_report
 from claimsift.report.page import environment
@@ -25,12 +29,22 @@ def results(size=40, *, labelled=True, simulated=False, text="Cardiology"):
         name=pl.when(pl.col("rank") == 1).then(pl.lit(text)),
         specialty=None,
         state=None,
-        period=2022,
+        period=None,
         score=1 / pl.col("rank"),
         percentile=99.5,
         paid=1000.0,
         exposure=250.0,
         note=None,
+        role=pl.lit("prescriber"),
+    )
+    lines = pl.DataFrame({"claim_id": [text, *(f"C{number}" for number in range(9))]}).with_columns(
+        provider_id=pl.lit("P1"),
+        patient_id=pl.lit("SECRET-PATIENT"),
+        service_date=date(2022, 5, 6),
+        code=pl.lit("20610"),
+        modifiers=["25", "RT"],
+        physician=pl.lit("D7"),
+        paid=120.0,
     )
     findings = pl.DataFrame(
         {
@@ -61,6 +75,8 @@ def results(size=40, *, labelled=True, simulated=False, text="Cardiology"):
             ),
         ),
         "findings": findings,
+        "evidence": cite(lines, pl.col("paid"), text).with_columns(kind=pl.lit("after_death")),
+        "rules": describe_rules(),
         "metrics": {
             "method": "labels" if labelled else "peers",
             "summary": "Ranked for a test.",
@@ -99,18 +115,19 @@ def show(page, tmp_path):  # noqa: F811
 
 def test_a_lead_opens_to_its_evidence(show):
     tab = show()
-    lead = tab.locator("#leads tbody tr").first
-    assert RULES["after_death"].innocent not in lead.inner_text()
-    lead.locator("summary").click()
-    for expected in (
-        RULES["after_death"].innocent,
-        "$1,200",
-        "C4 and 4 more",
-        "4.1 Part B services a patient",
-    ):
-        assert expected in lead.inner_text()
+    row, found = tab.locator(".leads tr:has(.rank)").first, tab.locator(".its-findings").first
+    for expected in ("Prescriber", RULES["after_death"].title, "4.1 Part B services a patient"):
+        assert expected in row.inner_text()
+    assert RULES["after_death"].innocent not in found.inner_text()
+    found.locator("summary").click()
+    assert RULES["after_death"].innocent in found.inner_text()
+    cells = found.locator(".in-question").nth(1).locator("tr").first.locator("td").all_inner_texts()
+    assert cells == ["C0", "2022-05-06", "20610", "25 RT", "D7", "$120.00", "$120.00"]
+    assert found.locator(".in-question").count() == 3
+    assert found.locator("tfoot .amount").inner_text() == "$1,200.00"
+    assert "SECRET-PATIENT" not in tab.content()
     tab.get_by_text("Show the other 30 leads").click()
-    assert tab.locator("#leads tbody tr:visible").count() == 40
+    assert tab.locator("#leads .rank:visible").count() == 40
     summary = tab.locator("#findings tbody tr").first.locator(".number").all_inner_texts()
     assert summary == ["2", "2", "1", "$1,700"]
     assert tab.locator("#quality .chart svg").count() == 3
@@ -128,6 +145,7 @@ def test_text_stays_text_nothing_is_loaded_and_a_phone_needs_no_sideways_scroll(
     assert requests == [tab.url]
     assert "Simulated data" in tab.inner_text(".banner")
     tab.set_viewport_size(PHONE)
+    tab.locator(".its-findings summary").first.click()
     assert overflow(tab) == 0
 
 

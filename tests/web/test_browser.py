@@ -30,7 +30,6 @@ def test_from_the_queue_to_a_note_a_new_run_an_upload_and_an_export(page, app, u
     expect(page.locator(".drivers li").first).to_be_visible()
     expect(page.locator(".spread").first).to_be_visible()
     expect(page.locator(".network")).to_be_visible()
-    page.locator("#findings summary").first.click()
     expect(page.locator("#findings .source").first).to_contain_text("medical_claim.csv, line")
 
     page.get_by_label("Status").select_option("reviewing")

@@ -42,7 +42,7 @@ def test_a_finding_opens_to_its_claims_and_their_lines_in_the_file(claims, bille
     finding = strongest(claims)
     where = {"id": finding["provider_id"], "finding": finding["kind"]}
     rows = pl.read_csv(claims.get("/claims", params=where | {"download": True}).content)
-    assert sorted(rows["claim_id"]) == finding["claim_ids"]
+    assert sorted(set(rows.drop_nulls("amount")["claim_id"])) == finding["claim_ids"]
     assert set(rows.select("claim_id", "source_line").rows()) <= set(billed.select("claim_id", "line").rows())
     assert f"medical_claim.csv, line&nbsp;{rows['source_line'][0]}<" in claims.html("/provider", **where)
 

@@ -72,7 +72,7 @@ def _span(leads: pl.DataFrame) -> str:
 def _findings_of(
     leads: pl.DataFrame, findings: pl.DataFrame, evidence: pl.DataFrame
 ) -> dict[str, list[dict[str, Any]]]:
-    """Each lead's findings, with their first `lines`: those that stand out, then the latest, the strongest."""
+    """Each lead's findings and their first `lines`. Those that stand out come first, then the latest."""
     is_lead = pl.col("provider_id").is_in(leads["provider_id"].implode())
     evidence = evidence.filter(is_lead)
     totals = evidence.group_by(FINDING).agg(totals_of()).rows_by_key(FINDING, named=True, unique=True)

@@ -103,7 +103,7 @@ class Run:
     @property
     @cached
     def mentions(self) -> pl.DataFrame:
-        """Each `id` in the evidence of a finding on another, with its `lines` in question and their `amount`."""
+        """Each `id` that a finding on another names, with its `lines` in question and their `amount`."""
         evidence = self.evidence
         if evidence is None:
             evidence = pl.LazyFrame(schema=LINE_COLUMNS | {"kind": pl.String})

@@ -68,7 +68,7 @@ class ProviderView:
 
     @cached_property
     def roles(self) -> list[dict[str, Any]]:
-        """Each `role` that it has in the claims, with its `lines`, `patients` and `paid`. Its own is first."""
+        """Each `role` that it has, with its `lines`, `patients` and `paid`. Its main one is first."""
         own = self._run.directory.roles.filter(id=self.provider_id).to_dicts()
         return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
 
@@ -84,7 +84,7 @@ class ProviderView:
 
     @property
     def has_peers(self) -> bool:
-        """Whether it is compared with anyone. Earlier releases compared those without a group with everyone."""
+        """Whether it is compared with anyone. In the results of earlier releases, everyone was."""
         return self.who["peer_group"] is not None or self._run.evidence is None
 
     @property

@@ -31,7 +31,7 @@ class Filters(BaseModel):
     top: int | None = Field(None, ge=1, le=10**9, description="Only the latest period's best scores.")
     sort: Literal["rank", "risk", "expected", "paid"] = Field(
         "rank",
-        description="Rank is the leads' own order, and elsewhere the score's. Expected is score times exposure.",
+        description="Only leads have a rank, so others go by risk. Expected is score times exposure.",
     )
     page: int = Field(1, ge=1, le=10**6, description=f"A page holds {PAGE} providers.")
 
