@@ -1,0 +1,244 @@
+# ruff: noqa: F811
+"""The lines behind findings, and the pages of those who are not billers, on a small plan."""
+
+import json
+import re
+import shutil
+from datetime import date, timedelta
+from html import unescape
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+import claimsift
+from claimsift.findings.table import cite
+from claimsift.report.evidence import first_lines, page_numbers
+from claimsift.web.state import directory
+from claimsift.web.state.run import Run
+from claimsift.web.views import lines
+from tests.browser import PHONE, browser, overflow, page  # noqa: F401
+from tests.web.conftest import MARKUP
+
+TWICE = {"id": "BILL0", "finding": "duplicate_claim"}
+MAPPING = """
+[claims]
+claim_id = "claim"
+line_number = "line"
+provider_id = "biller"
+patient_id = "member"
+start_date = "day"
+paid = "paid"
+code = "code"
+modifiers = ["modifier"]
+units = "units"
+specialty = "specialty"
+physician = "clinician"
+referring_physician = "referrer"
+tax_id = "tin"
+
+[prescriptions]
+claim_id = "rx"
+patient_id = "member"
+pharmacy_id = "pharmacy"
+prescriber_id = "prescriber"
+fill_date = "filled"
+drug_code = "ndc"
+drug_name = "drug"
+quantity = "quantity"
+days_supply = "supply"
+paid = "cost"
+"""
+
+
+def day(number):
+    return date(2024, 1, 1) + timedelta(number * 7 % 360)
+
+
+@pytest.fixture(scope="module")
+def billed():
+    """Twelve like practices, of which BILL0 bills 20 claims twice, and a laboratory that is like no other."""
+    rows = [
+        {
+            "claim": f"CLM{biller}-{visit}",
+            "line": 1,
+            "biller": f"BILL{biller}",
+            "member": f"MEM{biller}-{visit % 25}",
+            "day": day(visit),
+            "paid": 80.37,
+            "code": "87086" if biller == 12 else "20610",
+            "modifier": "RT",
+            "units": 1,
+            "specialty": "Laboratory" if biller == 12 else "Orthopedics",
+            "clinician": "DOCSHARED" if biller < 2 else f"DOC{biller}",
+            "referrer": "REFERS" if visit % 2 else None,
+            "tin": f"TIN{biller // 2}",
+        }
+        for biller in range(13)
+        for visit in range(40)
+    ]
+    return pl.DataFrame(rows + [row | {"claim": f"{row['claim']}{MARKUP}"} for row in rows[:20]])
+
+
+@pytest.fixture(scope="module")
+def plan(billed, serving, tmp_path_factory):
+    files = tmp_path_factory.mktemp("plan")
+    billed.write_csv(files / "medical.csv")
+    fill = {"pharmacy": "PHARM", "prescriber": "WRITES", "ndc": "00093", "drug": "Lisinopril 10 mg"}
+    fill |= {"quantity": 30, "supply": 30, "cost": 4.25}
+    fills = [fill | {"rx": f"RX{each}", "member": f"MEM0-{each}", "filled": day(each)} for each in range(9)]
+    pl.DataFrame(fills).write_csv(files / "fills.csv")
+    (files / "mapping.toml").write_text(MAPPING)
+    results = claimsift.run(sorted(files.glob("*.csv")), files / "out", mapping=files / "mapping.toml")
+    with serving(results.folder) as app:
+        yield app
+
+
+def evidence_of(pattern):
+    """Evidence from words such as `a` for a line of context on patient a, and `A` for one in question."""
+    rows = pl.DataFrame({"claim_id": list(pattern)}).with_columns(
+        provider_id=pl.lit("P"), patient_id=pl.col("claim_id").str.to_lowercase()
+    )
+    amount = pl.when(pl.col("claim_id") != pl.col("patient_id")).then(1.0)
+    return cite(rows, None).with_columns(kind=pl.lit("any"), amount=amount)
+
+
+@pytest.mark.parametrize(
+    ("whole", "short"),
+    [
+        ("ABCDEF", "ABCD"),
+        ("AAAAAA", "AAAA"),
+        ("AbBcCdD", "AbBcC"),
+        ("aAbBBBcC", "aAbBBB"),
+        ("aaaaaaaaAAAA", "aaAA"),
+        ("aAAAAAAAA", "aAAA"),
+        ("", ""),
+    ],
+)
+def test_a_short_list_keeps_lines_beside_their_context(whole, short):
+    rows = evidence_of(whole or "A").head(len(whole))
+    assert "".join(first_lines(rows, 4)["claim_id"]) == short
+
+
+def test_pages_keep_lines_beside_their_context_and_stay_short():
+    assert page_numbers(evidence_of("AbBcCdDE"), 4).to_list() == [1, 1, 1, 1, 1, 2, 2, 2]
+    assert page_numbers(evidence_of("a" + "A" * 9), 4).to_list() == [1] * 4 + [2] * 4 + [3] * 2
+
+
+def test_the_page_the_brief_and_the_list_show_a_duplicate_beside_its_original(page, plan):
+    (amount,) = plan.results.findings.filter(provider_id="BILL0", kind="duplicate_claim")["amount"]
+    assert amount == 1607.40
+    page.goto(plan.address)
+    for path, pairs in (("/brief", 4), ("/claims", 20), ("/provider", 4)):
+        page.goto(str(plan.base_url.join(f"{path}?id=BILL0&finding=duplicate_claim")))
+        table = page.locator(".lines").first
+        kinds = table.locator("tbody").evaluate_all("all => all.map(each => each.className)")
+        assert kinds == ["as-context", "in-question"] * pairs
+        for shown in (MARKUP, "MEM0-0", "2024-01-01", "20610", "RT", "DOCSHARED", "medical.csv, line"):
+            expect(table.locator(".in-question").first).to_contain_text(shown)
+        expect(table.locator("tfoot .amount")).to_have_text("$1,607.40")
+        assert not {"Biller", "Drug", "Place"} & set(table.locator("th").all_inner_texts())
+        assert not page.locator("img").count()
+
+    page.locator(".lines").get_by_role("link", name="DOCSHARED").first.click()
+    expect(page.locator("#standing")).to_contain_text("no score")
+    expect(page.locator("#mentions")).to_contain_text("$1,607.40")
+    page.set_viewport_size(PHONE)
+    assert overflow(page) == 0
+    page.locator("#roles").get_by_role("link", name="BILL1").click()
+    expect(page.locator("#roles").get_by_role("link", name="REFERS")).to_be_visible()
+
+
+def test_the_download_and_the_api_give_the_runs_evidence(plan, monkeypatch):
+    monkeypatch.setattr(lines, "PAGE", 15)
+    own = plan.results.evidence.filter(provider_id="BILL0", kind="duplicate_claim")
+    columns = ["claim_id", "code", "physician", "amount", "source_line"]
+    content = plan.get("/claims", params=TWICE | {"download": True}).content
+    assert pl.read_csv(content, schema_overrides={"code": pl.String})[columns].equals(own[columns])
+    asked = {"provider_id": "BILL0", "kind": "duplicate_claim"}
+    pages = [plan.get("/api/evidence", params=asked | {"page": each}).json() for each in (1, 2, 3)]
+    assert [len(each["lines"]) for each in pages] == [16, 14, 10]
+    assert pl.DataFrame([line for each in pages for line in each["lines"]])[columns].equals(own[columns])
+    assert plan.get("/api/evidence", params=asked | {"kind": "none"}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("role", "column", "someone"),
+    [("rendering", "clinician", "DOCSHARED"), ("referrer", "referrer", "REFERS"), ("tax-id", "tin", "TIN3")],
+)
+def test_anyone_in_a_role_is_found_with_its_lines(plan, billed, role, column, someone):
+    own = billed.filter(pl.col(column) == someone)
+    assert plan.ids(q=someone.lower()) == [someone]
+    assert set(plan.ids(view="all", role=role)) == set(billed[column].drop_nulls())
+    found = plan.get(f"/api/providers/{someone}").json()
+    sums = {"lines": len(own), "patients": own["member"].n_unique(), "paid": round(own["paid"].sum(), 2)}
+    assert (found["role"], found["roles"]) == (role, [{"role": role, **sums}])
+    assert re.search(r'href="/provider\?id=BILL\d', plan.html("/provider", id=someone))
+    listed = pl.read_csv(plan.get("/claims", params={"id": someone, "download": True}).content)
+    assert sorted(listed["claim_id"]) == sorted(own["claim"])
+
+
+def test_a_prescriber_has_its_drugs_its_pharmacy_and_a_case(plan):
+    html = plan.html("/provider", id="WRITES")
+    assert all(each in html for each in ("Lisinopril 10 mg", "/provider?id=PHARM"))
+    assert all(each in unescape(plan.html("/claims", id="WRITES")) for each in ("Days' supply", "$38.25"))
+    assert plan.save("WRITES", status="reviewing").status_code == 303
+    assert pl.read_csv(plan.get("/export?view=cases").content)["provider_id", "role"].rows() == [
+        ("WRITES", "prescriber")
+    ]
+
+
+def test_the_directory_is_the_same_in_any_number_of_parts(plan, monkeypatch):
+    whole = Run(plan.folder).directory
+    monkeypatch.setattr(directory, "_PART_ROWS", 100)
+    parts = Run(plan.folder).directory
+    assert all(getattr(parts, name).equals(getattr(whole, name)) for name in ("roles", "links", "codes"))
+
+
+def test_a_provider_without_peers_is_compared_with_nobody(plan):
+    alone, among_peers = (plan.html("/provider", id=each) for each in ("BILL12", "BILL3"))
+    assert "It has no peers" in alone
+    assert not [each for each in ("Its peers", "Beside its peers", "peer norm") if each in alone]
+    assert all(each in among_peers for each in ("12 Orthopedics providers", "Its peers"))
+
+
+@pytest.mark.parametrize("someone", ["BILL0", "DOCSHARED", "WRITES"])
+def test_a_pseudonymised_brief_has_no_id_day_note_or_file(plan, someone):
+    html = unescape(plan.html("/brief", id=someone, pseudonymise=True))
+    assert not re.search(r"CLM\d|BILL\d|MEM\d|DOCSH|REFERS|TIN\d|WRITES|PHARM|2024-\d\d-|\.csv", html)
+    assert not [note for note in plan.results.evidence["note"].drop_nulls() if note in html]
+    assert ("Lisinopril" if someone == "WRITES" else "20610") in html
+    pseudonym = re.search(r"<h1>(.*?)</h1>", html)[1]
+    assert plan.get("/", params={"q": pseudonym}).headers["location"].endswith(someone)
+
+
+def rewrite(path, change):
+    change(pl.read_parquet(path)).write_parquet(path)
+
+
+def test_a_users_own_rule_is_described_from_the_folder(plan, serving, tmp_path):
+    details = shutil.copytree(plan.folder, tmp_path / "out") / "details"
+    for name in ("findings", "evidence"):
+        rewrite(details / f"{name}.parquet", lambda rows: rows.with_columns(kind=pl.lit("ours")))
+    reasons = details / "reasons.json"
+    reasons.write_text(reasons.read_text().replace('"duplicate_claim"', '"ours"'))
+    rule = {"title": MARKUP, "is_fact": True, "innocent": "Ask the coder.", "proof": ["tax_id"]}
+    (details / "rules.json").write_text(json.dumps({"ours": rule}))
+    with serving(details.parent) as app:
+        pages = [app.html(path, id="BILL0", finding="ours") for path in ("/", "/provider", "/brief", "/claims")]
+        assert all(MARKUP in unescape(html) and "<img" not in html for html in pages)
+        assert all(each in pages[1] for each in ("Ask the coder.", "<th>Tax id</th>"))
+        assert pl.read_csv(app.get("/export?pseudonymise=true").content)["reasons"][0].startswith("'=HYPER")
+
+
+def test_a_folder_without_evidence_or_roles_shows_the_findings_claims(plan, serving, tmp_path):
+    details = shutil.copytree(plan.folder, tmp_path / "out") / "details"
+    (details / "evidence.parquet").unlink()
+    for name in ("findings", "leads", "providers.all"):
+        rewrite(details / f"{name}.parquet", lambda rows: rows.drop("role"))
+    with serving(details.parent) as app:
+        assert "BILL0" in app.html("/")
+        for path in ("/provider", "/brief", "/claims"):
+            html = app.html(path, **TWICE)
+            assert "20610" in html
+            assert "In question" not in html
