@@ -26,15 +26,21 @@ def length_against_norms(dataset: Dataset, norms: Norms) -> float:
     """
     if not dataset.is_claims:
         return 1.0
+    span = span_of(dataset)
+    days = span and (span[1] - span[0]).days + 1
+    usual = norms.get(
+        "days_covered", None, lambda: pl.DataFrame({"days": [days]}, {"days": pl.Float64})
+    ).item()
+    ratio = days / usual if days and usual else 1.0
+    return ratio if max(ratio, 1 / ratio) > _SAME_LENGTH else 1.0
+
+
+def span_of(dataset: Dataset) -> tuple[date, date] | None:
+    """The first and last day of the claims, but for the earliest and latest 1%. None for too few claims."""
     day = col("start_date").cast(pl.Int32)
-    span = (
-        dataset.scan("claims")
-        .select(days=day.quantile(0.99) - day.quantile(0.01) + 1, claims=pl.len())
-        .collect()
-    )
-    usual = norms.get("days_covered", None, lambda: span.select("days")).item()
-    ratio = float((span["days"].item() or 1) / (usual or 1))
-    return 1.0 if span["claims"].item() < _FEWEST_CLAIMS or max(ratio, 1 / ratio) < _SAME_LENGTH else ratio
+    ends = (day.quantile(share).cast(pl.Int32).cast(pl.Date).alias(str(share)) for share in (0.01, 0.99))
+    first, last, claims = dataset.scan("claims").select(*ends, pl.len()).collect().row(0)
+    return (first, last) if claims >= _FEWEST_CLAIMS else None
 
 
 def month_facts(dataset: Dataset) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from claimsift.features.catalog import BILLING_FAMILIES, FAMILIES, MEASURES, measures_among
 from claimsift.features.measure import Measure
 from claimsift.features.peers import Peers
+from claimsift.features.peers.gaps import length_of
 from claimsift.findings import RULES
 from claimsift.leads.providers import strength_column
 
@@ -31,6 +32,8 @@ class Vocabulary(BaseModel):
     measures: list[str] = []
     #: The measures that most of the positives had.
     relies_on: list[str] = []
+    #: The measures whose gaps do not count toward the outlier score.
+    unweighted: list[str] = []
     families: list[str] = []
     findings: list[str]
     categories: dict[str, list[str]] = {name: [] for name in CATEGORIES}
@@ -91,7 +94,12 @@ def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
     return Inputs(
         numbers,
         np.ascontiguousarray(categories.to_numpy().T),
-        _outlier_score([*known, *others], [*gaps, *other_gaps], dollars.to_numpy()),
+        _outlier_score(
+            [*known, *others],
+            [*gaps, *other_gaps],
+            dollars.to_numpy() / length_of(table),
+            vocabulary.unweighted,
+        ),
         _boost(vocabulary.findings, strengths),
     )
 
@@ -102,9 +110,13 @@ def paid_in(table: pl.DataFrame, families: Sequence[str]) -> pl.Expr:
     return pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.Float32), pl.col(columns).clip(lower_bound=0))
 
 
-def _outlier_score(measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats) -> Floats:
+def _outlier_score(
+    measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats, unweighted: Sequence[str]
+) -> Floats:
     distance = np.ones(len(dollars), dtype=np.float32)
     for measure, gap in zip(measures, gaps, strict=True):
+        if measure.name in unweighted:
+            continue
         if measure.high:
             distance += measure.high * np.maximum(gap, 0) ** 2
         if measure.low:

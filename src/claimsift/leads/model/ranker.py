@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from claimsift.core.settings import RankedBy
 from claimsift.features.catalog import BILLING_FAMILIES, MEASURES, measures_among
 from claimsift.features.peers import Peers
 from claimsift.leads.model import inputs
@@ -31,8 +32,7 @@ class RankerCard(Card):
     vocabulary: inputs.Vocabulary
     #: For each canonical table, the columns that its measures were made from.
     reads: dict[str, list[str]]
-    #: Why `score` ranked against peers instead of using the model that it was given.
-    stands_in_because: str | None = None
+    by: RankedBy = "biller"
 
     def describe(self) -> str:
         if self.method == "labels":
@@ -46,8 +46,6 @@ class RankerCard(Card):
                 f"{HELD_OUT} The risk score says how much a provider bills like those cases, and understates "
                 "the true risk, since the background holds cases not yet found."
             )
-        if self.stands_in_because:
-            return f"{self.stands_in_because}, so it was not used. Instead, {_BY_PEERS}"
         if not self.positives:
             why = "There were no known cases to learn from (no labels, or no positive among them)"
         else:
@@ -75,7 +73,10 @@ class Ranker(Model[RankerCard, Member]):
         """The peers' median of each measure that the provider has, and no findings."""
         measures = [each.name for each in measures_among(table.columns) if peers.knows(each.name)]
         return table.select(
-            *(pl.when(pl.col(name).is_not_null()).then(peers.medians(table, name)) for name in measures),
+            *(
+                pl.when(pl.col(name).is_not_null()).then(peers.medians(table, name, or_everyone=True))
+                for name in measures
+            ),
             *(pl.col(strength_column(kind)) * 0 for kind in self.card.vocabulary.findings),
         )
 

@@ -3,10 +3,9 @@
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.core.norms import Norms
 from claimsift.core.programs import PROGRAMS
 from claimsift.core.tables import TABLE_TITLES
-from claimsift.features.cautions import other_length
+from claimsift.features.claims.months import length_against_norms
 from claimsift.features.claims.tallies import UNSTATED
 from claimsift.features.paper import paper_tables
 from claimsift.leads.model.cell import CellModel
@@ -15,16 +14,8 @@ from claimsift.leads.providers import ProviderTables
 from claimsift.sources import Dataset
 
 _REMEDY = "Add what is missing, or train a model on files like these with `claimsift run`."
-#: Fewer providers than this are no peer group, and their dates do not show how long the extract is.
-_FEWEST_PROVIDERS = 30
-
-
-def unsuited_because(norms: Norms, dataset: Dataset) -> str | None:
-    """Why a model with these norms would rank these claims worse than their own peers do, if it would."""
-    if not (mismatch := other_length(dataset, norms)):
-        return None
-    billers = dataset.scan("claims").select(pl.col("provider_id").n_unique()).collect(engine="streaming")
-    return mismatch if billers.item() >= _FEWEST_PROVIDERS else None
+#: A study's sums compare well enough over half to twice the time that they were trained on.
+_LONGEST_RATIO = 2
 
 
 def check_columns(card: RankerCard, dataset: Dataset) -> None:
@@ -55,7 +46,12 @@ def check_families(card: RankerCard, providers: ProviderTables) -> None:
 
 def paper_rows(model: CellModel, dataset: Dataset) -> pl.DataFrame:
     """The papers' table that a study's cell was trained on, built from these files."""
-    card = model.card
+    card, length = model.card, length_against_norms(dataset, model.peer_norms)
+    if max(length, 1 / length) > _LONGEST_RATIO:
+        raise InputError(
+            f"A study's model reads sums, and these claims cover {length:.2f} times the time that it was "
+            "trained on. Choose a like window with --since and --until, or use a model from `claimsift run`."
+        )
     if not (table := paper_tables(dataset, model.norms).get(card.table)):
         raise InputError(f"The model relies on the {card.table} table, which these files cannot make.")
     if not set(table.numbers) & card.typical.keys():

@@ -1,5 +1,6 @@
 """Group a score's effects into drivers, and choose the reasons among them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Topic
 from claimsift.features.peers import Comparison, Peers
 from claimsift.findings import RULES
+from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
+from claimsift.findings.table import LISTED, Row
 from claimsift.leads.model.cell import INPUT, CellModel
 from claimsift.leads.model.model import Model
-from claimsift.leads.providers import KEYS, strength_column
+from claimsift.leads.providers import strength_column
 from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureReason, Reason
 from claimsift.leads.reasons.shapley import Effects
 
@@ -21,6 +24,7 @@ MOST_REASONS = 3
 #: A reason must have moved the log-odds by this much, and its value must lie outside the peers' middle.
 _SMALLEST_EFFECT = 0.01
 _ORDINARY = range(31, 70)
+_CONTEXT = (Topic.SIZE, Topic.PATIENTS)
 _KINDS = {strength_column(kind): kind for kind in RULES}
 
 
@@ -35,16 +39,27 @@ class Driver:
     reason: Reason | None = None
     #: The peers' whole distribution of that measure.
     comparison: Comparison | None = None
+    #: Above 0 for a finding that stands out, which is a reason whatever it did to the score.
+    priority: float = 0
+    #: Whether it says how large the provider is or who its patients are. That is never a reason.
+    is_context: bool = False
 
 
 def drivers_of_each(
     model: Model[Any, Any], table: pl.DataFrame, effects: list[Effects], findings: pl.DataFrame, peers: Peers
 ) -> list[list[Driver]]:
     """The drivers of each row of one period, from the most raising to the most lowering."""
-    own = findings.join(table.select(KEYS), on=KEYS, how="semi", nulls_equal=True)
-    details: dict[str, dict[str, str]] = defaultdict(dict)
-    for provider, kind, detail in own.select("provider_id", "kind", "detail").iter_rows():
-        details[provider][kind] = detail
+    # Billing while excluded remains a reason in the years after it.
+    is_current = pl.col("period").eq_missing(period := table["period"].first())
+    is_earlier_exclusion = (pl.col("kind") == BilledAfterExclusion.kind) & (pl.col("period") < period)
+    own = findings.join(table, on="provider_id", how="semi").filter(
+        is_current | is_earlier_exclusion.fill_null(False)
+    )
+    details: dict[str, dict[str, Row]] = defaultdict(dict)
+    for finding in (
+        own.sort("period").select("provider_id", "kind", "detail", "strength").iter_rows(named=True)
+    ):
+        details[finding["provider_id"]][finding["kind"]] = finding
     return [
         _drivers(model, row, own_effects, details[row["provider_id"]], peers)
         for row, own_effects in zip(table.iter_rows(named=True), effects, strict=True)
@@ -52,8 +67,12 @@ def drivers_of_each(
 
 
 def strongest_reasons(drivers: Iterable[Driver]) -> list[Reason]:
-    """The reasons of the drivers that raised the score most."""
-    return [each.reason for each in drivers if each.reason and each.effect >= _SMALLEST_EFFECT][:MOST_REASONS]
+    """The findings that stand out, and then the conduct that raised the score most."""
+    grounds = [
+        each for each in drivers if each.priority or (each.effect >= _SMALLEST_EFFECT and not each.is_context)
+    ]
+    ordered = sorted(grounds, key=lambda driver: -driver.priority)
+    return [each.reason for each in ordered if each.reason][:MOST_REASONS]
 
 
 def title_of(column: str) -> str:
@@ -64,7 +83,7 @@ def title_of(column: str) -> str:
 
 
 def _drivers(
-    model: Model[Any, Any], row: Mapping[str, Any], effects: Effects, details: Mapping[str, str], peers: Peers
+    model: Model[Any, Any], row: Mapping[str, Any], effects: Effects, details: Mapping[str, Row], peers: Peers
 ) -> list[Driver]:
     found = []
     topics: dict[Topic, Effects] = defaultdict(dict)
@@ -77,8 +96,18 @@ def _drivers(
             found.append(Driver(name, effect, reason))
         elif column in MEASURES and row[column] is not None:
             topics[MEASURES[column].topic][column] = effect
-        elif (kind := _KINDS.get(column, "")) in details and row[column]:
-            found.append(Driver(title_of(column), effect, FindingReason(kind, details[kind])))
+    for kind, finding in details.items():
+        effect, strength = effects.get(strength_column(kind), 0), finding["strength"]
+        priority = math.inf if kind == BilledAfterExclusion.kind else strength * (strength >= LISTED)
+        if effect or priority:
+            found.append(
+                Driver(
+                    title_of(strength_column(kind)),
+                    effect,
+                    FindingReason(kind, finding["detail"]),
+                    priority=priority,
+                )
+            )
     found += [_topic_driver(topic, own, row, peers) for topic, own in topics.items()]
     return sorted(found, key=lambda driver: (-driver.effect, driver.title))
 
@@ -88,11 +117,11 @@ def _topic_driver(topic: Topic, effects: Effects, row: Mapping[str, Any], peers:
     for name in sorted(effects, key=lambda name: -effects[name] * total):
         measure = MEASURES[name]
         if measure.phrase and effects[name] * total > 0:
-            beside = peers.compare(name, row["peer_group"], row[name])
-            differs = measure.unit.write(beside.value) != measure.unit.write(beside.median)
-            if differs and beside.percentile not in _ORDINARY:
+            beside = peers.compare(name, row)
+            differs = beside and measure.unit.write(beside.value) != measure.unit.write(beside.median)
+            if beside and differs and beside.percentile not in _ORDINARY:
                 reason = MeasureReason(
                     name, beside.value, beside.median, beside.percentile, beside.peers, beside.group
                 )
-                return Driver(topic.value, total, reason, beside)
-    return Driver(topic.value, total)
+                return Driver(topic.value, total, reason, beside, is_context=topic in _CONTEXT)
+    return Driver(topic.value, total, is_context=topic in _CONTEXT)
