@@ -161,8 +161,10 @@ def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
     words = pl.select(searchable(pl.lit(filters.q))).item().replace(",", " ").split()[:_MOST_WORDS]
     tests += [pl.col("words").str.contains(word, literal=True) for word in words]
     if filters.role:
-        others = run.directory.roles.filter(role=filters.role)["id"] if filters.view != "leads" else []
-        tests.append((pl.col("role") == filters.role) | among(others))
+        has_role = pl.col("role") == filters.role
+        if filters.view != "leads":
+            has_role |= among(run.directory.roles.filter(role=filters.role)["id"])
+        tests.append(has_role)
     if filters.finding:
         found = run.standing_out
         found = found if filters.finding == "any" else found.filter(kind=filters.finding)
