@@ -22,6 +22,12 @@ from tests.web.conftest import MARKUP
 
 TWICE = {"id": "BILL0", "finding": "duplicate_claim"}
 MAPPING = """
+[patients]
+patient_id = "member"
+birth_date = "born"
+covered_from = "first"
+covered_until = "last"
+
 [claims]
 claim_id = "claim"
 line_number = "line"
@@ -88,6 +94,12 @@ def plan(billed, serving, tmp_path_factory):
     fill |= {"quantity": 30, "supply": 30, "cost": 4.25}
     fills = [fill | {"rx": f"RX{each}", "member": f"MEM0-{each}", "filled": day(each)} for each in range(9)]
     pl.DataFrame(fills).write_csv(files / "fills.csv")
+    spans = [(date(2020, 1, 1), date(2020, 12, 31)), (date(2023, 1, 1), date(2023, 11, 30))]
+    members = [("MEM5-0", date(1960, 1, 1), *span) for span in spans]
+    members += [
+        (f"MEM6-{each}", date(1960, 1, 1), date(2024, 1, 1), date(2024, 12, 31)) for each in range(25)
+    ]
+    pl.DataFrame(members, ["member", "born", "first", "last"], orient="row").write_csv(files / "members.csv")
     (files / "mapping.toml").write_text(MAPPING)
     results = claimsift.run(sorted(files.glob("*.csv")), files / "out", mapping=files / "mapping.toml")
     with serving(results.folder) as app:
@@ -178,6 +190,12 @@ def test_anyone_in_a_role_is_found_with_its_lines(plan, billed, role, column, so
     assert sorted(listed["claim_id"]) == sorted(own["claim"])
 
 
+def test_care_outside_cover_shows_the_nearest_span(plan):
+    asked = {"id": "BILL5", "finding": "outside_coverage", "download": True}
+    rows = pl.read_csv(plan.get("/claims", params=asked).content)
+    assert rows["covered_from", "covered_until"].rows() == [("2023-01-01", "2023-11-30")] * 2
+
+
 def test_a_prescriber_has_its_drugs_its_pharmacy_and_a_case(plan):
     html = plan.html("/provider", id="WRITES")
     assert all(each in html for each in ("Lisinopril 10 mg", "/provider?id=PHARM"))
@@ -225,7 +243,9 @@ def test_a_users_own_rule_is_described_from_the_folder(plan, serving, tmp_path):
     rule = {"title": MARKUP, "is_fact": True, "innocent": "Ask the coder.", "proof": ["tax_id"]}
     (details / "rules.json").write_text(json.dumps({"ours": rule}))
     with serving(details.parent) as app:
-        pages = [app.html(path, id="BILL0", finding="ours") for path in ("/", "/provider", "/brief", "/claims")]
+        pages = [
+            app.html(path, id="BILL0", finding="ours") for path in ("/", "/provider", "/brief", "/claims")
+        ]
         assert all(MARKUP in unescape(html) and "<img" not in html for html in pages)
         assert all(each in pages[1] for each in ("Ask the coder.", "<th>Tax id</th>"))
         assert pl.read_csv(app.get("/export?pseudonymise=true").content)["reasons"][0].startswith("'=HYPER")

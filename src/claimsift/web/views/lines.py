@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from claimsift.core.tables import CLAIM_LINES, CLAIMS, PATIENTS
+from claimsift.core.tables import CLAIM_LINES, CLAIMS, COVERAGE, PATIENTS
 from claimsift.report.evidence import LineTable, first_lines, page_numbers, totals_of
 from claimsift.web.state.lines import (
     CLAIM_ROLES,
@@ -91,9 +91,20 @@ class LineList:
             if names and batches:
                 found = pl.concat(batch.scan(table) for batch in batches).filter(is_cited)
                 rows = _joined(rows, found, keys, names)
+        is_theirs = pl.col("patient_id").is_in(rows["patient_id"].unique().implode())
         if of_patients := [name for name in wanted if name in PATIENTS]:
-            is_theirs = pl.col("patient_id").is_in(rows["patient_id"].unique().implode())
             rows = _joined(rows, dataset.scan("patients").filter(is_theirs), ["patient_id"], of_patients)
+        if of_cover := [name for name in wanted if name in COVERAGE]:
+            keys, day = ["patient_id", "service_date"], pl.col("service_date")
+            spans = (
+                rows.lazy()
+                .select(keys)
+                .unique()
+                .join(dataset.scan("coverage").filter(is_theirs), on="patient_id")
+            )
+            # Of a patient's several spans, the nearest to the day shows by how much it was missed.
+            gap = pl.max_horizontal(pl.col("covered_from") - day, day - pl.col("covered_until"))
+            rows = _joined(rows, spans.sort(gap, "covered_from"), keys, of_cover)
         if "end_date" in self.proof or "end_date" not in rows.columns:
             return rows
         return rows.with_columns(pl.when(pl.col("line_number").is_null()).then("end_date"))
