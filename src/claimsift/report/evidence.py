@@ -18,7 +18,7 @@ ROLE_TITLES = {
     "pharmacy": "Pharmacy",
 }
 #: The columns that hold the id of someone who has a page.
-PROVIDER_COLUMNS = ("physician", "referring_physician", "biller_id", "attending_physician", "tax_id")
+PROVIDER_COLUMNS = ("physician", "referring_physician", "biller_id", "tax_id")
 FINDING = ("provider_id", "kind")
 
 _HEADINGS = {

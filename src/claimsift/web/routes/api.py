@@ -43,7 +43,7 @@ class Score(BaseModel):
     percentile: float | None
     flagged: bool | None = Field(description="Whether the score is within review capacity.")
     paid: float | None
-    exposure: float | None = Field(description="Dollars above the peer norm. Not a loss.")
+    exposure: float | None = Field(description="Dollars above the peer norm, or in findings. Not a loss.")
 
 
 class Provider(Score):

@@ -67,12 +67,17 @@ class RequestContext:
         query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
         return f"{base}{path}?{query}" if query else f"{base}{path}"
 
-    def cell_link(self, view: ProviderView, column: str, value: str, role: str = "") -> str | None:
+    def cell_link(self, view: ProviderView, line: dict[str, Any], column: str, role: str = "") -> str | None:
         """Where a cell among the lines of `view` in a `role` leads, if anywhere."""
-        if column == "patient_id" and not view.rows_lost:
-            return self.link("/claims", id=view.provider_id, role=role, patient=value)
-        is_other = column in PROVIDER_COLUMNS and value != view.provider_id
-        return self.link("/provider", id=value) if is_other else None
+        value, own = line[column], view.provider_id
+        if view.rows_lost:
+            return None
+        if column == "patient_id":
+            # Only a line of context has a note and no amount. It may be another biller's.
+            if line["note"] and line["amount"] is None and line["biller_id"] not in (None, own):
+                return self.link("/claims", id=line["biller_id"], patient=value)
+            return self.link("/claims", id=own, role=role, patient=value)
+        return self.link("/provider", id=value) if column in PROVIDER_COLUMNS and value != own else None
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         """A page about this run."""
