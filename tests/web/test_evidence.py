@@ -16,7 +16,7 @@ from claimsift.findings.table import cite
 from claimsift.report.evidence import first_lines, page_numbers
 from claimsift.web.state import directory
 from claimsift.web.state.run import Run
-from claimsift.web.views import lines
+from claimsift.web.views import lines, provider
 from tests.browser import PHONE, browser, overflow, page  # noqa: F401
 from tests.web.conftest import MARKUP
 
@@ -211,6 +211,14 @@ def test_the_directory_is_the_same_in_any_number_of_parts(plan, monkeypatch):
     monkeypatch.setattr(directory, "_PART_ROWS", 100)
     parts = Run(plan.folder).directory
     assert all(getattr(parts, name).equals(getattr(whole, name)) for name in ("roles", "links", "codes"))
+
+
+def test_a_page_does_not_wait_for_the_directory(plan, monkeypatch):
+    monkeypatch.setattr(provider, "_LONGEST_WAIT", 0)
+    view = provider.ProviderView(Run(plan.folder), "BILL0")
+    assert not view.are_roles_ready
+    assert [each["role"] for each in view.roles] == ["biller"]
+    assert view.are_roles_ready
 
 
 def test_a_provider_without_peers_is_compared_with_nobody(plan):

@@ -53,7 +53,11 @@ def _tiles(leads: pl.DataFrame, findings: pl.DataFrame, metrics: dict[str, Any])
     return [
         Tile("Leads", count(leads.height), f"from {plural(metrics['providers'], 'provider')}"),
         Tile("Paid to the leads", short_money(known_sum(leads["paid"])), _span(leads)),
-        Tile("Exposure", short_money(known_sum(leads["exposure"])), "above the peer norm, or in findings; not a loss"),
+        Tile(
+            "Exposure",
+            short_money(known_sum(leads["exposure"])),
+            "above the peer norm, or in findings; not a loss",
+        ),
         Tile(
             "Findings that stand out",
             count(notable.height),

@@ -72,8 +72,10 @@ def _warm_up(run: Run) -> Iterator[object]:
         yield getattr(run, name)
     yield run.drivers(run.providers.scan(run.period).head(1).collect())
     yield usual_codes(run)
-    yield run.anyone
     yield run.mentions
+    while run.directory_builder.step() is None:
+        yield None
+    yield run.anyone
 
 
 def _limit(path: str) -> int:

@@ -1,8 +1,8 @@
 """Everyone whom the claims name in any role, with what it billed and through whom."""
 
-from collections.abc import Iterator
+import time
 from dataclasses import dataclass
-from typing import Self
+from threading import Lock
 
 import polars as pl
 
@@ -14,7 +14,12 @@ ROLES = pl.Enum([*CLAIM_ROLES, *FILL_ROLES])
 #: Far smaller than a run's parts, since pages are served meanwhile.
 _PART_ROWS = 500_000
 _MOST_CODES = 8
-_KEYS = {"roles": ["id", "role"], "links": ["id", "role", "biller_id"], "codes": ["id", "role", "code"]}
+_KEYS = {
+    "roles": ["id", "role"],
+    "links": ["id", "role", "biller_id"],
+    "codes": ["id", "role", "code"],
+    "holders": ["id", "role", "provider_id"],
+}
 _SUMS = {"lines": pl.Int64, "patients": pl.Int64, "paid": pl.Float64}
 _PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid").round(2))
 
@@ -29,48 +34,72 @@ class Directory:
     links: pl.DataFrame
     #: One row for each of those and each of its top codes or drugs, as `code`.
     codes: pl.DataFrame
-    #: Each `id` and `role` with each `provider_id` under which its claims are stored.
+    #: One row for each of those and each `provider_id` under which its claims are stored.
     holders: pl.DataFrame
 
-    @classmethod
-    def of(cls, dataset: Dataset | None) -> Self:
-        """Add up a share of the patients at a time. No patient is in two, so their counts add up too."""
-        schema = pl.Schema(dict.fromkeys(("id", "biller_id", "code"), pl.String) | _SUMS | {"role": ROLES})
-        tables = {name: pl.DataFrame(schema=schema).select(*keys, *_SUMS) for name, keys in _KEYS.items()}
-        holders = pl.DataFrame(schema={"id": pl.String, "role": ROLES, "provider_id": pl.String})
-        for lines in _lines_by_role(dataset) if dataset and dataset.is_claims else ():
-            holders = pl.concat([holders, lines.select(holders.columns).unique()]).unique()
-            for name, keys in _KEYS.items():
-                patients = pl.col("patient_id").drop_nulls().n_unique()
-                sums = (
-                    lines.drop_nulls(keys).group_by(keys).agg(lines=pl.len(), patients=patients, paid=_PAID)
-                )
-                both = pl.concat([tables[name], sums], how="vertical_relaxed")
-                tables[name] = both.group_by(keys).agg(pl.sum("lines", "patients"), _PAID)
-        roles, links, codes = (
-            tables[name].sort(
-                "paid", "lines", *keys, descending=[True, True, *[False] * len(keys)], nulls_last=True
-            )
+
+class DirectoryBuilder:
+    """Adds up a share of the patients at a time. No patient is in two, so their counts add up too.
+
+    Any thread may take the next step, so the warm-up can stop between two, and a page need not wait for all.
+    """
+
+    def __init__(self, dataset: Dataset | None) -> None:
+        self._lock = Lock()
+        self._left = [(dataset, *each) for each in _parts(dataset)] if dataset and dataset.is_claims else []
+        columns = dict.fromkeys(("id", "biller_id", "provider_id", "code"), pl.String) | _SUMS
+        empty = pl.DataFrame(schema=columns | {"role": ROLES})
+        self._tables = {name: empty.select(*keys, *_SUMS) for name, keys in _KEYS.items()}
+        self._directory: Directory | None = None
+
+    def step(self) -> Directory | None:
+        """Add the next part. Return the directory once there is none left."""
+        with self._lock:
+            if self._left:
+                self._tables = self._with(*self._left[-1])
+                self._left.pop()
+            elif self._directory is None:
+                self._directory, self._tables = self._sorted(), {}
+            return self._directory
+
+    def within(self, seconds: float) -> Directory | None:
+        """The directory, if it can be finished in about this time."""
+        deadline = time.monotonic() + seconds
+        while self._directory is None and time.monotonic() < deadline:
+            if self._lock.locked():
+                time.sleep(0.01)
+            else:
+                self.step()
+        return self._directory
+
+    def _with(self, dataset: Dataset, part: Part, are_fills: bool) -> dict[str, pl.DataFrame]:
+        lines = fills(dataset, part).collect() if are_fills else claim_lines(batch_of(dataset, part))
+        lines = lines.with_columns(code=pl.coalesce("drug_name", "code"))
+        by_role = [
+            lines.with_columns(id=column, role=pl.lit(role, ROLES))
+            for role, column in (FILL_ROLES if are_fills else CLAIM_ROLES).items()
+        ]
+        sums = {"lines": pl.len(), "patients": pl.col("patient_id").drop_nulls().n_unique(), "paid": _PAID}
+        tables = {}
+        for name, keys in _KEYS.items():
+            added = [rows.group_by(keys).agg(**sums).drop_nulls(keys) for rows in by_role]
+            both = pl.concat([self._tables[name], *added], how="vertical_relaxed")
+            tables[name] = both.group_by(keys).agg(pl.sum("lines", "patients"), _PAID)
+        return tables
+
+    def _sorted(self) -> Directory:
+        roles, links, codes, holders = (
+            self._tables[name].sort(-pl.col("paid"), -pl.col("lines"), *keys, nulls_last=True)
             for name, keys in _KEYS.items()
         )
         top_codes = codes.filter(pl.int_range(pl.len()).over("id", "role") < _MOST_CODES)
-        return cls(roles.sort("role", maintain_order=True), links, top_codes, holders.drop_nulls())
+        return Directory(roles.sort("role", maintain_order=True), links, top_codes, holders)
 
 
-def _lines_by_role(dataset: Dataset) -> Iterator[pl.DataFrame]:
-    """The lines of each part and role, with the `id` of whoever has that role on each."""
-
-    def parts(*tables: str) -> list[Part]:
-        rows = max((found.rows for found in dataset.stored if found.table in tables), default=0)
-        return divide(None, rows, _PART_ROWS, "patient_id")
-
-    def by_role(lines: pl.DataFrame, roles: dict[str, str]) -> Iterator[pl.DataFrame]:
-        code = pl.coalesce("drug_name", "code").alias("code")
-        for role, column in roles.items():
-            named = lines.select("provider_id", "biller_id", "patient_id", "paid", code, id=column)
-            yield named.drop_nulls("id").with_columns(role=pl.lit(role, ROLES))
-
-    for part in parts("claims", "claim_lines"):
-        yield from by_role(claim_lines(batch_of(dataset, part)), CLAIM_ROLES)
-    for part in parts("prescriptions"):
-        yield from by_role(fills(dataset, part).collect(), FILL_ROLES)
+def _parts(dataset: Dataset) -> list[tuple[Part, bool]]:
+    """The parts of the claims and of the fills, each with whether it is of fills."""
+    found = []
+    for tables in (("claims", "claim_lines"), ("prescriptions",)):
+        rows = max((each.rows for each in dataset.stored if each.table in tables), default=0)
+        found += [(part, "claims" not in tables) for part in divide(None, rows, _PART_ROWS, "patient_id")]
+    return found

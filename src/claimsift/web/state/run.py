@@ -16,7 +16,7 @@ from claimsift.sources import Dataset
 from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
-from claimsift.web.state.directory import Directory
+from claimsift.web.state.directory import Directory, DirectoryBuilder
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
 
 # These take seconds to load, so the first queue does without them.
@@ -146,9 +146,16 @@ class Run:
 
     @property
     @cached
+    def directory_builder(self) -> DirectoryBuilder:
+        """What makes `directory`."""
+        return DirectoryBuilder(None if self.period or self.rows_lost else self.dataset)
+
+    @property
     def directory(self) -> Directory:
         """Everyone in any role. It is empty for public files, and without the billing rows."""
-        return Directory.of(None if self.period or self.rows_lost else self.dataset)
+        while (directory := self.directory_builder.step()) is None:
+            continue
+        return directory
 
     @property
     @cached

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SMALLEST_EFFECT = 0.005
 #: A study's model may have hundreds of inputs.
 _MOST_DRIVERS = 20
+#: In seconds.
+_LONGEST_WAIT = 3.0
 
 INNOCENT = {
     Topic.SIZE: "A large practice, or several clinicians who bill under one number.",
@@ -71,6 +73,11 @@ class ProviderView:
         """Each `role` that it has, with its `lines`, `patients` and `paid`. Its main one is first."""
         own = self._run.directory.roles.filter(id=self.provider_id).to_dicts()
         return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
+
+    @property
+    def are_roles_ready(self) -> bool:
+        """Whether the directory is made. On large files, a page does without it for the first minutes."""
+        return self._run.directory_builder.within(_LONGEST_WAIT) is not None
 
     @property
     def is_known(self) -> bool:

@@ -110,7 +110,8 @@ def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
     """The providers in a view."""
     table = run.leads if filters.view == "leads" else run.everyone
     if filters.view == "cases":
-        table = _with_cases(run.anyone, case_list)
+        are_all_scored = len(table.filter(among(list(case_list.cases)))) == len(case_list.cases)
+        table = _with_cases(table if are_all_scored else run.anyone, case_list)
     elif filters.view == "all" and (filters.q or filters.role):
         table = run.anyone
     rows = table.lazy().with_row_index("row")
