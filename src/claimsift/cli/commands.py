@@ -11,6 +11,7 @@ from claimsift.cli import printing, studies
 from claimsift.cli.options import (
     BAD_ROWS,
     LABELLING,
+    OWN_RULES,
     RANKED,
     READING,
     SEED,
@@ -63,7 +64,7 @@ def demo(
 
 
 @app.command()
-@with_options(TOP, SEED, LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
+@with_options(TOP, SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def run(paths: Paths, out: OutFolder, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
@@ -72,7 +73,7 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 
 
 @app.command()
-@with_options(TOP, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
+@with_options(TOP, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def score(
     paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
@@ -95,7 +96,7 @@ def serve(
 
 
 @app.command()
-@with_options(SEED, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
+@with_options(SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def backtest(
     paths: Paths,
     out: OutFolder,

@@ -1,5 +1,6 @@
 """Rank new files with a saved model of either kind."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -9,6 +10,7 @@ from claimsift import cases
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
+from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
 from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
@@ -45,6 +47,8 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     settings, out = Settings.of(**options), Path(out)
     refuse_study(out)
     saved = storage.load(Path(model))
+    if settings.rules:
+        saved = replace(saved, rules=read_rules(settings.rules).text)
     with replacing(out) as draft:
         if isinstance(saved, CellModel) and saved.card.roles:
             analysis = _analyse_table(saved, saved.card.roles, paths, draft, settings)
@@ -59,12 +63,13 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
 def _analyse_billing(model: Ranker | CellModel, paths: Paths, draft: Draft, settings: Settings) -> Analysis:
     ranker = model if isinstance(model, Ranker) else model.ranker
     assert ranker
+    rules = parse_rules(model.rules, "the model's rules.toml")
     if (settings.by or ranker.card.by) != ranker.card.by:
         raise InputError(f"The model ranks by {ranker.card.by}, not by {settings.by}. Leave --by out.")
     dataset = read_billing(paths, draft.cache, settings.model_copy(update={"by": ranker.card.by}))
     requirements.check_columns(ranker.card, dataset)
     labels = read_labels(dataset, settings, reviewed=cases.reviewed(draft.folder))
-    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS, ranker.card.by)
+    analysis = analyse(dataset, labels, ranker.norms, draft.path / DETAILS, ranker.card.by, rules)
     requirements.check_families(ranker.card, analysis.providers)
     if isinstance(model, CellModel):
         rows = requirements.paper_rows(model, dataset)

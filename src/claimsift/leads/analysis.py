@@ -12,6 +12,7 @@ from claimsift.features.peers.groups import assign_peer_groups
 from claimsift.features.table import WHO, feature_tables
 from claimsift.findings import Findings, find
 from claimsift.findings.table import LISTED, merge_results
+from claimsift.findings.user_rules import BUILT_IN, RuleBook
 from claimsift.labels import Labels
 from claimsift.leads.providers import KEYS, SCORED_FINDINGS, ProviderTables, strength_column
 from claimsift.leads.training.selection_bias import mark_past_leads
@@ -26,20 +27,27 @@ class Analysis:
     labels: Labels
     providers: ProviderTables
     findings: Findings
+    rules: RuleBook = BUILT_IN
 
 
 def analyse(
-    dataset: Dataset, labels: Labels, norms: Norms, folder: Path, by: RankedBy | None = None
+    dataset: Dataset,
+    labels: Labels,
+    norms: Norms,
+    folder: Path,
+    by: RankedBy | None = None,
+    rules: RuleBook = BUILT_IN,
 ) -> Analysis:
     """Write the providers' tables into `folder`, and mark the labels if they prove to be no fair sample."""
     groups, role = assign_peer_groups(dataset, norms), by or "biller"
-    findings = find(dataset, labels.exclusions, norms, groups=groups)
+    findings = find(dataset, labels.exclusions, norms, rules.rules, groups)
+    findings = replace(findings, off=findings.off | rules.off)
     findings = replace(findings, table=findings.table.with_columns(pl.col("role").replace("biller", role)))
     providers = ProviderTables(folder, dataset.periods, norms)
     for period, table in feature_tables(dataset, norms, labels.excluded_addresses, groups):
         table = _with_other_roles(table.with_columns(role=pl.lit(role)), findings, dataset)
         providers.write(period, _with_findings(table, findings, period))
-    return Analysis(dataset, mark_past_leads(labels, providers), providers, findings)
+    return Analysis(dataset, mark_past_leads(labels, providers), providers, findings, rules)
 
 
 def analyse_user_table(dataset: Dataset, labels: Labels, rows: pl.DataFrame, folder: Path) -> Analysis:

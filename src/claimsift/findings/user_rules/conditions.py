@@ -13,11 +13,13 @@ _TOKEN = re.compile(
 )
 #: Polars opens what a subquery names while it parses, so these are refused before it sees them.
 _QUERY = re.compile(r"\b(?:select|with|values|table|exists|columns|read_\w+)\b|\( from\b")
-#: ANY and ALL of a column that is no list look at that column on every line.
-_OTHER_LINES = re.compile(r"\bover\b|\b(?:all|unnest) \(|\b(?:any|some) \((?! (?:modifiers|diagnoses) \))")
 _ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d'")
-_LONGEST, _DEEPEST = 20_000, 200
-_ONE_LINE = "it must be about one line alone, with no aggregate or window"
+#: Advice for the usual slips, by what Polars says of them.
+_HINTS = {
+    r"List type|list\[str\]": "Modifiers and diagnoses are lists, as in '25' = ANY(modifiers)",
+    r"(?i)string": "Codes and ids are text, as in code = '99213'",
+}
+_LONGEST, _MOST_OPERATORS = 100_000, 400
 
 
 def parse_condition(sql: str) -> pl.Expr:
@@ -26,17 +28,16 @@ def parse_condition(sql: str) -> pl.Expr:
     outline = " ".join("''" if token.startswith("'") else token for token in tokens)
     if _QUERY.search(outline):
         raise ValueError("it may not hold a query, or read a file or another table")
-    if _OTHER_LINES.search(outline):
-        raise ValueError(_ONE_LINE)
     # Each operator nests the expression one level deeper, and Polars' stack has an end.
-    if len(re.findall(r"\b(?:and|or|when|not)\b|[-+*/%|<>=]", outline)) > 2 * _DEEPEST:
+    if len(re.findall(r"\b(?:and|or|when|not|is|in|i?like)\b|[-+*/%|<>=~:\[]", outline)) > _MOST_OPERATORS:
         raise ValueError("it has too many parts. Use IN (...) for a list of codes")
     try:
         condition = pl.sql_expr(" ".join(tokens))
         _check(condition)
     except pl.exceptions.PolarsError as error:
-        hint = ". Codes and ids are text, as in code = '99213'" * bool(re.search("(?i)string", str(error)))
-        raise ValueError(f"its SQL is not valid ({first_line(error)}){hint}") from None
+        cause = first_line(error)
+        hint = next((f". {hint}" for sign, hint in _HINTS.items() if re.search(sign, cause)), "")
+        raise ValueError(f"its SQL is not valid ({cause}){hint}") from None
     return condition.fill_null(False)
 
 
@@ -62,15 +63,19 @@ def _tokens(sql: str) -> list[str]:
 
 
 def _check(condition: pl.Expr) -> None:
-    named = condition.meta.root_names()
+    meta = condition.meta
+    named = meta.root_names()
     if unknown := sorted(set(named) - COLUMNS.keys()):
-        raise ValueError(f"a line has no column {' or '.join(with_guess(name, *COLUMNS) for name in unknown)}")
-    if not (condition.meta.is_row_separable() and (condition.meta.is_length_preserving() or not named)):
-        raise ValueError(_ONE_LINE)
+        raise ValueError(
+            f"a line has no column {' or '.join(with_guess(name, *COLUMNS) for name in unknown)}"
+        )
+    if named and not (meta.is_row_separable(schema=COLUMNS) and meta.is_length_preserving(schema=COLUMNS)):
+        raise ValueError("it must be about one line alone, with no aggregate or window")
     if not named:
         raise ValueError("it names no column of a line")
     # Some faults of type show only when there is a row to work on.
-    (kind,) = pl.DataFrame(schema=COLUMNS).clear(1).select(condition).dtypes
+    line = pl.DataFrame(schema=COLUMNS).clear(1).with_columns(pl.col(pl.List(pl.String)).fill_null(["25"]))
+    (kind,) = line.select(condition).dtypes
     if kind != pl.Boolean:
         raise ValueError("it must be true or false of a line, as units > 4 is")
 

@@ -27,6 +27,8 @@ class FindingReason:
 
     kind: str
     detail: str
+    #: Its rule's. Reasons that an earlier release saved have none.
+    title: str = ""
 
     may_name_someone = True
 

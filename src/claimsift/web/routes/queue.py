@@ -62,7 +62,7 @@ def export(ctx: Ctx, wanted: Annotated[Export, Query()]) -> Response:
     rows = describe(selection.rows(), ctx.run, ctx.case_list).select(exports.QUEUE_COLUMNS)
     name: str = "providers" if wanted.view == "all" else wanted.view
     if wanted.pseudonymise:
-        rows, name = ctx.pseudonyms.table(rows, ctx.run.reasons, ctx.run.rules), f"{name}-pseudonymised"
+        rows, name = ctx.pseudonyms.table(rows, ctx.run.reasons), f"{name}-pseudonymised"
     if ctx.upload:
         rows = rows.select(pl.exclude("is_new", "status", "owner"))
     return exports.download(rows, name, wanted.format)
