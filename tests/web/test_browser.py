@@ -28,7 +28,6 @@ def test_from_the_queue_to_a_note_a_new_run_an_upload_and_an_export(page, app, u
     rows.first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text(with_findings[0])
     expect(page.locator(".drivers li").first).to_be_visible()
-    expect(page.locator(".spread").first).to_be_visible()
     expect(page.locator(".network")).to_be_visible()
     expect(page.locator("#findings .source").first).to_contain_text("medical_claim.csv, line")
 

@@ -1,7 +1,6 @@
 # ruff: noqa: F811
 """The lines behind findings, and the pages of those who are not billers, on a small plan."""
 
-import json
 import re
 import shutil
 from datetime import date, timedelta
@@ -55,6 +54,13 @@ quantity = "quantity"
 days_supply = "supply"
 paid = "cost"
 """
+RULES = f"""
+[[rule]]
+kind = "ours"
+title = '{MARKUP}'
+where = "tax_id = 'TIN6'"
+innocent = "Ask the coder."
+"""
 
 
 def day(number):
@@ -101,7 +107,9 @@ def plan(billed, serving, tmp_path_factory):
     ]
     pl.DataFrame(members, ["member", "born", "first", "last"], orient="row").write_csv(files / "members.csv")
     (files / "mapping.toml").write_text(MAPPING)
-    results = claimsift.run(sorted(files.glob("*.csv")), files / "out", mapping=files / "mapping.toml")
+    (files / "rules.toml").write_text(RULES)
+    given = {name: files / f"{name}.toml" for name in ("mapping", "rules")}
+    results = claimsift.run(sorted(files.glob("*.csv")), files / "out", **given)
     with serving(results.folder) as app:
         yield app
 
@@ -228,42 +236,30 @@ def test_a_provider_without_peers_is_compared_with_nobody(plan):
     assert all(each in among_peers for each in ("12 Orthopedics providers", "Its peers"))
 
 
-@pytest.mark.parametrize("someone", ["BILL0", "DOCSHARED", "WRITES"])
+@pytest.mark.parametrize("someone", ["BILL0", "BILL12", "DOCSHARED", "WRITES"])
 def test_a_pseudonymised_brief_has_no_id_day_note_or_file(plan, someone):
     html = unescape(plan.html("/brief", id=someone, pseudonymise=True))
     assert not re.search(r"CLM\d|BILL\d|MEM\d|DOCSH|REFERS|TIN\d|WRITES|PHARM|2024-\d\d-|\.csv", html)
     assert not [note for note in plan.results.evidence["note"].drop_nulls() if note in html]
-    assert ("Lisinopril" if someone == "WRITES" else "20610") in html
+    assert {"WRITES": "Lisinopril", "BILL12": "87086"}.get(someone, "20610") in html
     pseudonym = re.search(r"<h1>(.*?)</h1>", html)[1]
     assert plan.get("/", params={"q": pseudonym}).headers["location"].endswith(someone)
 
 
-def rewrite(path, change):
-    change(pl.read_parquet(path)).write_parquet(path)
-
-
-def test_a_users_own_rule_is_described_from_the_folder(plan, serving, tmp_path):
-    details = shutil.copytree(plan.folder, tmp_path / "out") / "details"
-    for name in ("findings", "evidence"):
-        rewrite(details / f"{name}.parquet", lambda rows: rows.with_columns(kind=pl.lit("ours")))
-    reasons = details / "reasons.json"
-    reasons.write_text(reasons.read_text().replace('"duplicate_claim"', '"ours"'))
-    rule = {"title": MARKUP, "is_fact": True, "innocent": "Ask the coder.", "proof": ["tax_id"]}
-    (details / "rules.json").write_text(json.dumps({"ours": rule}))
-    with serving(details.parent) as app:
-        pages = [
-            app.html(path, id="BILL0", finding="ours") for path in ("/", "/provider", "/brief", "/claims")
-        ]
-        assert all(MARKUP in unescape(html) and "<img" not in html for html in pages)
-        assert all(each in pages[1] for each in ("Ask the coder.", "<th>Tax id</th>"))
-        assert pl.read_csv(app.get("/export?pseudonymise=true").content)["reasons"][0].startswith("'=HYPER")
+def test_a_users_own_rule_is_described_from_the_folder(plan):
+    pages = [plan.html(path, id="BILL12", finding="ours") for path in ("/", "/provider", "/brief", "/claims")]
+    assert all(MARKUP in unescape(html) and "<img" not in html for html in (*pages, plan.html("/report")))
+    assert all(each in pages[1] for each in ("Ask the coder.", "<th>Tax id</th>"))
+    reasons = pl.read_csv(plan.get("/export?pseudonymise=true&finding=ours").content)["reasons"]
+    assert reasons[0].startswith("'=HYPERLINK")
 
 
 def test_a_folder_without_evidence_or_roles_shows_the_findings_claims(plan, serving, tmp_path):
     details = shutil.copytree(plan.folder, tmp_path / "out") / "details"
     (details / "evidence.parquet").unlink()
     for name in ("findings", "leads", "providers.all"):
-        rewrite(details / f"{name}.parquet", lambda rows: rows.drop("role"))
+        path = details / f"{name}.parquet"
+        pl.read_parquet(path.read_bytes()).drop("role").write_parquet(path)
     with serving(details.parent) as app:
         assert "BILL0" in app.html("/")
         for path in ("/provider", "/brief", "/claims"):

@@ -70,6 +70,10 @@ def test_top_codes_are_set_against_the_other_providers_of_the_specialty(public):
         assert float(bar.text.rstrip("%")) == pytest.approx(100 * share, abs=0.06)
 
 
+def test_a_leads_measures_are_drawn_among_its_peers(public):
+    assert any('class="spread"' in public.html("/provider", id=each) for each in public.ids()[:5])
+
+
 def test_an_earlier_year_has_its_own_page(public):
     year = public.results.scores.filter(period=2022).row(0, named=True)
     assert f"${year['paid']:,.0f}" in public.html("/provider", id=year["provider_id"], period=2022)

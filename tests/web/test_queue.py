@@ -35,6 +35,14 @@ def test_filters_and_sorting_agree_with_the_results(public):
     )
 
 
+def test_the_leads_keep_their_rank_unless_sorted_by_score(claims):
+    leads = claims.results.leads
+    assert claims.ids() == leads["provider_id"].to_list()
+    by_score = leads.sort("score", "rank", descending=[True, False])["provider_id"].to_list()
+    assert claims.ids(sort="risk") == by_score != claims.ids()
+    assert '<option value="rank" selected>Rank<' in claims.html("/")
+
+
 def test_pages_hold_every_provider_once_even_those_who_stopped_billing(public):
     scores = public.results.scores
     listed = [each for page in range(1, 8) for each in public.ids(view="all", sort="paid", page=page)]
