@@ -42,7 +42,7 @@ def test_a_finding_opens_to_its_claims_and_their_lines_in_the_file(claims, bille
     finding = strongest(claims)
     where = {"id": finding["provider_id"], "finding": finding["kind"]}
     rows = pl.read_csv(claims.get("/claims", params=where | {"download": True}).content)
-    assert sorted(rows["claim_id"]) == finding["claim_ids"]
+    assert sorted(set(rows.drop_nulls("amount")["claim_id"])) == finding["claim_ids"]
     assert set(rows.select("claim_id", "source_line").rows()) <= set(billed.select("claim_id", "line").rows())
     assert f"medical_claim.csv, line&nbsp;{rows['source_line'][0]}<" in claims.html("/provider", **where)
 
@@ -68,6 +68,10 @@ def test_top_codes_are_set_against_the_other_providers_of_the_specialty(public):
     for bar, rows in zip(bars, (group.filter(is_own), group.filter(~is_own)), strict=True):
         share = rows.filter(HCPCS_Cd=code.split()[0])["paid"].sum() / rows["paid"].sum()
         assert float(bar.text.rstrip("%")) == pytest.approx(100 * share, abs=0.06)
+
+
+def test_a_leads_measures_are_drawn_among_its_peers(public):
+    assert any('class="spread"' in public.html("/provider", id=each) for each in public.ids()[:5])
 
 
 def test_an_earlier_year_has_its_own_page(public):

@@ -69,6 +69,7 @@ def write_results(
         leads=table,
         reasons=leads.reasons,
         findings=findings,
+        evidence=evidence,
         metrics=metrics,
         manifest=manifest,
         rules=analysis.rules.descriptions,
