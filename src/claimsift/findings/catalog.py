@@ -5,11 +5,11 @@ from claimsift.findings.claims.after_death import AfterDeath
 from claimsift.findings.claims.billed_beyond_stay import BilledBeyondStay
 from claimsift.findings.claims.billing_spike import BillingSpike
 from claimsift.findings.claims.duplicate_claim import DuplicateClaim
+from claimsift.findings.claims.early_refills import EarlyRefills
 from claimsift.findings.claims.excess_units import ExcessUnits
 from claimsift.findings.claims.excessive_services import ExcessiveServices
 from claimsift.findings.claims.impossible_day import ImpossibleDay
 from claimsift.findings.claims.modifier_misuse import ModifierMisuse
-from claimsift.findings.claims.early_refills import EarlyRefills
 from claimsift.findings.claims.opioid_prescribing import OpioidPrescribing
 from claimsift.findings.claims.outpatient_during_stay import OutpatientDuringStay
 from claimsift.findings.claims.outside_coverage import OutsideCoverage

@@ -160,8 +160,8 @@ def _rare_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 def _describe_claims(row: Row) -> str:
     codes = ", ".join(row["codes"][::-1][:3]) + " and others" * (len(row["codes"]) > 3)
     return (
-        f"{min(row['rare'] / row['all_paid'], 1):.0%} of its dollars are on {codes}; {row['code']} is billed by "
-        f"{row['billers']:,} of {describe_peers(row['peers'], row['peer_group'])}."
+        f"{min(row['rare'] / row['all_paid'], 1):.0%} of its dollars are on {codes}; {row['code']} is "
+        f"billed by {row['billers']:,} of {describe_peers(row['peers'], row['peer_group'])}."
     )
 
 

@@ -78,7 +78,7 @@ class BillingSpike(Rule):
 
 
 def _first_weeks(batch: Batch) -> pl.DataFrame:
-    """How many patients each provider gave each code for the first time in each week, before the window too."""
+    """How many patients first got each code from each provider in each week, before the window too."""
     lines = batch.accepted if batch.dataset.since is None else batch.with_history().accepted
     firsts = lines.group_by(*_CELL, "patient_id").agg(week=pl.min("service_date").dt.truncate("1w"))
     return firsts.group_by(*_CELL, "week").agg(patients=pl.len())
@@ -113,6 +113,6 @@ def _describe(row: Row) -> str:
     what = "A new code for it" if row["own_pace"] else "A new biller"
     return (
         f"{what} from the week of {row['first_week']}: {row['code']} for {row['burst']:,} patients in "
-        f"{_BURST_WEEKS} weeks; four in five of {describe_peers(row['peers'], row['peer_group'])} never reach "
-        f"over {row['busy']:,.0f} with one code."
+        f"{_BURST_WEEKS} weeks; four in five of {describe_peers(row['peers'], row['peer_group'])} "
+        f"never reach over {row['busy']:,.0f} with one code."
     )

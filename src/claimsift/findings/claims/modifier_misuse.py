@@ -92,7 +92,7 @@ def _tally(batch: Batch) -> pl.DataFrame:
 
 
 def _modified_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """The lines with the modifier, of which the excess over peers is in question, and what they stand beside."""
+    """The lines with the modifier, whose excess over peers is in question, and what they stand beside."""
     use = ["provider_id", "in_facility", "modifier"]
     shares = listed.select(*use, listed_code="code", share=1 - _USUAL / _RATE)
     used = _eligible(batch).filter("is_used").join(shares, on=use)

@@ -44,7 +44,7 @@ class ReferralConcentration(Rule):
     def _search(self, scope: Scope) -> Search:
         pairs, employers = yield Scan([_pairs, _employers], by="patient_id")
         pairs = pairs.group_by(*_PAIR, "business").sum()
-        if pairs["unseen"].sum() > (1 - _LEAST_SEEN) * pairs["patients"].sum():
+        if pairs.select(_UNSEEN.sum() > (1 - _LEAST_SEEN) * pl.sum("patients")).item():
             raise NotApplicableError(
                 "these claims hold too few of the referrers' own visits to tell whom they saw"
             )
@@ -131,7 +131,8 @@ def _describe_biller(row: Row) -> str:
     peers = peers_median(row, f"{row['usual']:.0%}")
     return (
         f"{row['unseen'] / row['trials']:.0%} of its {row['trials']:,} referrals ({row['codes']}) come from "
-        f"{counted(len(row['names']), 'referrer')} with no visit for the patient ({', '.join(row['names'])}); {peers}."
+        f"{counted(len(row['names']), 'referrer')} with no visit for the patient "
+        f"({', '.join(row['names'])}); {peers}."
     )
 
 

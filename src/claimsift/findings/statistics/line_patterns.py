@@ -13,7 +13,7 @@ PATIENTS = pl.col("patient_id").n_unique()
 
 
 def add_up(scope: Scope, tallies: pl.DataFrame, *names: str) -> pl.DataFrame:
-    """Sum the batches' tallies by provider, `names` and facility, and add each row's `key` and `peer_group`."""
+    """Sum the batches' tallies by provider, `names` and facility, and add a `key` and `peer_group`."""
     sums = tallies.group_by("provider_id", "in_facility", *names).sum()
     key = pl.concat_str(
         *names, pl.when("in_facility").then(pl.lit("facility")), separator=" ", ignore_nulls=True
