@@ -5,8 +5,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from claimsift.core.norms import Norms
-from claimsift.features.claims.table import claims_features
 from claimsift.features.embedding import DIMENSIONS, learn_vectors
+from claimsift.features.growth import claims_features
 from claimsift.sources import dataset as datasets
 from tests import made_up
 from tests.frames import dataset_of

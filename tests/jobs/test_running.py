@@ -167,16 +167,21 @@ def test_a_window_takes_only_its_claims(claim_files, tmp_path):
         claimsift.run(claim_files, tmp_path, since="2020-01-01")
 
 
-def test_a_years_model_does_not_hold_a_month_against_yearly_totals(claim_files, tmp_path):
-    year, window = (
-        claimsift.run(claim_files, tmp_path / "year"),
-        {"since": "2009-06-01", "until": "2009-08-31"},
-    )
-    model = contents(year.model)
-    scored = claimsift.score(claim_files, year.model, year.folder, **window)
+def test_a_years_model_scores_a_quarter_on_the_same_scale(claim_files, tmp_path):
+    year = claimsift.run(claim_files, tmp_path)
+    model, usual = contents(year.model), year.scores["score"].median()
+    quarter = claimsift.score(claim_files, year.model, tmp_path, since="2009-06-01", until="2009-08-31")
     assert contents(year.model) == model
-    assert "so it was not used" in scored.metrics["summary"]
-    assert_frame_equal(scored.scores, claimsift.run(claim_files, tmp_path / "run", **window).scores)
+    assert usual / 2 < quarter.scores["score"].median() < usual * 2
+
+
+def test_a_quarters_model_does_not_inflate_a_years_scores(claim_files, tmp_path):
+    quarter = claimsift.run(claim_files, tmp_path / "quarter", since="2009-06-01", until="2009-08-31")
+    year, usual = (
+        claimsift.score(claim_files, quarter.model, tmp_path / "year"),
+        quarter.scores["score"].median(),
+    )
+    assert usual / 2 < year.scores["score"].median() < usual * 2
 
 
 def test_a_year_with_other_files_than_the_model_learned_from_is_ranked_against_peers(public_files, tmp_path):

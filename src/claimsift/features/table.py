@@ -8,7 +8,7 @@ import polars as pl
 from claimsift.core.norms import Norms
 from claimsift.features.catalog import BILLING_FAMILIES, MEASURES, measures_among
 from claimsift.features.claims import tallies
-from claimsift.features.claims.table import claims_features
+from claimsift.features.growth import claims_features
 from claimsift.features.peers import Peers
 from claimsift.features.public import table as public
 from claimsift.sources import Dataset

@@ -112,9 +112,7 @@ class Batch:
     @cached_property
     def code_days(self) -> pl.DataFrame:
         """One row for each code that a provider billed for a patient on a day."""
-        return self.accepted.group_by(*PATIENT_DAY, "in_facility", "code").agg(
-            pl.sum("paid"), units=(pl.col("units") / pl.col("days")).sum()
-        )
+        return self.accepted.group_by(*PATIENT_DAY, "in_facility", "code").agg(pl.sum("paid"))
 
     def lines_of(self, claims: pl.DataFrame, *, uncoded: bool = False) -> pl.DataFrame:
         """The lines of these claims, with any further columns of `claims`. Their dollars are the claims'.

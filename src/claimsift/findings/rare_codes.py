@@ -53,15 +53,16 @@ class RareCodes(Rule):
         def fit() -> pl.DataFrame:
             sized = rows.with_columns(peers=pl.col("provider_id").n_unique().over("peer_group"))
             # Two may share a scheme. A code on which three or more peers depend is a subspecialty.
-            third = paid.sort(descending=True).slice(2, 1).sum()
-            return sized.group_by(cell).agg(pl.first("peers"), billers=pl.len(), third=third).sort(cell)
+            second, third = (paid.sort(descending=True).slice(place, 1).sum() for place in (1, 2))
+            cells = sized.group_by(cell).agg(pl.first("peers"), billers=pl.len(), second=second, third=third)
+            return cells.sort(cell)
 
         usual = scope.norms.get("findings_code_billers", None, fit)
         rare = (
             rows.with_columns(all_paid=paid.sum().over("provider_id"))
             .join(usual.group_by("peer_group").agg(pl.first("peers")), on="peer_group")
             .join(usual.drop("peers"), on=cell, how="left")
-            .with_columns(pl.col("billers", "third").fill_null(0))
+            .with_columns(pl.col("billers", "second", "third").fill_null(0))
             .filter(
                 pl.col("peers") >= _FEWEST_CLAIM_PEERS,
                 pl.col("billers")
@@ -70,14 +71,15 @@ class RareCodes(Rule):
                 ~IS_VISIT,
             )
         )
-        # A subspecialist looks just the same, so this is never a strong finding by itself.
-        strength = (LISTED + (pl.col("rare") / self.least_claim_dollars).log10()).clip(
-            upper_bound=STRONG - 0.1
-        )
+        # A subspecialist looks just the same, so this is never a strong finding by itself. With a second
+        # such biller that is all the more likely.
+        is_alone = pl.col("second") * 10 * max(scope.length, 1) < pl.col("code_paid")
+        size = (pl.col("rare") / self.least_claim_dollars).log10()
+        strength = (LISTED + size * is_alone).clip(upper_bound=STRONG - 0.1)
         listed = (
             rare.sort("paid", "code")
             .group_by("provider_id")
-            .agg(pl.exclude("paid").last(), rare=paid.sum(), codes="code")
+            .agg(pl.exclude("paid").last(), code_paid=paid.last(), rare=paid.sum(), codes="code")
             .filter(
                 pl.col("rare")
                 >= pl.max_horizontal(self.least_claim_dollars, self.least_share_of_paid * pl.col("all_paid"))

@@ -106,8 +106,12 @@ class Dataset:
     def parts(self, period: int | None, by: By = "provider_id") -> list[Part]:
         """Disjoint shares of the period, each small enough to work on in memory."""
         if self.is_claims:
-            claims, lines = (sum(found.rows for found in self._find(table)) for table in _CLAIM_TABLES)
-            return store.divide(period, max(claims, lines * PART_CLAIMS // PART_ROWS), PART_CLAIMS, by)
+            claims, lines, fills = (
+                sum(found.rows for found in self._find(table)) for table in (*_CLAIM_TABLES, "prescriptions")
+            )
+            return store.divide(
+                period, max(claims, (lines + fills) * PART_CLAIMS // PART_ROWS), PART_CLAIMS, by
+            )
         rows = sum(table.rows for table in self.stored if table.period == period)
         return store.divide(period, rows, PART_ROWS, by)
 

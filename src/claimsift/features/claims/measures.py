@@ -25,7 +25,7 @@ _EVERY_SETTING = (
     Measure("claims", "{value} {family} claims", COUNT, Topic.SIZE, _claims),
     Measure("patients", "{value} patients with {family} claims", COUNT, Topic.SIZE, _patients),
     Measure("days_billed", "{value} days billed on {family} claims", COUNT, Topic.SIZE, col("sum_days")),
-    Measure("paid_per_patient", "{value} a patient on {family} claims", DOLLARS, Topic.INTENSITY,
+    Measure("paid_per_patient", "{family} claims pay {value} a patient", DOLLARS, Topic.INTENSITY,
             _paid / _patients, high=1),
     Measure("claims_per_patient", "{value} {family} claims a patient", RATIO, Topic.INTENSITY,
             _claims / _patients, high=1),
@@ -83,7 +83,7 @@ _EVERY_SETTING = (
         Measure("patient_sickness", "patients on its {family} claims have {value} chronic conditions each",
                 RATIO, Topic.PATIENTS, _mean("conditions")),
         Measure("paid_per_patient_for_their_health",
-                "{value} a patient on {family} claims, allowing for how sick they are", DOLLARS,
+                "{family} claims pay {value} a patient, allowing for how sick they are", DOLLARS,
                 Topic.INTENSITY, _paid / _patients / ((1 + _mean("conditions")) / 5), high=1),
         Measure("patients_yearly_inpatient_cost",
                 "patients on its {family} claims cost {value} a year in inpatient care anywhere", DOLLARS,
@@ -134,6 +134,10 @@ WHOLE_BILLER = Family.of(
         Measure("distinct_services", "{value} different service codes", COUNT, Topic.CODES, col("codes")),
         Measure("share_of_top_service", "{value} of its services are one code", SHARE, Topic.CODES,
                 col("top_code_share")),
+    ),
+    *requiring(
+        "a payment status that marks denials",
+        Measure("denied_share", "{value} of its lines were denied", SHARE, Topic.PRICE, col("denied_share")),
     ),
     *requiring("diagnosis or service codes", *embedding.MEASURES),
 )

@@ -1,7 +1,5 @@
 """One row for each provider in a claims extract."""
 
-from datetime import date, timedelta
-
 import numpy as np
 import polars as pl
 from polars import col
@@ -9,55 +7,18 @@ from polars import col
 from claimsift.core.hashing import stable_hash
 from claimsift.core.norms import Norms
 from claimsift.features import embedding
-from claimsift.features.catalog import measures_among
 from claimsift.features.claims.measures import SETTING_FAMILIES, WHOLE_BILLER
-from claimsift.features.claims.months import length_against_norms, month_facts, span_of
+from claimsift.features.claims.months import month_facts
 from claimsift.features.claims.network import physician_links
 from claimsift.features.claims.tallies import KEYS, Tallies, tally
-from claimsift.features.measure import Unit
-from claimsift.features.peers.gaps import GROWTH, LENGTH
-from claimsift.features.peers.groups import assign_peer_groups
 from claimsift.sources import Dataset
 
 #: A diagnosis' usual payment is pulled toward its setting's by this many imagined claims.
 _PRIOR_CLAIMS = 20
 _PROVIDERS_TO_LEARN_FROM = 3000
-_FEWEST_DAYS = 20
 
 
-def claims_features(dataset: Dataset, norms: Norms, groups: pl.DataFrame | None = None) -> pl.DataFrame:
-    """Each provider's measures and peer group. `groups` saves the work of `assign_peer_groups`."""
-    groups = assign_peer_groups(dataset, norms) if groups is None else groups
-    table, length = _measures(dataset, norms), length_against_norms(dataset, norms)
-    if length != 1 or not norms.are_saved:
-        norms.get(GROWTH, None, lambda: _fit_growth(table, dataset, norms))
-    return table.join(groups, on="provider_id").with_columns(pl.lit(length).alias(LENGTH))
-
-
-def _fit_growth(whole: pl.DataFrame, dataset: Dataset, norms: Norms) -> pl.DataFrame:
-    """Find how each measure grows with time, by measuring the last quarter of the claims' time again.
-
-    Dollars grow in step with time, so their exponent is 1. Distinct patients grow more slowly, and the price
-    of a claim not at all. Dividing by that growth makes each measure a rate, which holds for any length.
-    """
-    first, last = span_of(dataset) or (date.min, date.min)
-    days = (last - first).days + 1
-    if days < _FEWEST_DAYS:
-        return pl.DataFrame(schema={"measure": pl.String, "exponent": pl.Float64})
-    part = _measures(dataset.window(last - timedelta(days // 4 - 1), last), norms)
-    exponents = {}
-    for measure in measures_among(part.columns):
-        larger, smaller = (
-            table[measure.name].filter(table[measure.name] > 0).log().mean() for table in (whole, part)
-        )
-        if measure.unit is not Unit.LEVEL and isinstance(larger, float) and isinstance(smaller, float):
-            exponents[measure.name] = round(
-                np.clip((larger - smaller) / np.log(days / (days // 4)), -1, 1), 3
-            )
-    return pl.DataFrame({"measure": list(exponents), "exponent": list(exponents.values())})
-
-
-def _measures(dataset: Dataset, norms: Norms) -> pl.DataFrame:
+def measure_claims(dataset: Dataset, norms: Norms) -> pl.DataFrame:
     """Measures for each setting that the claims hold, and for the provider as a whole."""
     tallies = tally(dataset)
     table = _providers(tallies)
@@ -66,6 +27,7 @@ def _measures(dataset: Dataset, norms: Norms) -> pl.DataFrame:
         .join(month_facts(dataset), on="provider_id", how="left")
         .join(physician_links(tallies.by["physician"]), on="provider_id", how="left")
         .join(_code_mix(tallies, norms), on="provider_id", how="left")
+        .join(_denials(dataset), on="provider_id", how="left")
     )
     table = table.drop("claims").join(WHOLE_BILLER.measure(whole), on="provider_id")
 
@@ -100,6 +62,15 @@ def _providers(tallies: Tallies) -> pl.DataFrame:
         state=pl.coalesce("state", "patient_state"),
         city=pl.lit(None, pl.String),
     ).drop("patient_state")
+
+
+def _denials(dataset: Dataset) -> pl.DataFrame:
+    """The share of each provider's lines that were denied. Files that mark no denial give no rows."""
+    denied = dataset.scan("denied_lines").group_by("provider_id").len("denied").collect()
+    lines = dataset.scan("claim_lines").filter(not denied.is_empty()).group_by("provider_id").len()
+    count = col("denied").fill_null(0)
+    both = lines.collect().join(denied, on="provider_id", how="left")
+    return both.select("provider_id", denied_share=count / (count + col("len")))
 
 
 def _against_diagnoses(diagnoses: pl.DataFrame, setting: str, norms: Norms) -> pl.DataFrame:

@@ -19,7 +19,7 @@ UNDIVIDED = ""
 NORM = "peer_groups"
 _BY_CODES = "billers of "
 #: A provider joins a group when the cosine between their mixes of codes is at least this.
-_LEAST_LIKENESS = 0.7
+_LEAST_LIKENESS = 0.5
 _OWN_SERVICES = ("professional", "equipment", "other")
 _COUNT, _CODE = pl.col("count"), pl.col("code")
 # Neighbouring codes are one kind of service, so a provider that upcodes stays among its peers.

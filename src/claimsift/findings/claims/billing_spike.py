@@ -6,8 +6,9 @@ from datetime import timedelta
 
 import polars as pl
 
-from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, billers_of, describe_peers
 from claimsift.findings.batch import Batch
+from claimsift.findings.coding.payment import IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite
@@ -19,6 +20,12 @@ _BURST_WEEKS, _NEW_FOR_WEEKS = 6, 13
 #: Whatever begins in the first weeks of an extract may have begun before it.
 _START_WEEKS = 8
 _STRENGTH_A_DOUBLING = 3
+_TRADE = (
+    pl.when(IS_SUPPLY)
+    .then(pl.lit("supplies"))
+    .when(pl.col("code").str.contains(r"^(8\d{4}|\d{4}U|G048\d)$"))
+    .then(pl.lit("laboratory tests"))
+)
 
 
 @dataclass(frozen=True)
@@ -52,10 +59,13 @@ class BillingSpike(Rule):
             scope.groups, on="provider_id"
         )
 
+        # A biller of one unusual code has no peers by its codes, so it is held against others of its trade.
+        members = pl.concat([codes, codes.with_columns(peer_group=billers_of(_TRADE))]).drop_nulls(
+            "peer_group"
+        )
+
         def fit() -> pl.DataFrame:
-            providers = (
-                codes.group_by("provider_id", "peer_group").agg(pl.max("pace")).drop_nulls("peer_group")
-            )
+            providers = members.group_by("provider_id", "peer_group").agg(pl.max("pace"))
             busy = providers.group_by("peer_group").agg(
                 peers=pl.len(), busy=pl.col("pace").quantile(0.8, "lower")
             )
@@ -63,6 +73,7 @@ class BillingSpike(Rule):
 
         is_new = pl.col("is_new")
         codes = codes.with_columns(
+            peer_group=pl.coalesce("peer_group", billers_of(_TRADE)),
             # A large practice reaches many patients with any code that it takes up.
             own_pace=pl.col("pace").filter(~is_new).max().over("provider_id"),
             # Many providers take up a seasonal or newly issued code at once.

@@ -7,8 +7,9 @@ from datetime import date
 import polars as pl
 
 from claimsift.features.peers.groups import billers_of
-from claimsift.findings.batch import PATIENT_DAY, Batch
-from claimsift.findings.coding.payment import IS_PROFESSIONAL
+from claimsift.findings.batch import PATIENT_DAY, Batch, has_modifier
+from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT
+from claimsift.findings.coding.payment import IS_PROFESSIONAL, IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
@@ -18,8 +19,6 @@ from claimsift.findings.table import LISTED, Row, cite, counted
 _CODE, _UNITS, _RATE, _USUAL = pl.col("code"), pl.col("units"), pl.col("rate"), pl.col("usual")
 _CODE_DAY = [*PATIENT_DAY, "code"]
 _DAY = pl.format("{} {} {}", "patient_id", "service_date", "code")
-#: Supplies and equipment. A supplier may bill them on a professional claim, under the equipment limits.
-_IS_SUPPLY = _CODE.str.contains(r"^(A[4-8]|[BEKLV]\d)")
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,33 @@ class ExcessUnits(Rule):
         )
 
 
+def _daily_units(batch: Batch) -> pl.DataFrame:
+    """Each code's units for a patient on a day, divided by the sides treated or the marked repeats."""
+    text = pl.col("modifier_text")
+    # Both knees take twice the drug, though only the injections' lines name the sides.
+    sides = (
+        batch.accepted.filter(text != "")
+        .select(
+            *PATIENT_DAY, side=text.str.replace(r"\b50\b", "LT RT").str.extract_all(rf"\b(?:{ANATOMIC})\b")
+        )
+        .explode("side")
+        .drop_nulls("side")
+        .group_by(PATIENT_DAY)
+        .agg(sides=pl.n_unique("side"))
+    )
+    occasions = pl.max_horizontal("sides", pl.min_horizontal("lines", pl.col("repeats") + 1))
+    return (
+        batch.accepted.filter(_UNITS > 0)
+        .with_columns(_UNITS / pl.col("days"), repeats=has_modifier(DISTINCT))
+        .group_by(*_CODE_DAY, "in_facility")
+        .agg(pl.sum("paid", "units", "repeats"), lines=pl.len())
+        .join(sides, on=PATIENT_DAY, how="left")
+        .with_columns((_UNITS / occasions).clip(lower_bound=_UNITS.clip(upper_bound=1)))
+    )
+
+
 def _tally(batch: Batch) -> pl.DataFrame:
-    days = batch.code_days.filter(_UNITS > 0).group_by("provider_id", "in_facility", "code")
+    days = _daily_units(batch).group_by("provider_id", "in_facility", "code")
     return days.agg(
         pl.sum("paid"), days=pl.len(), patients=PATIENTS, total=_UNITS.sum(), squares=(_UNITS**2).sum()
     )
@@ -68,7 +92,7 @@ def _tally(batch: Batch) -> pl.DataFrame:
 
 def _high_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     cell = ["provider_id", "in_facility", "code"]
-    days = batch.code_days.join(listed.select(*cell, "key", "usual"), on=cell).filter(_UNITS > _USUAL)
+    days = _daily_units(batch).join(listed.select(*cell, "key", "usual"), on=cell).filter(_UNITS > _USUAL)
     days = days.select(*_CODE_DAY, "in_facility", "key", share=1 - _USUAL / _UNITS)
     lines = batch.accepted.join(days, on=[*_CODE_DAY, "in_facility"])
     return cite(lines, pl.col("paid") * pl.col("share"), together=_DAY, keep=["key"])
@@ -76,11 +100,12 @@ def _high_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 def _over_limits(batch: Batch) -> pl.DataFrame:
     """Lines over their setting's limit: of the latest table in force that day, or else of the earliest."""
+    # Supplies fall under the equipment limits even on a professional claim.
     table = (
         pl.when(setting="equipment")
         .then(pl.lit("equipment"))
         .when(IS_PROFESSIONAL)
-        .then(pl.when(_IS_SUPPLY).then(pl.lit("equipment")).otherwise(pl.lit("practitioner")))
+        .then(pl.when(IS_SUPPLY).then(pl.lit("equipment")).otherwise(pl.lit("practitioner")))
         .when(pl.col("setting").is_in(["outpatient", "ancillary"]))
         .then(pl.lit("hospital"))
     )

@@ -13,9 +13,9 @@ from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     comparable_claims,
 )
-from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, strongest, with_lines
+from claimsift.findings.statistics.line_patterns import add_up, strongest, with_lines
 from claimsift.findings.statistics.rates import compare_averages, compare_shares, peers_median
-from claimsift.findings.table import LISTED, Row, cite
+from claimsift.findings.table import LISTED, STRONG, Row, cite
 
 _CODE, _RATE, _USUAL, _STRENGTH = pl.col("code"), pl.col("rate"), pl.col("usual"), pl.col("strength")
 #: The levels of one family are one service here, so that the mix of levels is left to `upcoding`.
@@ -25,6 +25,10 @@ _CELL = ["provider_id", "in_facility", "service"]
 _MOST_TO_PAIR = 12
 #: Three comparisons look at the same services, so each must be this much stronger: about log10 of 3.
 _FOR_THREE_TRIES = 0.5
+#: A service that under a third of a group gives is a subspecialty's. So is a provider with a quarter of its
+#: dollars on such services.
+_MINORITY, _SUBSPECIALISTS_DOLLARS = 1 / 3, 1 / 4
+_IS_A_VISIT = pl.col("service").str.ends_with("visits")
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,11 @@ class ExcessiveServices(Rule):
         found = {
             "reach": compare_shares(scope, "patients_given", reach, usual_spread=0.25, grows_with_time=True),
             "repeats": compare_averages(
-                scope, "days_given", services, usual_spread=0.2, grows_with_time=True
+                scope,
+                "days_given",
+                services,
+                usual_spread=0.2,
+                grows_with_time=True,
             ),
             "pair": compare_shares(
                 scope,
@@ -68,7 +76,11 @@ class ExcessiveServices(Rule):
         rows = pl.concat(
             (rows.with_columns(way=pl.lit(way)) for way, rows in found.items()), how="diagonal_relaxed"
         )
-        listed = rows.with_columns(_STRENGTH - _FOR_THREE_TRIES).filter(
+        # A laboratory or therapist that holds no visits takes the patients who are sent for its service.
+        is_chosen_by_others = (pl.col("way") == "reach") & (2 * pl.col("visitors") < pl.col("patients"))
+        most = pl.when(is_chosen_by_others).then(STRONG - 0.1)
+        rows = rows.with_columns(strength=pl.min_horizontal(_STRENGTH - _FOR_THREE_TRIES, most))
+        listed = rows.join(_among_like_peers(services, found["repeats"]), on=_CELL).filter(
             _STRENGTH >= LISTED,
             pl.coalesce("hits", "count") >= self.fewest_patients,
             self.least_ratio * _USUAL <= _RATE,
@@ -89,6 +101,21 @@ class ExcessiveServices(Rule):
         )
 
 
+def _among_like_peers(services: pl.DataFrame, compared: pl.DataFrame) -> pl.DataFrame:
+    """Each provider's services whose other billers are like it.
+
+    A retina specialist scans far more eyes than other ophthalmologists do. So a subspecialist is judged only
+    on the services of its subspecialty, where its peers are subspecialists too.
+    """
+    peers = pl.col("peers").fill_null(0)
+    is_special = peers < _MINORITY * peers.max().over("peer_group")
+    special_dollars = (pl.col("paid") * is_special).sum().over("provider_id")
+    is_generalist = special_dollars <= _SUBSPECIALISTS_DOLLARS * pl.sum("paid").over("provider_id")
+    cell = [*_CELL, "peer_group"]
+    rows = services.join(compared.select(*cell, "peers"), on=cell, how="left")
+    return rows.filter(is_special | is_generalist).select(_CELL)
+
+
 def _visits_a_patient(batch: Batch) -> pl.DataFrame:
     # One diagnosis of many would tell the number of visits, so patients are alike by their conditions alone.
     is_new_day = pl.struct(*PATIENT, "start_date").hash().is_first_distinct()
@@ -102,17 +129,25 @@ def _visits_a_patient(batch: Batch) -> pl.DataFrame:
 
 
 def _service_days(batch: Batch) -> pl.DataFrame:
-    return batch.code_days.select(*PATIENT_DAY, "in_facility", service=_SERVICE).unique()
+    return batch.code_days.group_by(*PATIENT_DAY, "in_facility", service=_SERVICE).agg(pl.sum("paid"))
 
 
 def _services(batch: Batch) -> pl.DataFrame:
     """For each service: the `count` of patients given it, and the `total` and `squares` of their days."""
-    days = _service_days(batch).group_by(*_CELL, "patient_id").agg(days=pl.len().cast(pl.Float64))
-    return days.group_by(_CELL).agg(count=pl.len(), total=pl.sum("days"), squares=(pl.col("days") ** 2).sum())
+    days = (
+        _service_days(batch)
+        .group_by(*_CELL, "patient_id")
+        .agg(pl.sum("paid"), days=pl.len().cast(pl.Float64))
+    )
+    return days.group_by(_CELL).agg(
+        pl.sum("paid"), count=pl.len(), total=pl.sum("days"), squares=(pl.col("days") ** 2).sum()
+    )
 
 
 def _panels(batch: Batch) -> pl.DataFrame:
-    return batch.code_days.group_by("provider_id").agg(patients=PATIENTS)
+    days = batch.code_days.with_columns(service=_SERVICE)
+    patients = days.group_by("provider_id", "patient_id").agg(visitors=_IS_A_VISIT.any())
+    return patients.group_by("provider_id").agg(pl.sum("visitors"), patients=pl.len())
 
 
 def _codes(batch: Batch) -> pl.DataFrame:
@@ -122,7 +157,7 @@ def _codes(batch: Batch) -> pl.DataFrame:
 def _pairs(batch: Batch) -> pl.DataFrame:
     """The days on which each service was billed `beside` each other. Visits are `modifier_misuse`'s."""
     days = _service_days(batch).filter(pl.len().over(PATIENT_DAY).is_between(2, _MOST_TO_PAIR))
-    pairs = days.filter(~pl.col("service").str.ends_with("visits")).join(
+    pairs = days.filter(~_IS_A_VISIT).join(
         days.rename({"service": "beside"}), on=[*PATIENT_DAY, "in_facility"]
     )
     return pairs.filter(pl.col("service") != pl.col("beside")).group_by(*_CELL, "beside").agg(hits=pl.len())

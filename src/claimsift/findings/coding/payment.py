@@ -1,4 +1,4 @@
-"""Which lines a payer accepted, and whose work they pay for."""
+"""What kind of service a line pays for."""
 
 import polars as pl
 
@@ -10,3 +10,5 @@ IS_PROFESSIONAL = (pl.col("setting") == "professional") | (
 )
 #: A line that is known to be of one day.
 IS_DATED = pl.col("days") == 1
+#: Supplies and equipment.
+IS_SUPPLY = pl.col("code").str.contains(r"^(A[4-8]|[BEKLV]\d)")

@@ -22,7 +22,7 @@ FEWEST_TO_LEARN_FROM = 10
 _LEAST_KNOWN = 0.4
 _BY_PEERS = (
     "providers are ranked by how far, how surely and for how many dollars they stand apart from their peers, "
-    "and by their findings. The risk score orders the list and is not a probability."
+    "and by their findings. The risk score is not a probability."
 )
 
 

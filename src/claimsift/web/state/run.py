@@ -230,7 +230,9 @@ class Run:
             rows = rows if self.manifest["command"] == "score" else rows.head(0)
             self._peers[period] = Peers(model.peer_norms, period, rows.collect())
         peers = self._peers[period]
-        return drivers_of_each(model, table, shapley_values(model, table, peers), self.findings, peers)
+        return drivers_of_each(
+            model, table, shapley_values(model, table, peers), self.findings, peers, self.rules
+        )
 
     def reasons_of(self, rows: pl.DataFrame) -> ReasonsByProvider:
         """The reasons of any providers, each in the `period` of its row."""
