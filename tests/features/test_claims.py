@@ -41,7 +41,7 @@ def test_counts_and_links_match_a_worked_example(tmp_path):
     assert {name: rows["A"][name] for name in expected} == pytest.approx(expected)
     assert rows["A"]["outpatient_paid"] is None
     assert rows["D"]["billing_providers_linked_by_physicians"] == 0
-    assert [rows[name]["peer_group"] for name in "AB"] == ["inpatient", "outpatient"]
+    assert [rows[name]["peer_group"] for name in "AB"] == [None, None]
 
 
 def test_a_window_is_judged_against_the_months_before_it(tmp_path):

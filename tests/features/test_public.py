@@ -32,7 +32,7 @@ def test_ratios_and_excess_match_plain_arithmetic(tmp_path):
     assert measures_off(table.lazy())["Part B: repeats within codes"] == "needs the line file"
 
 
-def test_gaps_are_to_the_specialty_and_shrink_toward_everyone_when_peers_are_few(tmp_path):
+def test_gaps_are_to_the_specialty_and_a_provider_without_peers_has_none(tmp_path):
     rows, _ = part_b(planted=0)
     alone = rows.head(1).with_columns(
         provider_id=pl.lit("9999999999"), specialty=pl.lit("Rare"), services=pl.col("patients") * 100
@@ -45,9 +45,10 @@ def test_gaps_are_to_the_specialty_and_shrink_toward_everyone_when_peers_are_few
         own = gaps.filter(specialty=specialty)["gap"]
         assert abs(own.median()) < 0.1
         assert 0.8 < own.std() < 1.1
-    assert gaps.filter(specialty="Rare")["gap"].item() > 3
-    assert peers.compare("part_b_services_per_patient", "Rare", 100).peers == len(table)
-    assert peers.compare("part_b_services_per_patient", "Urology", 100).peers == 400
+    assert gaps.filter(specialty="Rare")["gap"].item() == 0
+    name = "part_b_services_per_patient"
+    assert peers.compare(name, {"peer_group": "Rare", name: 100}) is None
+    assert peers.compare(name, {"peer_group": "Urology", name: 100}).peers == 400
 
 
 def test_a_provider_absent_from_one_program_is_kept(tmp_path):

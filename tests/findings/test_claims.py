@@ -251,7 +251,9 @@ def test_visits_over_years_are_not_held_against_norms_from_a_month(found, honest
     norms = Norms()
     found(norms, claims=honest["claims"].filter(pl.col("start_date").is_between(day(1), day(31))))
     norms.save(tmp_path / "norms")
-    assert "longer" in found(Norms.load(tmp_path / "norms"), **honest).off["excessive_services"]
+    findings = found(Norms.load(tmp_path / "norms"), **honest)
+    assert "excessive_services" not in findings.off
+    assert findings.table.filter(kind="excessive_services").is_empty()
 
 
 def test_a_window_without_claims_finds_nothing(honest, tmp_path):

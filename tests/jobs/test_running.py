@@ -34,7 +34,8 @@ def test_writes_the_documented_files_and_columns(results):
         "rank,provider_id,name,specialty,state,period,score,percentile,paid,exposure,reasons"
     )
     assert leads["rank"].to_list() == list(range(1, 51))
-    assert leads["score"].is_sorted(descending=True)
+    by_score = leads.join(results.findings, on="provider_id", how="anti", maintain_order="left")
+    assert by_score["score"].is_sorted(descending=True)
     assert set(leads["period"]) == {2021}
     assert (leads["exposure"] <= leads["paid"]).all()
     assert results.scores.columns[:5] == ["provider_id", "period", "score", "flagged", "label"]
@@ -45,14 +46,16 @@ def test_writes_the_documented_files_and_columns(results):
     assert leads["provider_id"][0] in results.report.read_text(encoding="utf-8")
 
 
-def test_rows_and_dollars_reconcile_and_the_excluded_are_no_leads(results, public_files):
+def test_rows_and_dollars_reconcile_and_the_excluded_are_leads_only_for_billing_since(results, public_files):
     given = pl.read_csv(summary(public_files), infer_schema=False)
     latest = results.scores.filter(period=2021)
     assert set(latest["provider_id"]) == set(given["Rndrng_NPI"])
     assert latest["paid"].sum() == pytest.approx(given["Tot_Mdcr_Pymt_Amt"].cast(pl.Float64).sum())
     excluded = set(pl.read_csv(public_files / "UPDATED.csv", infer_schema=False)["NPI"])
     assert excluded & set(latest["provider_id"][:50])
-    assert not excluded & set(results.leads["provider_id"])
+    still_billing = set(results.findings.filter(kind="billed_after_exclusion")["provider_id"])
+    assert excluded & set(results.leads["provider_id"]) == still_billing
+    assert set(results.leads["provider_id"][: len(still_billing)]) == still_billing
 
 
 def test_the_order_of_files_and_rows_changes_nothing(results, public_files, tmp_path):
@@ -70,13 +73,14 @@ def test_score_gives_the_scores_of_run_and_refits_nothing(results, public_files,
     scored = claimsift.score(public_files, results.model, tmp_path / "all")
     assert_frame_equal(scored.scores, results.scores)
 
-    few = results.leads["provider_id"][:5].to_list()
+    last = results.leads.tail(5)
+    few = last["provider_id"].to_list()
     for path in public_files.glob("MUP_*.csv"):
         rows = pl.read_csv(path, infer_schema=False).filter(pl.col("Rndrng_NPI").is_in(few))
         rows.write_csv(tmp_path / path.name)
     alone = claimsift.score(list(tmp_path.glob("*.csv")), results.model, tmp_path / "few")
     assert alone.leads["provider_id"].to_list() == few
-    assert alone.leads["score"].to_list() == pytest.approx(results.leads["score"][:5].to_list(), rel=1e-4)
+    assert alone.leads["score"].to_list() == pytest.approx(last["score"].to_list(), rel=1e-4)
 
 
 def test_score_names_what_the_files_lack(results, public_files, claim_files, tmp_path):

@@ -101,7 +101,7 @@ def test_the_claims_model_scores_new_claims(of_claims, tmp_path):
     results = claimsift.score(tmp_path / "new", of_claims.model, tmp_path / "out")
     assert "cell Logistic/weights/70:30" in results.metrics["summary"]
     assert roc_auc_score(results.scores["label"], results.scores["score"]) > 0.6
-    assert "the median in training was" in results.leads["reasons"][0][0]
+    assert "the median in training was" in results.leads["reasons"][-1][0]
     assert "Logistic/weights/70:30" in results.report.read_text("utf-8")
     files = [path for path in (tmp_path / "new").glob("*.csv") if "beneficiary" not in path.name.lower()]
     with pytest.raises(InputError, match="beneficiary"):

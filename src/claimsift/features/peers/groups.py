@@ -13,8 +13,6 @@ from claimsift.core.norms import Norms
 from claimsift.sources import Dataset, Part
 
 FEWEST_IN_A_GROUP = 5
-#: The group of providers whose files give no specialty, code or setting, so that nothing tells them apart.
-UNDIVIDED = ""
 #: The norms that hold the groups: `peer_group`, and the `weight` of each code `family` in its usual mix.
 NORM = "peer_groups"
 _BY_CODES = "billers of "

@@ -10,7 +10,7 @@ from claimsift.core import workers
 from claimsift.core.norms import Norms
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import IDENTITY, TOTALS
-from claimsift.features.peers.groups import UNDIVIDED
+from claimsift.features.measure import UNDIVIDED
 from claimsift.features.public import lines, year_over_year
 from claimsift.features.public.measures import PROGRAM_FAMILIES, WHOLE_PROVIDER
 from claimsift.sources import Dataset, Part
