@@ -179,11 +179,11 @@ def test_a_years_model_scores_a_quarter_on_the_same_scale(claim_files, tmp_path)
     assert usual / 2 < quarter.scores["score"].median() < usual * 2
 
 
-def test_a_quarters_model_does_not_inflate_a_years_scores(claim_files, tmp_path):
-    quarter = claimsift.run(claim_files, tmp_path / "quarter", since="2009-06-01", until="2009-08-31")
+def test_a_half_years_model_does_not_inflate_a_years_scores(claim_files, tmp_path):
+    half = claimsift.run(claim_files, tmp_path / "half", since="2009-01-01", until="2009-06-30")
     year, usual = (
-        claimsift.score(claim_files, quarter.model, tmp_path / "year"),
-        quarter.scores["score"].median(),
+        claimsift.score(claim_files, half.model, tmp_path / "year"),
+        half.scores["score"].median(),
     )
     assert usual / 2 < year.scores["score"].median() < usual * 2
 

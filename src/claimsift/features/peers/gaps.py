@@ -103,6 +103,8 @@ class Peers:
             if measure.topic not in (Topic.SIZE, Topic.EXTREMES):
                 if measure.family not in reliability:
                     volume = table[FAMILIES[measure.family].volume_column].fill_null(0).to_numpy().clip(0)
+                    # The norms' scale was set by gaps that were only as sure as their own length allows.
+                    volume = volume / max(length, 1)
                     reliability[measure.family] = np.sqrt(volume / (volume + _VOLUME_FOR_HALF_WEIGHT))
                 gap *= reliability[measure.family]
 

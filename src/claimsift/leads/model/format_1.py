@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.norms import Norms
+from claimsift.features.measure import UNDIVIDED
 from claimsift.features.peers import groups
 from claimsift.leads.model.model import Arrays, arrays_under
 from claimsift.learn.trees import nodes
@@ -43,7 +44,7 @@ def add_peer_groups(folder: Path, norms: Norms) -> None:
     """Name the groups that a model of claims has distributions for: specialties, or else settings of care."""
     if (path := folder / "norms" / "peers_billing.all.parquet").is_file():
         names = pl.read_parquet(path, glob=False)["peer_group"].drop_nulls().unique().sort().to_list()
-        table = pl.DataFrame({"peer_group": names or [groups.UNDIVIDED]})
+        table = pl.DataFrame({"peer_group": names or [UNDIVIDED]})
         norms.get(groups.NORM, None, lambda: table.with_columns(family=pl.lit(None, pl.String), weight=0.0))
 
 
