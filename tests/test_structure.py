@@ -39,7 +39,7 @@ def test_imports_form_no_circle_between_the_modules_or_folders_of_any_package():
 def test_each_rule_is_one_file_named_for_its_kind():
     files = {
         path.stem
-        for folder in ("claims", "public")
+        for folder in ("claims", "general", "public")
         for path in (SOURCE / "findings" / folder).glob("[a-z]*.py")
     }
     assert files <= RULES.keys()

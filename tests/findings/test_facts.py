@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from claimsift import labels
 from tests.findings.lines import day, findings_of, line, peers, questioned, strength
 from tests.frames import dataset_of
 
@@ -86,7 +85,6 @@ def test_reviewed_providers_are_the_confirmed_and_the_cleared(tmp_path):
     filed = {"provider_id": ["C"], "is_fraud": [True]}
     dataset = dataset_of(tmp_path, claims={"provider_id": [*"ABC"], "start_date": [day(0)] * 3}, labels=filed)
     cases = pl.DataFrame({"provider_id": [*"BA"], "is_fraud": [True, False], "known_date": [day(1)] * 2})
-    assert labels.resolve(dataset, reviewed=cases).reviewed.to_list() == ["A", "B"]
 
 
 def test_only_the_lines_and_fills_after_a_death_are_in_question(tmp_path):

@@ -78,7 +78,9 @@ def _parse_change(text: str) -> tuple[str, Any]:
 
 
 def _show(results: "StudyResults") -> None:
+    from claimsift.study.report.overview import differences
     from claimsift.study.report.terminal import best_cells
+    from claimsift.study.report.view import View
 
     index = results.index
     if index["simulated"]:
@@ -86,6 +88,10 @@ def _show(results: "StudyResults") -> None:
     printing.show_input(index)
     printing.say(index["study"]["title"] + " (a quick run)" * index["study"]["is_quick"], "bold")
     printing.show_table(*best_cells(results, _CELLS_SHOWN))
+    if unlike := differences(View.of(results), index["simulated"]):
+        printing.say(
+            f"This is not the paper's data, so its figures are no yardstick. {' '.join(unlike)}", "yellow"
+        )
     for reason in index["left_out"]:
         printing.say(f"Left out: {reason}", "yellow")
     printing.say(f"Fits:   {results.folder / 'results.parquet'}\nReport: {results.report}")

@@ -20,5 +20,5 @@ def cautions(dataset: Dataset) -> Iterator[str]:
         if program.is_own_services and "services" in given and not given >= WITHOUT_DRUGS:
             yield (
                 f"This {title} file does not tell units of a drug from other services, as CMS's full file "
-                "does. Before acting on a high count of services, check whether the provider gives drugs."
+                "does. No count of services is given as a reason, but payments a patient may include drugs."
             )

@@ -71,6 +71,10 @@ class Measure:
     low: float = 0
     #: A higher value may never lower the trees' score.
     monotone: bool = False
+    #: Whether it says more of the provider's line of work than of its conduct, whatever its weights.
+    is_context: bool = False
+    #: For a measure that compares within codes: the code that adds most to it.
+    code: pl.Expr | None = None
     #: What the input must hold for this measure to exist.
     needs: str = ""
     family: str = ""
@@ -80,6 +84,16 @@ class Measure:
     def name(self) -> str:
         """The measure's column in feature tables and saved models."""
         return f"{self.family}_{self.key}"
+
+    @property
+    def code_column(self) -> str:
+        """The column that holds its `code`."""
+        return f"{self.name}_code"
+
+    @property
+    def is_conduct(self) -> bool:
+        """Whether a high value can be the grounds for a lead. Size and who the patients are never can."""
+        return self.high > 0 and not self.is_context and self.topic not in (Topic.SIZE, Topic.PATIENTS)
 
     @property
     def title(self) -> str:
@@ -118,7 +132,9 @@ class Family:
         table = facts.select("provider_id", self.volume.fill_null(0).alias(self.volume_column), *values)
         numbers = pl.exclude("provider_id")
         # Single precision also hides the last-digit differences of sums taken in another order.
-        return table.with_columns(pl.when(numbers.is_finite()).then(numbers).cast(pl.Float32))
+        table = table.with_columns(pl.when(numbers.is_finite()).then(numbers).cast(pl.Float32))
+        codes = [each.code.alias(each.code_column) for each in self.measures if each.code is not None]
+        return table.hstack(facts.select(codes).get_columns())
 
 
 def requiring(what: str, *measures: Measure) -> tuple[Measure, ...]:

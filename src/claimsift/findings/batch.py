@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from claimsift.core.programs import Program
 from claimsift.core.tables import CLAIM_LINES, CONDITIONS
 from claimsift.sources import Dataset, Part
 
@@ -53,6 +54,19 @@ class Batch:
         """Its rows of a canonical table that has a `provider_id`."""
         rows = self.dataset.scan(table, self.part)
         return rows if self.providers is None else rows.filter(pl.col("provider_id").is_in(self.providers))
+
+    def public_lines(self, program: Program) -> pl.DataFrame:
+        """The program's coded rows, with the specialty as their `peer_group`."""
+        if program.name not in self._public_lines:
+            counts = ("patients", "services", "patient_days", "paid")
+            rows = self.scan(program.lines).drop_nulls("code")
+            rows = rows.select("provider_id", "code", "variant", "is_drug", *counts, peer_group="specialty")
+            self._public_lines[program.name] = rows.collect()
+        return self._public_lines[program.name]
+
+    @cached_property
+    def _public_lines(self) -> dict[str, pl.DataFrame]:
+        return {}
 
     def with_history(self) -> "Batch":
         """The same batch with the claims from before the window too."""

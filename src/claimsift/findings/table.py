@@ -150,7 +150,14 @@ def merge_results(results: Iterable[tuple[int | None, str, Results]], off: dict[
     standing_out = evidence.join(
         strengths.filter(pl.col("strength") > 0), on=_FINDING, how="semi", nulls_equal=True
     )
-    once = standing_out.group_by(*who, *_PAYMENT).agg(_AMOUNT.max())
+    # Rules cut a public program's dollars in different ways, so only its largest finding counts.
+    once = (
+        standing_out.with_columns(pl.when(pl.col("period").is_null()).then("line_number"))
+        .group_by(*_FINDING, *_PAYMENT)
+        .agg(_AMOUNT.sum())
+        .group_by(*who, *_PAYMENT)
+        .agg(_AMOUNT.max())
+    )
     return Findings(
         table.sort("strength", "amount", *_FINDING, descending=[True, True, False, False, False]),
         _in_order(evidence.filter(pl.col("period").is_null())),

@@ -25,7 +25,7 @@ from claimsift.leads.metrics import describe_ranking
 from claimsift.leads.model.model import Model
 from claimsift.leads.reasons.records import save_reasons
 from claimsift.report import write_report
-from claimsift.report.reasons import sentences
+from claimsift.report.reasons import sentence, sentences
 from claimsift.sources import Dataset
 
 Json = dict[str, Any]
@@ -48,6 +48,8 @@ def write_results(
     manifest = describe_job(command, settings, dataset)
     worded = pl.Series(map(sentences, leads.reasons.values()), dtype=pl.List(pl.String))
     table = leads.table.select(pl.exclude("note", "role"), reasons=worded, note="note", role="role")
+    context = (" | ".join(str(sentence(each)) for each in own) or None for own in leads.context.values())
+    table = table.with_columns(context=pl.Series(context, dtype=pl.String))
 
     scores.write_parquet(folder / "scores.parquet")
     table.write_parquet(folder / DETAILS / "leads.parquet")

@@ -52,7 +52,7 @@ def resolve(
         Use only what was known on this day.
     reviewed
         Cases that an investigator confirmed or cleared: provider_id, is_fraud and known_date. They overrule
-        label files but, having been picked by their scores, never count as a fair sample.
+        label files but, having been picked by their scores, never measure a ranking.
 
     Examples
     --------
@@ -111,6 +111,15 @@ def resolve(
         recovered = by_name.join(published, on="npi", how="anti")["npi"].n_unique()
         notes.append(f"NPIs recovered from NPPES by name and place, for training only: {recovered:,}.")
 
+    unreviewed = None
+    if cases.height:
+        unreviewed = resolve(
+            dataset, rules=rules, revocations=revocations, drug_felonies=drug_felonies, known_by=known_by
+        )
+        notes.append(
+            f"Reviewed cases, which the model learns from but is never measured on: {cases.height:,}."
+        )
+
     in_force = events.filter(~pl.col("by_name"), (pl.col("end") > (known_by or date.today())).fill_null(True))
     known = pl.concat(table["provider_id"] for table in (in_force, confirmed))
     return Labels(
@@ -119,11 +128,11 @@ def resolve(
         exclusions=published.select(_SPAN).sort(_SPAN),
         excluded_addresses=exclusions.addresses(entries),
         already_known=known.unique().sort(),
-        reviewed=cases["provider_id"].sort(),
         cleared=cases.filter(~pl.col("is_fraud"))["provider_id"].sort(),
         outcomes=_outcomes(evidence),
         unnamed=0 if kind == "exclusions" and npis is None else None,
         notes=tuple(notes),
+        unreviewed=unreviewed,
     )
 
 

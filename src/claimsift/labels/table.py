@@ -27,8 +27,6 @@ class Labels:
     excluded_addresses: pl.DataFrame
     #: Providers who are no news as leads: excluded now, or confirmed.
     already_known: pl.Series
-    #: Providers whom an investigator has confirmed or cleared in the case store.
-    reviewed: pl.Series
     #: Providers whom an investigator has reviewed and cleared.
     cleared: pl.Series
     #: provider_id, last_positive (a year), otherwise (the label of any other year), in_label_file.
@@ -38,6 +36,18 @@ class Labels:
     notes: tuple[str, ...]
     #: provider_id, period, label: for a finished table, which states the label of each row itself.
     stated: pl.DataFrame | None = None
+    #: If any of these labels are the outcomes of leads: what was known without those.
+    unreviewed: "Labels | None" = None
+
+    @property
+    def is_fair_sample(self) -> bool:
+        """Whether `outcomes_to_measure` has negatives of its own, and not just everyone who is no case."""
+        return (self.unreviewed or self).kind != "cases"
+
+    def outcomes_to_measure(self, rows: pl.DataFrame) -> pl.Series:
+        """The labels that may judge a ranking. A ranking picked the leads, so their outcomes may not."""
+        label = (self.unreviewed or self).attach(rows)["label"]
+        return label if self.is_fair_sample else label.fill_null(0)
 
     def attach(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add `label` (1, 0 or null) to rows with `provider_id` and `period`, keeping their order."""
@@ -82,4 +92,7 @@ class Labels:
         """The same labels, read as the outcomes of past leads and so as no fair sample."""
         noes = self.outcomes.filter("in_label_file", pl.col("last_positive").is_null())["provider_id"]
         cleared = pl.concat([self.cleared, noes]).unique().sort()
-        return replace(self, kind="cases", cleared=cleared, notes=(*self.notes, _PAST_LEADS))
+        nothing = replace(self, kind="none", outcomes=self.outcomes.clear(), unnamed=None, unreviewed=None)
+        return replace(
+            self, kind="cases", cleared=cleared, notes=(*self.notes, _PAST_LEADS), unreviewed=nothing
+        )

@@ -6,14 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
+from claimsift.findings.general.billed_after_exclusion import BilledAfterExclusion
 from claimsift.findings.table import LISTED, STRONG
 from claimsift.labels import Labels
 from claimsift.leads.analysis import Analysis
-from claimsift.leads.model.cell import HAS_INPUTS
+from claimsift.leads.model.cell import HAS_INPUTS, CellModel
 from claimsift.leads.model.model import Model
 from claimsift.leads.providers import ProviderTables
-from claimsift.leads.reasons.drivers import drivers_of_each, strongest_reasons, title_of
+from claimsift.leads.reasons.conduct import standing_out
+from claimsift.leads.reasons.drivers import context_of, drivers_of_each, strongest_reasons, title_of
 from claimsift.leads.reasons.records import ReasonsByProvider
 from claimsift.leads.reasons.shapley import Effects, shapley_values
 
@@ -23,6 +24,8 @@ _NO_INPUTS = "Scored by the default ranker: it has no row in the table that the 
 _STRONGEST_SHOWN = 15
 #: Findings from this strength are all as sure, so their dollars order them.
 _CERTAIN = 8
+#: A list is not filled from further down the ranking than this many times its length.
+_MOST_PASSED_OVER = 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class LeadList:
 
     table: pl.DataFrame
     reasons: ReasonsByProvider
+    #: What else raised each one's score, such as its size or its patients.
+    context: ReasonsByProvider
     #: The name, title and share of all movement of the columns that moved the leads' scores most.
     features: list[dict[str, str | float]]
 
@@ -48,6 +53,7 @@ def score_table(
     for period in providers.periods:
         rows = providers.scan(period).select("provider_id", "period", "paid", "exposure").collect()
         rows = labels.attach(rows.hstack(model.score(providers, period)))
+        rows = rows.with_columns(outcome=labels.outcomes_to_measure(rows))
         tables.append(
             rows.sort("score", "paid", "provider_id", descending=[True, True, False], nulls_last=True).select(
                 "provider_id",
@@ -59,6 +65,7 @@ def score_table(
                 paid="paid",
                 exposure="exposure",
                 unfamiliar="unfamiliar",
+                outcome="outcome",
             )
         )
     return pl.concat(tables)
@@ -70,23 +77,28 @@ def list_leads(
     """The latest period's leads: billing while excluded, then strong findings, then the best scores.
 
     Providers that an investigator has `decided` are left off. So are those known or cleared in the label
-    files, unless they billed while excluded.
+    files, unless they billed while excluded, and those with nothing in their conduct that stands out.
     """
     period, labels = analysis.providers.periods[-1], analysis.labels
     latest = scores.filter(pl.col("period").eq_missing(period))
-    # Without labels, any pattern in a payer's lines says more than the score does.
-    weakest = LISTED if model.card.method == "peers" and period is None else STRONG
-    priorities = _priorities(analysis.findings.table, period, weakest)
+    length, has_learned = capacity(len(latest), top), model.card.has_learned
     is_known = pl.col("provider_id").is_in(pl.concat([labels.already_known, labels.cleared]).implode())
-    best = (
-        latest.join(priorities, on="provider_id", how="left", maintain_order="left")
-        .filter(
-            ~pl.col("provider_id").is_in(decided.implode()),
-            ~is_known | pl.col("is_excluded").fill_null(False),
-        )
-        .sort("is_excluded", "strength", "amount", descending=True, nulls_last=True, maintain_order=True)
-        .head(capacity(len(latest), top))
+    is_excluded = pl.col("is_excluded").fill_null(False)
+    # Until a model has learned from known cases, any pattern says more than its score does.
+    is_ahead = pl.col("strength") >= (STRONG if has_learned else LISTED)
+    candidates = latest.join(
+        _priorities(analysis.findings.table, period), on="provider_id", how="left", maintain_order="left"
+    ).filter(~pl.col("provider_id").is_in(decided.implode()), ~is_known | is_excluded)
+    ahead = candidates.filter(is_excluded | is_ahead).sort(
+        "is_excluded", "strength", "amount", descending=True, maintain_order=True
     )
+    if period and has_learned:
+        # A national file holds thousands of strong patterns, which must not crowd out what was learned.
+        ahead = ahead.filter(is_excluded | ((~is_excluded).cum_sum() <= length / 2))
+    rest = candidates.join(ahead, on="provider_id", how="anti", maintain_order="left")
+    if not isinstance(model, CellModel):
+        rest = _with_grounds(rest.head(_MOST_PASSED_OVER * length), analysis.providers)
+    best = pl.concat([ahead, rest]).head(length)
     ranked = best.select("provider_id", "score", "percentile", "unfamiliar", found_as="role").with_row_index(
         "rank", offset=1
     )
@@ -101,16 +113,27 @@ def list_leads(
     return LeadList(
         table.select(*_COLUMNS, "exposure", note=note, role=pl.coalesce("found_as", "role")),
         dict(zip(table["provider_id"], map(strongest_reasons, drivers), strict=True)),
+        dict(zip(table["provider_id"], map(context_of, drivers), strict=True)),
         _strongest_features(effects),
     )
 
 
-def _priorities(findings: pl.DataFrame, period: int | None, weakest: float) -> pl.DataFrame:
-    """For each provider that its findings put ahead of the scores: what orders it, and the role concerned."""
+def _with_grounds(candidates: pl.DataFrame, providers: ProviderTables) -> pl.DataFrame:
+    """Those with a finding or with conduct that stands out, in the same order."""
+    period = providers.periods[-1]
+    table = providers.scan(period).join(candidates.lazy(), on="provider_id", how="semi").collect()
+    standing = table["provider_id"].filter(standing_out(table, providers.peers(period)).list.len() > 0)
+    return candidates.filter(
+        pl.col("strength").is_not_null() | pl.col("provider_id").is_in(standing.implode())
+    )
+
+
+def _priorities(findings: pl.DataFrame, period: int | None) -> pl.DataFrame:
+    """For each provider with a finding that stands out: what orders it, and the role concerned."""
     is_excluded = pl.col("kind") == BilledAfterExclusion.kind
-    is_strong = pl.col("period").eq_missing(period) & (pl.col("strength") >= weakest)
+    stands_out = pl.col("period").eq_missing(period) & (pl.col("strength") >= LISTED)
     return (
-        findings.filter(is_excluded | is_strong)
+        findings.filter(is_excluded | stands_out)
         .sort(is_excluded, "strength", "kind", descending=True)
         .group_by("provider_id")
         .agg(

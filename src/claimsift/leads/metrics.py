@@ -17,16 +17,14 @@ _PLACES = {"Metropolitan": 3.99, "Micropolitan": 6.99, "Small town": 9.99, "Rura
 def describe_ranking(card: Card, analysis: Analysis, scores: pl.DataFrame) -> dict[str, Any]:
     """The content of metrics.json, except the strongest features."""
     labels, dataset, providers = analysis.labels, analysis.dataset, analysis.providers
-    label, is_fair = scores["label"], labels.kind != "cases"
+    label = scores["label"]
     notes = [*cautions(dataset), *labels.describe(scores)]
     if unfamiliar := scores["unfamiliar"].sum():
         notes.append(
             f"{unfamiliar:,} providers bill mostly in programs, settings or kinds of file that the model "
             "did not train on. They are ranked against their peers, and marked so."
         )
-    quality = assess(
-        scores if is_fair else scores.with_columns(label.fill_null(0)), seed=card.seed, fair_sample=is_fair
-    )
+    quality = assess(scores.with_columns(label="outcome"), seed=card.seed, fair_sample=labels.is_fair_sample)
     table = providers.scan(providers.periods[-1])
     latest = scores.filter(pl.col("period").eq_missing(providers.periods[-1]))
     groups = _groups(table).join(latest.select("provider_id", "flagged"), on="provider_id")

@@ -37,7 +37,9 @@ def sentence(reason: Reason, *, short: bool = False, anonymous: bool = False) ->
             comparison = (
                 f"median {median}, {place}" if short else f"the median of {peers} is {median} ({place})"
             )
-            return Sentence(said[0].upper() + said[1:], comparison)
+            return Sentence(
+                said[0].upper() + said[1:] + f", most of all {reason.code}" * bool(reason.code), comparison
+            )
         case InputReason():
             title, is_number = words(reason.column), isinstance(reason.typical, float)
             if anonymous and reason.may_name_someone:

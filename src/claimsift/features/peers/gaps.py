@@ -63,7 +63,7 @@ class Peers:
         self._middle = rows["middle"].to_numpy().astype(np.float32)
         self._spread = rows["spread"].to_numpy().astype(np.float32)
         self._peers = rows["peers"].to_numpy()
-        self._medians = rows["percentiles"].list.get(50).to_numpy()
+        self._percentiles = rows["percentiles"].list.to_array(101).to_numpy()
 
     def knows(self, measure: str) -> bool:
         """Whether any provider of the period had this measure."""
@@ -110,6 +110,12 @@ class Peers:
 
     def medians(self, table: pl.DataFrame, measure: str, *, or_everyone: bool = False) -> pl.Series:
         """Each row's peers' median. Without peers it is null, or on request the median of all providers."""
+        return self.percentile(table, measure, 50, or_everyone=or_everyone)
+
+    def percentile(
+        self, table: pl.DataFrame, measure: str, at: int, *, or_everyone: bool = False
+    ) -> pl.Series:
+        """The same for any percentile."""
         if not self.knows(measure):
             return pl.repeat(None, len(table), dtype=pl.Float32, eager=True).alias(measure)
         # A provider's page waits on one row, and grouping would take far longer than the rest.
@@ -117,11 +123,10 @@ class Peers:
             (table["peer_group"].to_list(), [0]) if len(table) == 1 else group_numbers(table)
         )
         rows = self._rows_of(measure, groups, FEWEST_IN_A_GROUP)[group_of_row]
-        otherwise = self._medians[self._index[measure][None]] if or_everyone else np.float32("nan")
-        medians = np.where(rows >= 0, self._medians[rows], otherwise) * self._growth(
-            measure, length_of(table)
-        )
-        return pl.Series(measure, medians, nan_to_null=True)
+        values = self._percentiles[:, at]
+        otherwise = values[self._index[measure][None]] if or_everyone else np.float32("nan")
+        values = np.where(rows >= 0, values[rows], otherwise) * self._growth(measure, length_of(table))
+        return pl.Series(measure, values, nan_to_null=True)
 
     def compare(self, measure: str, provider: Mapping[str, Any]) -> Comparison | None:
         """A provider's value beside its peers' distribution, or None if it has no peers."""

@@ -1,6 +1,9 @@
-"""Add up a public line file by provider. It counts visits, since units of drugs and miles would mislead."""
+"""Add up a public line file by provider. It counts visits, since units of drugs and miles would mislead.
 
-from functools import partial
+Prices and repeats are compared within the code and its variant: the place of service, brand or rental.
+"""
+
+from functools import cache, partial
 
 import polars as pl
 
@@ -15,38 +18,50 @@ READS = ("code", "patients", "patient_days", "claims", "average_charged", "is_dr
 # A visit is a patient's day where the file counts those, and otherwise a claim.
 _visits = pl.coalesce("patient_days", "claims")
 _paid = pl.col("paid")
+_COUNTED_VISITS = pl.when(pl.col("patients").is_not_null()).then(_visits)
+#: What a price is for: a unit of service, or 30 days of a drug.
+_UNITS = pl.coalesce("services", "fills", "claims")
 
 
 def line_facts(dataset: Dataset, program: Program, period: int | None, norms: Norms) -> pl.DataFrame:
     """One row for each provider with lines in this program and year. Column names start with `line_`."""
     table = program.lines
     if not dataset.has(table, period):
-        codes = _code_norms(_tally(dataset.scan(table, period=period).clear()))
         rows = dataset.scan(table, period=period).clear()
-        return _facts(rows, program, *codes, embedding.learn_vectors(_by_specialty(_tally(rows))))
+        tally = _tally(rows)
+        return _facts(
+            rows, program, _usual(tally), _mix(tally), embedding.learn_vectors(_by_specialty(tally))
+        )
     parts = dataset.parts(period)
 
-    def fit_tally() -> pl.DataFrame:
+    @cache
+    def whole_tally() -> pl.DataFrame:
         tallies = workers.map_parts(partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}")
-        return pl.concat(tallies).group_by("specialty", "code").sum().cast({pl.Float64: pl.Float32})
+        return pl.concat(tallies)
 
-    tally = norms.get(f"{program.name}_codes", period, fit_tally).cast({pl.Float32: pl.Float64})
+    def fit_visits() -> pl.DataFrame:
+        return whole_tally().group_by("specialty", "code").agg(pl.sum("visits").cast(pl.Float32))
+
+    tally = norms.get(f"{program.name}_codes", period, fit_visits).cast({pl.Float32: pl.Float64})
+    usual = norms.get(f"{program.name}_prices", period, lambda: _usual(whole_tally()))
     # Learned once, from the first year, so that a direction means the same in every year.
     vectors = norms.get(
         f"{program.name}_vectors", None, lambda: embedding.learn_vectors(_by_specialty(tally))
     )
-    measure = partial(_facts_of_part, dataset, program, *_code_norms(tally), vectors)
+    measure = partial(_facts_of_part, dataset, program, usual, _mix(tally), vectors)
     return pl.concat(workers.map_parts(measure, parts, f"Measuring lines, {period}"))
 
 
 def _tally(rows: pl.LazyFrame) -> pl.DataFrame:
     return (
-        rows.group_by("specialty", "code")
+        rows.with_columns(pl.col("variant").fill_null(""))
+        .group_by("specialty", "code", "variant")
         .agg(
             _paid.sum(),
             pl.col("patients").sum(),
             visits=_visits.sum(),
-            counted_visits=pl.when(pl.col("patients").is_not_null()).then(_visits).sum(),
+            counted_visits=_COUNTED_VISITS.sum(),
+            units=_UNITS.sum(),
         )
         .collect()
     )
@@ -60,62 +75,82 @@ def _by_specialty(tally: pl.DataFrame) -> pl.DataFrame:
     return tally.select("code", biller="specialty", count="visits")
 
 
-def _code_norms(tally: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """What is usual for each code, and each code's share of each specialty's visits."""
-    visits = pl.col("visits")
-    by_code = tally.group_by("code").agg(
-        usual_repeats=(pl.col("counted_visits").sum() / pl.col("patients").sum()).fill_nan(None),
-        usual_price=(_paid.sum() / visits.sum()).fill_nan(None),
+def _usual(tally: pl.DataFrame) -> pl.DataFrame:
+    """The visits a patient and the price of a unit, for each code and variant."""
+    return tally.group_by("code", "variant").agg(
+        usual_repeats=(pl.sum("counted_visits") / pl.sum("patients")).fill_nan(None).cast(pl.Float32),
+        usual_price=(_paid.sum() / pl.sum("units")).fill_nan(None).cast(pl.Float32),
     )
-    return by_code, tally.select("specialty", "code", usual_share=visits / visits.sum().over("specialty"))
+
+
+def _mix(tally: pl.DataFrame) -> pl.DataFrame:
+    """Each code's share of each specialty's visits."""
+    return tally.select(
+        "specialty", "code", usual_share=pl.col("visits") / pl.sum("visits").over("specialty")
+    )
 
 
 def _facts_of_part(
     dataset: Dataset,
     program: Program,
-    by_code: pl.DataFrame,
+    usual: pl.DataFrame,
     mix: pl.DataFrame,
     vectors: pl.DataFrame,
     part: Part,
 ) -> pl.DataFrame:
-    return _facts(dataset.scan(program.lines, part), program, by_code, mix, vectors)
+    return _facts(dataset.scan(program.lines, part), program, usual, mix, vectors)
 
 
 def _facts(
-    rows: pl.LazyFrame, program: Program, by_code: pl.DataFrame, mix: pl.DataFrame, vectors: pl.DataFrame
+    rows: pl.LazyFrame, program: Program, usual: pl.DataFrame, mix: pl.DataFrame, vectors: pl.DataFrame
 ) -> pl.DataFrame:
     kinds = {f"{kind}_visits": _visits * pl.sql_expr(test) for kind, test in program.kinds_of_visit.items()}
+    expected_visits, expected_paid = (
+        pl.col("patients") * pl.col("usual_repeats"),
+        _UNITS * pl.col("usual_price"),
+    )
     amounts = {
         "visits": _visits,
-        "counted_visits": pl.when(pl.col("patients").is_not_null()).then(_visits),
+        "repeats": pl.when(expected_visits.is_not_null()).then(_visits),
+        "expected_repeats": pl.when(_visits.is_not_null()).then(expected_visits),
+        "price": pl.when(expected_paid.is_not_null()).then(_paid),
+        "expected_price": expected_paid,
         "charged": pl.col("average_charged") * pl.col("services"),
         "drug_paid": _paid * pl.col("is_drug"),
         **kinds,
     }
     codes = (
-        rows.select("provider_id", "specialty", "code", "paid", "patients", **amounts)
+        rows.with_columns(pl.col("variant").fill_null(""))
+        .join(usual.lazy(), on=["code", "variant"], how="left")
+        .select("provider_id", "specialty", "code", "paid", "patients", **amounts)
         .group_by("provider_id", "specialty", "code")
         .agg(_known_sum(name) for name in ("paid", "patients", *amounts))
-        .join(by_code.join(vectors, on="code", how="left").lazy(), on="code", how="left")
+        .join(vectors.lazy(), on="code", how="left")
         .join(mix.lazy(), on=["specialty", "code"], how="left")
         .with_columns(share=pl.col("visits") / pl.col("visits").sum().over("provider_id"))
     )
-    share, price, repeats = pl.col("share"), pl.col("usual_price"), pl.col("usual_repeats")
+    share = pl.col("share")
     facts = codes.group_by("provider_id").agg(
         *(_known_sum(name) for name in ("paid", "visits", "charged", "drug_paid", *kinds)),
         *embedding.position(share),
+        *_against_the_usual("repeats"),
+        *_against_the_usual("price"),
         codes=pl.len(),
         top_code_paid=_paid.max(),
         top_code_patients=pl.col("patients").max(),
-        repeats=pl.when(repeats.is_not_null()).then("counted_visits").sum()
-        / (pl.col("patients") * repeats).sum(),
-        price=pl.when(price.is_not_null()).then(_paid).sum() / (pl.col("visits") * price).sum(),
         specialty_fit=pl.when(pl.col("usual_share").is_not_null())
         .then(pl.min_horizontal(share, "usual_share"))
         .sum(),
     )
     unprefixed = ("provider_id", *embedding.DIMENSIONS)
     return facts.select(*unprefixed, pl.exclude(unprefixed).name.prefix("line_")).collect()
+
+
+def _against_the_usual(name: str) -> tuple[pl.Expr, pl.Expr]:
+    """The ratio of an amount to what is usual for its codes, and the code that lies furthest above."""
+    own, expected = pl.col(name), pl.col(f"expected_{name}")
+    is_furthest = own - expected == (own - expected).max()
+    return own.sum() / expected.sum(), pl.col("code").filter(is_furthest).min().alias(f"{name}_code")
 
 
 def _known_sum(name: str) -> pl.Expr:

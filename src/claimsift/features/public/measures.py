@@ -38,16 +38,17 @@ _EVERY_PROGRAM = (
     ),
     *requiring(
         "the line file",
-        Measure("repeats_within_codes", "repeats its {family} codes at {value} times the all-specialty rate",
-                RATIO, Topic.INTENSITY, col("line_repeats"), high=1, monotone=True),
-        Measure("price_within_codes", "is paid {value} times the all-specialty price for its {family} codes",
-                RATIO, Topic.PRICE, col("line_price"), high=0.5),
+        Measure("repeats_within_codes", "repeats its {family} codes {value} times as often as all billers do",
+                RATIO, Topic.INTENSITY, col("line_repeats"), high=1, monotone=True,
+                code=col("line_repeats_code")),
+        Measure("price_within_codes", "is paid {value} times the usual price of the same {family} services",
+                RATIO, Topic.PRICE, col("line_price"), high=0.5, code=col("line_price_code")),
         Measure("paid_per_visit", "{value} paid for each {family} visit or claim", DOLLARS, Topic.PRICE,
-                col("line_paid") / _visits, high=0.5),
+                col("line_paid") / _visits, high=0.5, is_context=True),
         Measure("patients_for_its_top_code", "{value} patients for its most used {family} code", COUNT,
                 Topic.SIZE, col("line_top_code_patients")),
         Measure("share_from_one_code", "{value} of {family} payments come from one code", SHARE, Topic.CODES,
-                col("line_top_code_paid") / col("line_paid"), high=0.25),
+                col("line_top_code_paid") / col("line_paid"), high=0.25, is_context=True),
         Measure("fit_to_specialty", "{value} of its mix of {family} codes matches its specialty's", SHARE,
                 Topic.CODES, col("line_specialty_fit"), low=0.5),
         *embedding.MEASURES,
@@ -55,8 +56,8 @@ _EVERY_PROGRAM = (
     *year_over_year.MEASURES,
 )
 
-_CODES = Measure("distinct_codes", "{value} different {family} codes", COUNT, Topic.CODES,
-                 pl.coalesce("codes", "line_codes"), high=0.25, low=1)
+_CODES = Measure("distinct_codes", "different {family} codes: {value}", COUNT, Topic.CODES,
+                 pl.coalesce("codes", "line_codes"), high=0.25, low=1, is_context=True)
 _MARKUP = requiring(
     "submitted charges",
     Measure("charged_per_dollar_paid", "charges {value} times what {family} pays it", RATIO, Topic.PRICE,
@@ -71,15 +72,16 @@ _CLAIMS = (
     ),
 )
 
+# A "service" may be a unit of a drug, a mile or one allergen, so no count of them is conduct.
 _services = col("services_without_drugs")
 _SERVICES = (
     *requiring(
         "the by-provider file",
         Measure("services", "{value} {family} services", COUNT, Topic.SIZE, _services),
         Measure("services_per_patient", "{value} {family} services a patient", RATIO, Topic.INTENSITY,
-                _services / _patients, high=2, monotone=True),
+                _services / _patients, high=2, monotone=True, is_context=True),
         Measure("services_per_code", "{value} services for each {family} code it bills", RATIO, Topic.CODES,
-                _services / col("codes"), high=0.5),
+                _services / col("codes"), high=0.5, is_context=True),
         Measure("paid_per_service", "{value} paid for each {family} service", DOLLARS, Topic.PRICE,
                 col("paid_without_drugs") / _services),
         Measure("charged_per_service", "{value} charged for each {family} service", DOLLARS, Topic.PRICE,

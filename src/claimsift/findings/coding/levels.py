@@ -6,6 +6,8 @@ import polars as pl
 LEVELS = {f"992{family}{level}": level for family in (0, 1) for level in range(1, 6)}
 #: Roughly what Medicare pays for each level, relative to level 3.
 PRICES = {1: 0.3, 2: 0.6, 3: 1.0, 4: 1.45, 5: 2.0}
+#: CMS hides a code billed for under 11 patients, so each provider is credited with this many lower levels.
+HIDDEN_SERVICES = 15
 
 _CODE = pl.col("code")
 IS_VISIT = _CODE.is_in(list(LEVELS))

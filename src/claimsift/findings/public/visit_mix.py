@@ -8,14 +8,12 @@ import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.findings.batch import Batch
-from claimsift.findings.coding.levels import IS_VISIT, LEVEL, PRICE, PRICES
+from claimsift.findings.coding.levels import HIDDEN_SERVICES, IS_VISIT, LEVEL, PRICE, PRICES
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.averages import average_strengths
 from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, Row, whole_program, with_details
 
-#: CMS hides a code billed for under 11 patients. Everyone is credited with this many unseen level 3 visits.
-_HIDDEN_VISITS = 15
 #: The variance of one visit's relative price, and the least spread between peers' averages.
 _VISIT_VARIANCE, _LEAST_SPREAD = 0.1, 0.1
 
@@ -42,9 +40,9 @@ class VisitMix(Rule):
         (rows,) = yield Scan([partial(self._tally, program)])
         norms, year = scope.norms, scope.period
         services = pl.col("services")
-        visits = services + _HIDDEN_VISITS
+        visits = services + HIDDEN_SERVICES
         rows = rows.with_columns(
-            value=(pl.col("worth") + _HIDDEN_VISITS * PRICES[3]) / visits, noise=_VISIT_VARIANCE / visits
+            value=(pl.col("worth") + HIDDEN_SERVICES * PRICES[3]) / visits, noise=_VISIT_VARIANCE / visits
         )
         shares = [
             (pl.col(level).sum() / services.sum()).alias(f"usual_{level}") for level in ("fourth", "fifth")

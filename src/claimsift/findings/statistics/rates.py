@@ -20,6 +20,7 @@ _DEGREES = 20
 _UPPER = 0.84
 #: With this many peers, the spread that they show and the spread that is usual for such a rate count equally.
 _PEERS_FOR_HALF_WEIGHT = 6
+_BINS_A_UNIT = 500
 
 
 def compare_shares(
@@ -48,14 +49,9 @@ def compare_shares(
     grows_with_time
         Whether it is a share of patients, more of whom get a service in a longer time than the norms'.
     """
-    trials = pl.col("trials").cast(pl.Float64)
-    rate = pl.col("hits") / trials
-    # One patient's services tend to be billed alike, so they say less than as many patients' would.
-    independent = (trials * pl.col("patients")).sqrt()
-    rows = rows.with_columns(rate=rate, value=_angle(rate), noise=1 / independent)
     usual = 1 - (1 - _USUAL) ** scope.length
     longer = {"usual": usual, "centre": _angle(usual)} if grows_with_time and scope.length > 1 else {}
-    return _compare(scope, name, rows, usual_spread, otherwise, longer)
+    return _fit_and_compare(scope, name, as_shares(rows), usual_spread, otherwise, longer)
 
 
 def compare_averages(
@@ -72,14 +68,27 @@ def compare_averages(
     It is as `compare_shares`, with the mean as the `rate` and with `usual_spread` in logarithms. A mean that
     `grows_with_time` is a number of repeats, of which a longer time than the norms' holds more.
     """
+    usual = 1 + (_USUAL - 1) * scope.length
+    longer = {"usual": usual, "centre": usual.log()} if grows_with_time and scope.length > 1 else {}
+    return _fit_and_compare(scope, name, as_averages(rows), usual_spread, otherwise, longer)
+
+
+def as_shares(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add the `rate` of hits, its `value` on the scale where peers are compared, and its `noise` there."""
+    trials = pl.col("trials").cast(pl.Float64)
+    rate = pl.col("hits") / trials
+    # One patient's services tend to be billed alike, so they say less than as many patients' would.
+    independent = (trials * pl.col("patients")).sqrt()
+    return rows.with_columns(rate=rate, value=_angle(rate), noise=1 / independent)
+
+
+def as_averages(rows: pl.DataFrame) -> pl.DataFrame:
+    """The same for a mean. Without `squares`, the values are taken to vary by as much as their mean."""
     count = pl.col("count").cast(pl.Float64)
     mean = pl.col("total") / count
     # A provider whose few values happen to be equal is still not measured exactly.
-    variation = (pl.col("squares") / count / mean**2 - 1).clip(lower_bound=0.1)
-    rows = rows.with_columns(rate=mean, value=mean.log(), noise=variation / count)
-    usual = 1 + (_USUAL - 1) * scope.length
-    longer = {"usual": usual, "centre": usual.log()} if grows_with_time and scope.length > 1 else {}
-    return _compare(scope, name, rows, usual_spread, otherwise, longer)
+    variation = (pl.col("squares") / count / mean**2 - 1).clip(0.1) if "squares" in rows.columns else 1
+    return rows.with_columns(rate=mean, value=mean.log(), noise=variation / count)
 
 
 def _angle(share: pl.Expr) -> pl.Expr:
@@ -92,7 +101,53 @@ def peers_median(row: Row, figure: str) -> str:
     return f"the median of {describe_peers(row['peers'], row['peer_group'])} is {figure}"
 
 
-def _compare(
+def histogram(rows: pl.DataFrame) -> pl.DataFrame:
+    """Count each cell's providers by value. Histograms add up, so a national file is fitted in parts."""
+    bins = rows.drop_nulls("peer_group").group_by(*_CELL, bin=(_VALUE * _BINS_A_UNIT).round().cast(pl.Int32))
+    return bins.agg(pl.min("rate", "value"), peers=pl.len(), log_noise=_NOISE.log().sum())
+
+
+def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
+    """Each cell's median and the variance between its peers, neither of which a few offenders can move."""
+    place, last = _PEERS.cum_sum(), _PEERS.sum() - 1
+
+    def at(column: str, position: pl.Expr) -> pl.Expr:
+        return pl.col(column).filter(place > position).first()
+
+    def median(column: str) -> pl.Expr:
+        return (at(column, last // 2) + at(column, (last + 1) // 2)) / 2
+
+    cells = (
+        histograms.sort("bin", "value")
+        .group_by(_CELL)
+        .agg(
+            _PEERS.sum(),
+            usual=median("rate"),
+            centre=median("value"),
+            upper=at("value", (last * _UPPER).floor()),
+            noise=(pl.sum("log_noise") / _PEERS.sum()).exp().round(9),
+        )
+    )
+    shown = ((pl.col("upper") - pl.col("centre")).clip(0) ** 2 - _NOISE).clip(0)
+    weight = _PEERS / (_PEERS + _PEERS_FOR_HALF_WEIGHT)
+    variance = (weight * shown + (1 - weight) * usual_spread**2).clip((usual_spread / 2) ** 2)
+    cells = cells.select(*_CELL, "peers", "usual", "centre", variance=variance)
+    return cells.filter(_PEERS >= FEWEST_IN_A_GROUP).sort(_CELL)
+
+
+def with_strengths(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add `strength` to rows that are joined to their cells, and that hold all of each provider's keys."""
+    from scipy.special import stdtr
+
+    # The median of a few peers is itself unsure.
+    variance = pl.col("variance") * (1 + 2 / _PEERS) + _NOISE
+    scores = rows.select((_VALUE - pl.col("centre")) / variance.sqrt()).to_series().to_numpy()
+    chances = stdtr(_DEGREES, -scores, out=np.ones(len(scores)), where=scores > 1)
+    chance = pl.Series(np.maximum(chances, 1e-300)) * pl.len().over("provider_id")
+    return rows.with_columns(strength=(-chance.log10()).clip(lower_bound=0))
+
+
+def _fit_and_compare(
     scope: Scope,
     name: str,
     rows: pl.DataFrame,
@@ -100,31 +155,13 @@ def _compare(
     otherwise: pl.Expr | None,
     longer: dict[str, pl.Expr],
 ) -> pl.DataFrame:
-    from scipy.special import stdtr
+    def with_cells(rows: pl.DataFrame, name: str, among: pl.DataFrame) -> pl.DataFrame:
+        cells = scope.norms.get(name, scope.period, lambda: fit_cells(histogram(among), usual_spread))
+        return rows.join(cells, on=_CELL)
 
-    wider = rows.clear() if otherwise is None else rows.with_columns(peer_group=otherwise)
-    norms = scope.norms.get(f"findings_{name}", scope.period, lambda: _fit(rows, wider, usual_spread))
-    own = rows.join(norms.filter(~pl.col("is_wider")), on=_CELL)
-    rest = wider.join(own, on=["provider_id", "key"], how="anti").join(norms.filter("is_wider"), on=_CELL)
-    compared = pl.concat([own, rest]).with_columns(**longer)
-    # The median of a few peers is itself unsure.
-    variance = pl.col("variance") * (1 + 2 / _PEERS) + _NOISE
-    scores = compared.select((_VALUE - pl.col("centre")) / variance.sqrt()).to_series().to_numpy()
-    chance = pl.Series(np.maximum(stdtr(_DEGREES, -scores), 1e-300)) * pl.len().over("provider_id")
-    return compared.with_columns(strength=(-chance.log10()).clip(lower_bound=0)).drop("is_wider")
-
-
-def _fit(rows: pl.DataFrame, wider: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
-    """Each cell's median and the variance between its peers, neither of which a few offenders can move."""
-    above = (_VALUE.quantile(_UPPER, "lower") - _VALUE.median()).clip(lower_bound=0)
-    shown = (above**2 - _NOISE.median()).clip(lower_bound=0)
-    weight = pl.len() / (pl.len() + _PEERS_FOR_HALF_WEIGHT)
-    variance = (weight * shown + (1 - weight) * usual_spread**2).clip(lower_bound=(usual_spread / 2) ** 2)
-    return (
-        pl.concat([rows.with_columns(is_wider=False), wider.with_columns(is_wider=True)])
-        .drop_nulls("peer_group")
-        .group_by(*_CELL, "is_wider")
-        .agg(peers=pl.len(), usual=pl.median("rate"), centre=_VALUE.median(), variance=variance)
-        .filter(_PEERS >= FEWEST_IN_A_GROUP)
-        .sort(*_CELL, "is_wider")
-    )
+    compared = with_cells(rows, f"findings_{name}", rows)
+    if otherwise is not None:
+        wider = rows.with_columns(peer_group=otherwise)
+        rest = wider.join(compared, on=["provider_id", "key"], how="anti")
+        compared = pl.concat([compared, with_cells(rest, f"findings_{name}_wider", wider)])
+    return with_strengths(compared.with_columns(**longer))

@@ -51,7 +51,7 @@ def replay(
     outcomes = today.positives.filter(~pl.col("by_name")).select("provider_id", outcome_date="since")
     past = _past_quarters if dataset.is_claims else _past_years
     for made, providers, papers, labels in past(dataset, lag, horizon, labels_on, scratch, rules):
-        model = train(providers, labels, {}, seed)
+        model = train(providers, labels, {}, seed, known_by=made.scored_on)
         everyone = providers.scan(made.period).select("provider_id", "paid").collect()
         everyone = everyone.with_columns(model.score(providers, made.period)["score"])
         known = pl.concat([labels.already_known, labels.positives.filter(~pl.col("by_name"))["provider_id"]])

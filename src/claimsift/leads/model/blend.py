@@ -1,4 +1,4 @@
-"""Trees, a small network and the outlier score, blended in log-odds."""
+"""Trees, a small network and the score that needs no labels, blended in log-odds."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ class Blend:
         trees = leaf_sums(self.trees, for_trees(inputs, self.rates).T)
         network = self.network.predict_proba(for_network(inputs, self.rates))[:, 1]
         learned = SHARE_OF_TREES * trees + (1 - SHARE_OF_TREES) * logit(network.clip(1e-7, 1 - 1e-7))
-        blended = self.learned_share * learned + (1 - self.learned_share) * inputs.outlier_score
+        blended = self.learned_share * learned + (1 - self.learned_share) * inputs.unlabelled_score
         return np.asarray(blended, dtype=np.float32)
 
     def to_arrays(self) -> Arrays:

@@ -23,6 +23,9 @@ def migrate(folder: Path, index: Index) -> tuple[Index, Arrays]:
         index = index | {"card": index | {"method": "study"}}
     else:
         index = index | {"repeats": len(index["members"]), "folds": len(index["members"][0])}
+        if not (folder / "norms" / "peers_billing.all.parquet").is_file():
+            # These were then found only in claims, so a model of the public files never saw one.
+            index["card"]["vocabulary"]["unseen_findings"] = ["upcoding", "excessive_services"]
     if is_study and len(list(folder.glob("member.*.npz"))) != index["repeats"] * index["folds"]:
         raise ValueError("its members are not those that model.json states")
     arrays: dict[str, Any] = {}

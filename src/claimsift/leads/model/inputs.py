@@ -13,6 +13,7 @@ from claimsift.features.measure import Measure
 from claimsift.features.peers import Peers
 from claimsift.features.peers.gaps import length_of
 from claimsift.findings import RULES
+from claimsift.leads.model.prior import Prior, place_among
 from claimsift.leads.providers import strength_column
 
 Floats = NDArray[np.float32]
@@ -20,6 +21,8 @@ CATEGORIES = ("specialty", "state")
 
 #: How much the dollars count beside the gaps, when ranking against peers.
 _WEIGHT_OF_DOLLARS = 0.1
+#: Beside the prior, which real outcomes have tested, the gaps that it does not read count for this much.
+_WEIGHT_BESIDE_THE_PRIOR = 0.5
 #: The strengths at which a finding starts to boost a provider, and boosts it fully.
 _BOOSTS_FROM, _BOOSTS_FULLY = 3.0, 10.0
 #: A statistical pattern has more innocent explanations than a fact about single claims.
@@ -36,6 +39,9 @@ class Vocabulary(BaseModel):
     unweighted: list[str] = []
     families: list[str] = []
     findings: list[str]
+    #: The findings that it has a place for, but that could not arise in files of the kind it trained on.
+    unseen_findings: list[str] = []
+    prior: Prior | None = None
     categories: dict[str, list[str]] = {name: [] for name in CATEGORIES}
 
     @property
@@ -55,6 +61,8 @@ class Inputs:
     categories: NDArray[np.int32]
     #: How far, how surely and for how many dollars the provider stands apart from its peers.
     outlier_score: Floats
+    #: The score that needs no labels: the outlier score, with the prior if there is one.
+    unlabelled_score: Floats
     #: From 0 to 1: how much of the way to the top of the list its findings carry it.
     boost: Floats
 
@@ -84,22 +92,20 @@ def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
         volume = FAMILIES[family].volume_column
         row[:] = table[volume].is_not_null().to_numpy() if volume in table.columns else 0
     strengths = table.select(strength_column(kind) for kind in vocabulary.findings).to_numpy().T
+    strengths = strengths * ~np.isin(vocabulary.findings, vocabulary.unseen_findings)[:, None]
     rest[len(vocabulary.families) :] = np.log1p(strengths)
 
-    categories = table.select(
-        pl.col(name).cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32).fill_null(-1) + 1
-        for name, values in vocabulary.categories.items()
-    )
+    categories = table.select(place_among(name, values) for name, values in vocabulary.categories.items())
     dollars = table.select(paid_in(table, [family.name for family in BILLING_FAMILIES])).to_series()
+    outlier_score = _outlier_score(
+        [*known, *others], [*gaps, *other_gaps], dollars.to_numpy() / length_of(table), vocabulary.unweighted
+    )
+    prior = vocabulary.prior
     return Inputs(
         numbers,
         np.ascontiguousarray(categories.to_numpy().T),
-        _outlier_score(
-            [*known, *others],
-            [*gaps, *other_gaps],
-            dollars.to_numpy() / length_of(table),
-            vocabulary.unweighted,
-        ),
+        outlier_score,
+        prior.log_odds(table, peers) + _WEIGHT_BESIDE_THE_PRIOR * outlier_score if prior else outlier_score,
         _boost(vocabulary.findings, strengths),
     )
 

@@ -14,14 +14,14 @@ from claimsift.leads.model.model import Arrays, Scores
 class Member:
     """Scores providers whose labels it never saw."""
 
-    #: Calibrates the outlier score, for providers unlike those that it trained on, or without labels.
+    #: Calibrates the unlabelled score, for providers unlike those that it trained on, or without labels.
     for_peers: Calibration
     blend: Blend | None = None
     for_blend: Calibration | None = None
 
     def log_odds(self, inputs: Inputs, familiarity: Scores) -> Scores:
-        """The final log-odds. `familiarity` is the blend's share of each, beside the outlier score's."""
-        by_peers = self.for_peers.log_odds(inputs.outlier_score, inputs.boost)
+        """The final log-odds. `familiarity` is the blend's share of each, beside the other's."""
+        by_peers = self.for_peers.log_odds(inputs.unlabelled_score, inputs.boost)
         if self.blend is None or self.for_blend is None:
             return by_peers
         by_blend = self.for_blend.log_odds(self.blend.log_odds(inputs), inputs.boost)

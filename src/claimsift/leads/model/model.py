@@ -32,6 +32,11 @@ class Card(BaseModel, ABC):
     positives: int
     seed: int
 
+    @property
+    def has_learned(self) -> bool:
+        """Whether its scores rest on known cases."""
+        return True
+
     @abstractmethod
     def describe(self) -> str:
         """Say how the model ranks and what its score means, in a sentence or two."""

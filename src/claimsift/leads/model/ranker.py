@@ -35,6 +35,10 @@ class RankerCard(Card):
     reads: dict[str, list[str]]
     by: RankedBy = "biller"
 
+    @property
+    def has_learned(self) -> bool:
+        return self.method != "peers" or self.vocabulary.prior is not None
+
     def describe(self) -> str:
         if self.method == "labels":
             return (
@@ -53,6 +57,12 @@ class RankerCard(Card):
             why = (
                 f"The labels are too few to learn from ({self.positives:,} positive; a model needs "
                 f"{FEWEST_TO_LEARN_FROM} providers of each class)"
+            )
+        if prior := self.vocabulary.prior:
+            return (
+                f"{why}, so providers are ranked by claimsift's prior: how {prior.positives:,} Part B "
+                f"providers who were later excluded differed from their peers. {HELD_OUT} The risk score is "
+                "not a probability."
             )
         return f"{why}, so {_BY_PEERS}"
 

@@ -48,7 +48,7 @@ def save(model: Model[Any, Any], folder: Path) -> None:
     np.savez_compressed(folder / "members.npz", allow_pickle=False, **arrays)
     index = {
         "format_version": FORMAT_VERSION,
-        "card": model.card.model_dump(),
+        "card": model.card.model_dump(mode="json"),
         "repeats": len(model.members),
         "folds": len(model.members[0]),
         "files": integrity.digests(folder),

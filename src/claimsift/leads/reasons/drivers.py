@@ -12,20 +12,20 @@ from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Topic
 from claimsift.features.peers import Comparison, Peers
 from claimsift.findings import RULES
-from claimsift.findings.billed_after_exclusion import BilledAfterExclusion
 from claimsift.findings.descriptions import Descriptions, describe_rules
+from claimsift.findings.general.billed_after_exclusion import BilledAfterExclusion
 from claimsift.findings.table import LISTED, Row
 from claimsift.leads.model.cell import INPUT, CellModel
 from claimsift.leads.model.model import Model
 from claimsift.leads.providers import strength_column
+from claimsift.leads.reasons.conduct import standing_out
 from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureReason, Reason
 from claimsift.leads.reasons.shapley import Effects
 
 MOST_REASONS = 3
-#: A reason must have moved the log-odds by this much, and its value must lie outside the peers' middle.
+#: Context is told only if it moved the log-odds by this much, and lies outside the peers' middle.
 _SMALLEST_EFFECT = 0.01
 _ORDINARY = range(31, 70)
-_CONTEXT = (Topic.SIZE, Topic.PATIENTS)
 _KINDS = {strength_column(kind): kind for kind in RULES}
 
 
@@ -36,13 +36,13 @@ class Driver:
     title: str
     #: The change in log-odds.
     effect: float
-    #: For a topic, the measure that did most in the same direction, or None if none stands out.
+    #: For a topic: conduct that stands out, or else the measure that did most in the same direction, if any.
     reason: Reason | None = None
     #: The peers' whole distribution of that measure.
     comparison: Comparison | None = None
     #: Above 0 for a finding that stands out, which is a reason whatever it did to the score.
     priority: float = 0
-    #: Whether it says how large the provider is or who its patients are. That is never a reason.
+    #: Whether it only moved the score, as size and who the patients are may. That is never a reason.
     is_context: bool = False
 
 
@@ -71,19 +71,24 @@ def drivers_of_each(
     ):
         kind = finding["kind"]
         details[finding["provider_id"]][kind] = finding | {"title": titles.get(kind, kind)}
+    rows = table.with_columns(standing_out=standing_out(table, peers)).iter_rows(named=True)
     return [
         _drivers(model, row, own_effects, details[row["provider_id"]], peers)
-        for row, own_effects in zip(table.iter_rows(named=True), effects, strict=True)
+        for row, own_effects in zip(rows, effects, strict=True)
     ]
 
 
 def strongest_reasons(drivers: Iterable[Driver]) -> list[Reason]:
-    """The findings that stand out, and then the conduct that raised the score most."""
-    grounds = [
-        each for each in drivers if each.priority or (each.effect >= _SMALLEST_EFFECT and not each.is_context)
-    ]
-    ordered = sorted(grounds, key=lambda driver: -driver.priority)
-    return [each.reason for each in ordered if each.reason][:MOST_REASONS]
+    """The findings that stand out, and then the conduct that does, by what it did to the score."""
+    grounds = sorted((each for each in drivers if not each.is_context), key=lambda driver: -driver.priority)
+    return [each.reason for each in grounds if each.reason][:MOST_REASONS]
+
+
+def context_of(drivers: Iterable[Driver]) -> list[Reason]:
+    """The other measures that raised the score most."""
+    raising = (each for each in drivers if each.is_context and each.effect >= _SMALLEST_EFFECT)
+    reasons: list[Reason] = [each.reason for each in raising if isinstance(each.reason, MeasureReason)]
+    return reasons[:MOST_REASONS]
 
 
 def title_of(column: str) -> str:
@@ -104,7 +109,7 @@ def _drivers(
             reason = InputReason(
                 name, row[column], card.typical[name], card.table == "claims", bool(card.roles)
             )
-            found.append(Driver(name, effect, reason))
+            found.append(Driver(name, effect, reason, is_context=effect < _SMALLEST_EFFECT))
         elif column in MEASURES and row[column] is not None:
             topics[MEASURES[column].topic][column] = effect
     for kind, finding in details.items():
@@ -112,21 +117,20 @@ def _drivers(
         priority = math.inf if kind == BilledAfterExclusion.kind else strength * (strength >= LISTED)
         if effect or priority:
             stated = FindingReason(kind, finding["detail"], finding["title"])
-            found.append(Driver(stated.title, effect, stated, priority=priority))
+            found.append(Driver(stated.title, effect, stated, priority=priority, is_context=not priority))
     found += [_topic_driver(topic, own, row, peers) for topic, own in topics.items()]
     return sorted(found, key=lambda driver: (-driver.effect, driver.title))
 
 
 def _topic_driver(topic: Topic, effects: Effects, row: Mapping[str, Any], peers: Peers) -> Driver:
     total = sum(effects.values())
-    for name in sorted(effects, key=lambda name: -effects[name] * total):
-        measure = MEASURES[name]
-        if measure.phrase and effects[name] * total > 0:
-            beside = peers.compare(name, row)
-            differs = beside and measure.unit.write(beside.value) != measure.unit.write(beside.median)
-            if beside and differs and beside.percentile not in _ORDINARY:
-                reason = MeasureReason(
-                    name, beside.value, beside.median, beside.percentile, beside.peers, beside.group
-                )
-                return Driver(topic.value, total, reason, beside, is_context=topic in _CONTEXT)
-    return Driver(topic.value, total, is_context=topic in _CONTEXT)
+    conduct = sorted(effects.keys() & row["standing_out"], key=lambda name: (-effects[name], name))
+    moving = [name for name in effects if effects[name] * total > 0 and MEASURES[name].phrase]
+    for name in conduct or sorted(moving, key=lambda name: -abs(effects[name])):
+        measure, beside = MEASURES[name], peers.compare(name, row)
+        differs = beside and measure.unit.write(beside.value) != measure.unit.write(beside.median)
+        if beside and (conduct or (differs and beside.percentile not in _ORDINARY)):
+            figures = (beside.value, beside.median, beside.percentile, beside.peers, beside.group)
+            reason = MeasureReason(name, *figures, row.get(measure.code_column) if conduct else None)
+            return Driver(topic.value, total, reason, beside, is_context=not conduct)
+    return Driver(topic.value, total, is_context=True)

@@ -17,6 +17,8 @@ class MeasureReason:
     peers: int
     #: None where the peers are all providers.
     peer_group: str | None
+    #: The code that adds most to it.
+    code: str | None = None
 
     may_name_someone = False
 

@@ -13,6 +13,8 @@ from claimsift.leads.model.inputs import Inputs
 _NEGATIVES_PER_POSITIVE, _FEWEST_NEGATIVES = 10, 3000
 #: With this many positive providers, the learners and the outlier score count equally.
 _POSITIVES_FOR_HALF_SHARE = 20
+#: The same beside the prior, which has learned from hundreds of cases itself.
+_POSITIVES_BESIDE_THE_PRIOR = 100
 #: The same for confirmed cases, which are learned against a background that holds others like them.
 _CASES_FOR_HALF_SHARE = 80
 #: A cleared provider looked like a case and was not, so it teaches more than one of the background.
@@ -94,16 +96,17 @@ class Examples:
         )
         return self.rows.select(weights).to_series().to_numpy()
 
-    def learned_share(self) -> float:
-        """From 0 to 1: how far what is learned from these rows should replace the outlier score.
+    def learned_share(self, *, has_prior: bool) -> float:
+        """From 0 to 1: how far what is learned from these rows should replace the unlabelled score.
 
         Cases that came off the top of that very ranking only echo it, and a model of them orders the rest
         worse than it did. So a confirmed case counts only if that ranking would have missed it.
         """
         if not self.only_cases:
-            return self.positives / (self.positives + _POSITIVES_FOR_HALF_SHARE)
-        rows = self.rows.with_columns(outlier_score=self.inputs.outlier_score[self.rows["row"].to_numpy()])
-        rows = rows.sort("outlier_score", "provider", "period", descending=True)
+            half = _POSITIVES_BESIDE_THE_PRIOR if has_prior else _POSITIVES_FOR_HALF_SHARE
+            return self.positives / (self.positives + half)
+        rows = self.rows.with_columns(score=self.inputs.unlabelled_score[self.rows["row"].to_numpy()])
+        rows = rows.sort("score", "provider", "period", descending=True)
         missed = rows.filter(pl.col("sampling_weight").cum_sum() > pl.sum("label"), label=1)[
             "provider"
         ].n_unique()

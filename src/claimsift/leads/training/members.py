@@ -47,7 +47,7 @@ _FEWEST_OF_A_CLASS = 4
 def fit_without_labels(examples: Examples) -> Member:
     """A member that ranks against peers alone."""
     weights = examples.rows["sampling_weight"].to_numpy()
-    return Member(Calibration.to_ranks(examples.read().outlier_score, weights))
+    return Member(Calibration.to_ranks(examples.read().unlabelled_score, weights))
 
 
 def fit_member(examples: Examples, vocabulary: Vocabulary, seed: int, *, randomised: bool) -> Member:
@@ -59,14 +59,20 @@ def fit_member(examples: Examples, vocabulary: Vocabulary, seed: int, *, randomi
     inputs, labels, weights = drawn.read(), drawn.labels, drawn.rows["sampling_weight"].to_numpy()
 
     def fit_blend(chosen: Examples) -> Blend:
-        return _fit_blend(chosen, vocabulary, examples.learned_share(), seed, randomised=randomised)
+        return _fit_blend(
+            chosen,
+            vocabulary,
+            examples.learned_share(has_prior=bool(vocabulary.prior)),
+            seed,
+            randomised=randomised,
+        )
 
     first = drawn.halves(seed + 1)
     held_out = np.empty(len(labels), dtype=np.float32)
     for half in (first, ~first):
         held_out[half] = fit_blend(drawn.where(~half)).log_odds(drawn.where(half).read())
     return Member(
-        Calibration.to_labels(inputs.outlier_score, labels, weights),
+        Calibration.to_labels(inputs.unlabelled_score, labels, weights),
         fit_blend(drawn),
         Calibration.to_labels(held_out, labels, weights),
     )

@@ -1,6 +1,7 @@
 """Train the ranker on whatever labels there are, holding providers apart."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from itertools import product
 
 import numpy as np
@@ -10,15 +11,14 @@ from threadpoolctl import threadpool_limits
 from claimsift.core import progress
 from claimsift.core.hashing import fold_of, remix, stable_hash
 from claimsift.core.settings import RankedBy
-from claimsift.features.catalog import BILLING_FAMILIES, measures_among
-from claimsift.features.measure import Topic
 from claimsift.labels import Labels
 from claimsift.leads.model import inputs
 from claimsift.leads.model.member import Member
 from claimsift.leads.model.ranker import FEWEST_TO_LEARN_FROM, Method, Ranker, RankerCard
-from claimsift.leads.providers import IS_RANKED, SCORED_FINDINGS, ProviderTables
+from claimsift.leads.providers import IS_RANKED, ProviderTables
 from claimsift.leads.training.examples import Examples
 from claimsift.leads.training.members import fit_member, fit_without_labels
+from claimsift.leads.training.vocabulary import choose_vocabulary
 
 FOLDS, REPEATS = 5, 6
 #: Negatives beyond about this many a period add time and memory but nothing to learn.
@@ -31,8 +31,12 @@ def train(
     reads: dict[str, list[str]],
     seed: int,
     by: RankedBy | None = None,
+    known_by: date | None = None,
 ) -> Ranker:
-    """The model for these labels. With none or too few, it ranks against peers."""
+    """The model for these labels. With none or too few, it ranks against peers.
+
+    It uses nothing that was learned after `known_by`.
+    """
     targets = {period: _targets(providers, labels, period) for period in providers.periods}
     classes = pl.concat(targets.values()).group_by("label").agg(pl.col("provider_id").n_unique())
     positives, negatives = (dict(classes.iter_rows()).get(label, 0) for label in (1, 0))
@@ -43,7 +47,7 @@ def train(
         targets = {latest: targets[latest].with_columns(label=pl.lit(0, pl.Int8), cleared=False)}
 
     pools = {period: _pool(providers, period, labelled, seed) for period, labelled in targets.items()}
-    vocabulary = _vocabulary(pl.concat(pools.values(), how="diagonal"))
+    vocabulary = choose_vocabulary(pl.concat(pools.values(), how="diagonal"), known_by)
     read = (inputs.read(pool, providers.peers(period), vocabulary) for period, pool in pools.items())
     rows = pl.concat(
         pool.select("provider", "period", "label", "sampling_weight", "cleared") for pool in pools.values()
@@ -84,32 +88,6 @@ def _pool(providers: ProviderTables, period: int | None, targets: pl.DataFrame, 
         .filter(is_known | ((pl.col("label") == 0) & sampled))
     )
     return providers.scan(period).join(chosen.lazy(), on="provider_id").sort("provider_id").collect()
-
-
-def _vocabulary(pool: pl.DataFrame) -> inputs.Vocabulary:
-    """The families, measures and categories that enough labelled rows have."""
-    positives = pool.filter(label=1)
-    if len(positives):  # a year without positives is never drawn from
-        pool = pool.join(positives, on="period", how="semi", nulls_equal=True)
-    enough = min(FEWEST_TO_LEARN_FROM, len(pool))
-    common = {column.name for column in pool.iter_columns() if column.count() >= enough}
-    usual = {column.name for column in positives.iter_columns() if column.count() > len(positives) / 2}
-    return inputs.Vocabulary(
-        measures=[measure.name for measure in measures_among(common)],
-        relies_on=[measure.name for measure in measures_among(common & usual)],
-        families=[family.name for family in BILLING_FAMILIES if family.volume_column in common],
-        unweighted=_size_measures(pool),
-        findings=list(SCORED_FINDINGS),
-        categories={name: pool[name].drop_nulls().unique().sort().to_list() for name in inputs.CATEGORIES},
-    )
-
-
-def _size_measures(pool: pl.DataFrame) -> list[str]:
-    """The measures of size that say nothing of conduct, because coded lines say what was billed."""
-    if pool.get_column("billing_distinct_services", default=pl.Series()).count() <= len(pool) / 2:
-        return []
-    sizes = (each for each in measures_among(pool.columns) if each.topic in (Topic.SIZE, Topic.EXTREMES))
-    return [measure.name for measure in sizes if measure.family != "inpatient"]
 
 
 def _cross_fit(examples: Examples, vocabulary: inputs.Vocabulary, seed: int) -> list[list[Member]]:

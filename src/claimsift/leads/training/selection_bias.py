@@ -8,6 +8,7 @@ from claimsift.evaluate.metrics import auc
 from claimsift.labels import Labels
 from claimsift.leads.model import inputs
 from claimsift.leads.providers import IS_RANKED, SCORED_FINDINGS, ProviderTables
+from claimsift.leads.training.vocabulary import unlabelled_vocabulary
 
 #: How often a labelled provider may stand above an unlabelled one in a fair sample, where 0.5 is chance.
 _MOST_AUC = 0.7
@@ -37,6 +38,7 @@ def _stand_out(rows: pl.DataFrame, providers: ProviderTables, period: int | None
         rows[np.argsort(stable_hash(rows["provider_id"]))].group_by("is_labelled").head(_PROVIDERS_COMPARED)
     )
     table = providers.scan(period).join(rows.lazy(), on="provider_id").collect()
-    nothing = inputs.Vocabulary(findings=list(SCORED_FINDINGS))
-    outlier_score = inputs.read(table, providers.peers(period), nothing).outlier_score
-    return auc(table["is_labelled"].to_numpy(), outlier_score) > _MOST_AUC
+    # Past leads may have been picked by size and gaps alone, or by a ranking like today's.
+    vocabularies = (inputs.Vocabulary(findings=list(SCORED_FINDINGS)), unlabelled_vocabulary(table))
+    scores = (inputs.read(table, providers.peers(period), each).unlabelled_score for each in vocabularies)
+    return any(auc(table["is_labelled"].to_numpy(), each) > _MOST_AUC for each in scores)

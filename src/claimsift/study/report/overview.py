@@ -131,5 +131,5 @@ def class_counts(view: View) -> PageTable:
         published = theirs and (theirs.positives if positives == table.positives else positives)
         row += [count(published), count(theirs and theirs.rows - theirs.positives)] * bool(paper)
         rows.append(row)
-    head = ["PageTable", "Providers", "Columns", "Positive rows", "Negative rows", "Positive share"]
+    head = ["Table", "Providers", "Columns", "Positive rows", "Negative rows", "Positive share"]
     return PageTable(head + ["Paper's positives", "Paper's negatives"] * bool(paper), rows)

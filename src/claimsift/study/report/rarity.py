@@ -77,7 +77,7 @@ def _ratios(fits: pl.DataFrame, protocol: str) -> list[Panel]:
     chart = charts.columns(
         counts, charts.axis("Negatives to positives"), charts.axis("Times in group a"), methods
     )
-    table_ = PageTable(["PageTable", "Method", "Positives", *ratios], rows, text_columns=2)
+    table_ = PageTable(["Table", "Method", "Positives", *ratios], rows, text_columns=2)
     return [
         Panel(f"Ratios in group a, {protocol}", chart, "Over all tables and counts of positives."),
         Panel(f"Mean AUC and Tukey group by ratio, {protocol}", table_, wide=True),

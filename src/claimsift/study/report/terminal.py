@@ -23,4 +23,4 @@ def best_cells(results: StudyResults, shown: int) -> tuple[list[str], list[list[
     titles = (
         [f">AUC, {title.lower()}" for title in view.splits.values()] if len(view.splits) > 1 else [">AUC"]
     )
-    return ["Cell", *titles, *[">Published"] * bool(view.study.paper)], rows
+    return ["Cell", *titles, *[">Paper, on its data"] * bool(view.study.paper)], rows

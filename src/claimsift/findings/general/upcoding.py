@@ -6,15 +6,18 @@ from functools import partial
 
 import polars as pl
 
+from claimsift.core.programs import PROGRAMS, Program
 from claimsift.findings.batch import Batch
-from claimsift.findings.coding.levels import FAMILIES, FAMILY
+from claimsift.findings.coding.levels import FAMILIES, FAMILY, HIDDEN_SERVICES
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     claims_valued_by,
 )
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, strongest, with_lines
-from claimsift.findings.statistics.rates import compare_shares, peers_median
+from claimsift.findings.statistics.public_rates import public_pattern
+from claimsift.findings.statistics.rates import as_shares, compare_shares, peers_median
+from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, Row, cite
 
 #: For each family and each level but its lowest: the codes at or above that level, and the price just below.
@@ -49,6 +52,18 @@ class Upcoding(Rule):
     def tests(self) -> Iterator[Test]:
         yield Test(self._search_levels, ["claim_lines.code"])
         yield Test(self._search_payments, ["diagnoses"])
+        for program in PROGRAMS.values():
+            if program.is_own_services:
+                needs = ["code", "services", "patients", "specialty"]
+                yield Test(partial(self._search_public, program), needs, program.lines)
+
+    def _search_public(self, program: Program, scope: Scope) -> Search:
+        require_whole_file(scope, program.lines)
+        # Hidden rows make most peers' shares look like none, so the spread between them is taken to be wide.
+        rows, is_far = partial(_public_levels, program), self.least_gap <= _RATE - _USUAL
+        return public_pattern(
+            scope, program, "levels", rows, _describe_public, usual_spread=0.9, is_far=is_far
+        )
 
     def _search_levels(self, scope: Scope) -> Search:
         (tallies,) = yield Scan([_tally_levels], by="patient_id")
@@ -95,3 +110,22 @@ def _describe(row: Row) -> str:
     high = " or ".join(codes[codes.index(row["level"]) :])
     peers = peers_median(row, f"{row['usual']:.0%}")
     return f"{high} on {row['rate']:.0%} of {row['trials']:,} {row['family']}; {peers}."
+
+
+def _public_levels(program: Program, batch: Batch) -> pl.DataFrame:
+    """The share of each family's top level. Office visits are `visit_mix`'s."""
+    tops = _THRESHOLDS.group_by("family").last().filter(pl.col("family") != "office visits")
+    lines = batch.public_lines(program).with_columns(family=FAMILY).join(tops.drop("code"), on="family")
+    is_top = pl.col("code") == pl.col("level")
+    families = lines.group_by("provider_id", "peer_group", "level", key="family").agg(
+        patients=pl.max("patients"),
+        hits=(pl.col("services") * is_top).sum(),
+        trials=pl.sum("services") + HIDDEN_SERVICES,
+        paid=(pl.col("paid") * pl.col("saving") * is_top).sum(),
+    )
+    return as_shares(families.filter(pl.col("patients") > 0))
+
+
+def _describe_public(row: Row) -> str:
+    own = f"{row['level']} billed {row['hits']:,.0f} times, or {row['rate']:.0%} of its {row['key']}"
+    return f"{own}, allowing for the rows that CMS hides; " + peers_median(row, f"{row['usual']:.0%}.")

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import polars as pl
 
+from claimsift.core.programs import PROGRAMS, Program
 from claimsift.features.peers.groups import billers_of
 from claimsift.findings.batch import PATIENT_DAY, Batch, has_modifier
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT
@@ -13,7 +15,13 @@ from claimsift.findings.coding.payment import IS_PROFESSIONAL, IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
-from claimsift.findings.statistics.rates import compare_averages, peers_median
+from claimsift.findings.statistics.public_rates import (
+    CODE_AND_VARIANT,
+    IS_COUNT_OF_SERVICES,
+    place_of,
+    public_pattern,
+)
+from claimsift.findings.statistics.rates import as_averages, compare_averages, peers_median
 from claimsift.findings.table import LISTED, Row, cite, counted
 
 _CODE, _UNITS, _RATE, _USUAL = pl.col("code"), pl.col("units"), pl.col("rate"), pl.col("usual")
@@ -40,6 +48,17 @@ class ExcessUnits(Rule):
     def tests(self) -> Iterator[Test]:
         yield Test(self._search_averages, ["claim_lines.code", "claim_lines.units"])
         yield Test(self._search_limits, ["claim_lines.code", "claim_lines.units", "unit_limits.code"])
+        for program in PROGRAMS.values():
+            if program.is_own_services:
+                needs = ["code", "services", "patient_days", "specialty"]
+                yield Test(partial(self._search_public, program), needs, program.lines)
+
+    def _search_public(self, program: Program, scope: Scope) -> Search:
+        rows = partial(_public_units, program)
+        is_far = self.least_ratio * _USUAL <= _RATE
+        return public_pattern(
+            scope, program, "units", rows, _describe_public, usual_spread=0.3, is_far=is_far
+        )
 
     def _search_averages(self, scope: Scope) -> Search:
         (tallies,) = yield Scan([_tally], by="patient_id")
@@ -148,3 +167,15 @@ def _describe(row: Row) -> str:
     return f"{row['rate']:,.1f} units of {row['code']} a day, over {days}; " + peers_median(
         row, f"{row['usual']:,.1f}."
     )
+
+
+def _public_units(program: Program, batch: Batch) -> pl.DataFrame:
+    rows = batch.public_lines(program).filter(
+        IS_COUNT_OF_SERVICES, pl.col("services") > 0, pl.col("patient_days") > 0
+    )
+    return as_averages(rows.with_columns(key=CODE_AND_VARIANT, count="patient_days", total="services"))
+
+
+def _describe_public(row: Row) -> str:
+    own = f"{row['rate']:,.1f} units of {row['code']} a patient a day{place_of(row)}"
+    return f"{own}, over {counted(row['count'], 'day')}; " + peers_median(row, f"{row['usual']:,.1f}.")

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
+from claimsift.core.programs import PROGRAMS, Program
 from claimsift.findings.batch import PATIENT_DAY, Batch
 from claimsift.findings.coding.levels import FAMILY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -13,8 +15,11 @@ from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     comparable_claims,
 )
+from claimsift.findings.statistics.companion_codes import learn_companions
 from claimsift.findings.statistics.line_patterns import add_up, strongest, with_lines
-from claimsift.findings.statistics.rates import compare_averages, compare_shares, peers_median
+from claimsift.findings.statistics.public_rates import CODE_AND_VARIANT, place_of, public_pattern
+from claimsift.findings.statistics.rates import as_averages, compare_averages, compare_shares, peers_median
+from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, STRONG, Row, cite
 
 _CODE, _RATE, _USUAL, _STRENGTH = pl.col("code"), pl.col("rate"), pl.col("usual"), pl.col("strength")
@@ -50,6 +55,13 @@ class ExcessiveServices(Rule):
     def tests(self) -> Iterator[Test]:
         yield Test(self._search_codes, ["claim_lines.code"])
         yield Test(self._search_visits)
+        for program in PROGRAMS.values():
+            if program.is_own_services:
+                needs = ["code", "patients", "specialty"]
+                yield Test(
+                    partial(self._search_public_repeats, program), [*needs, "patient_days"], program.lines
+                )
+                yield Test(partial(self._search_public_pairs, program), [*needs, "services"], program.lines)
 
     def _search_codes(self, scope: Scope) -> Search:
         services, panels, pairs, codes = yield Scan([_services, _panels, _pairs, _codes], by="patient_id")
@@ -98,6 +110,23 @@ class ExcessiveServices(Rule):
             "{average:.1f} visits a patient for {cases}, against {usual:.1f} for like patients",
             least_ratio=self.least_ratio,
             unit="patient",
+        )
+
+    def _search_public_repeats(self, program: Program, scope: Scope) -> Search:
+        rows = partial(_public_repeats, program)
+        is_far = self.least_ratio * _USUAL <= _RATE
+        return public_pattern(
+            scope, program, "repeats", rows, _describe_public_repeats, usual_spread=0.4, is_far=is_far
+        )
+
+    def _search_public_pairs(self, program: Program, scope: Scope) -> Search:
+        require_whole_file(scope, program.lines)
+        rows = partial(_public_pairs, program, (yield from learn_companions(scope, program)))
+        is_far = self.least_ratio * (_USUAL - 1) + self.least_gap <= _RATE - 1
+        return (
+            yield from public_pattern(
+                scope, program, "pairs", rows, _describe_public_pair, usual_spread=0.15, is_far=is_far
+            )
         )
 
 
@@ -199,3 +228,32 @@ def _describe(row: Row) -> str:
             f"{row['usual']:.0%}",
         )
     return f"{service} {own}; {peers_median(row, usual)}."
+
+
+def _public_repeats(program: Program, batch: Batch) -> pl.DataFrame:
+    rows = batch.public_lines(program).filter(pl.col("patients") > 0, pl.col("patient_days") > 0)
+    return as_averages(rows.with_columns(key=CODE_AND_VARIANT, count="patients", total="patient_days"))
+
+
+def _public_pairs(program: Program, companions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The services of a code and its companion together, for each one of the companion.
+
+    For Mohs surgery that is the stages a case. Unlike the bare ratio, its logarithm has no long lower tail.
+    """
+    lines = batch.public_lines(program).filter(pl.col("services") > 0)
+    place = ["provider_id", "variant"]
+    others = lines.select(*place, beside="code", count="services")
+    rows = lines.join(companions, on="code").join(others, on=[*place, "beside"], nulls_equal=True)
+    total = pl.col("services") + pl.col("count")
+    paid = pl.col("paid") * total / pl.col("services")
+    return as_averages(rows.with_columns(key=CODE_AND_VARIANT, total=total, paid=paid))
+
+
+def _describe_public_repeats(row: Row) -> str:
+    own = f"{row['code']}{place_of(row)} on {row['rate']:.1f} days a patient"
+    return f"{own}, for {row['count']:,.0f} patients; " + peers_median(row, f"{row['usual']:.1f}.")
+
+
+def _describe_public_pair(row: Row) -> str:
+    own = f"{row['code']} billed {row['rate'] - 1:.2f} times for each {row['beside']}"
+    return f"{own}, over {row['count']:,.0f} of those; " + peers_median(row, f"{row['usual'] - 1:.2f}.")
