@@ -7,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.findings.lines import day, findings_of, line, peers, questioned, strength
-from tests.frames import dataset_of
 
 NPI, OTHER_NPI = "9000000001", "9000000002"
 EXCLUDED = {"provider_id": [NPI], "rule": ["1128b14"], "exclusion_date": [day(10)]}
@@ -79,12 +78,6 @@ def test_a_stay_that_began_before_an_exclusion_may_be_finished(excluded):
 
 def test_a_list_cannot_be_checked_against_claims_without_npis(excluded):
     assert "NPIs" in excluded([line("a")]).off["billed_after_exclusion"]
-
-
-def test_reviewed_providers_are_the_confirmed_and_the_cleared(tmp_path):
-    filed = {"provider_id": ["C"], "is_fraud": [True]}
-    dataset = dataset_of(tmp_path, claims={"provider_id": [*"ABC"], "start_date": [day(0)] * 3}, labels=filed)
-    cases = pl.DataFrame({"provider_id": [*"BA"], "is_fraud": [True, False], "known_date": [day(1)] * 2})
 
 
 def test_only_the_lines_and_fills_after_a_death_are_in_question(tmp_path):

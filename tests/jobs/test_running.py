@@ -159,6 +159,22 @@ def test_reviewed_providers_leave_the_list_until_there_is_new_evidence(claim_fil
     assert dict(labelled["provider_id", "label"].rows()) == {confirmed: 1, cleared: 0, reopened: 0}
 
 
+def test_reviewed_cases_never_enter_a_measure_of_quality(results, public_files, claim_files, tmp_path):
+    folder = shutil.copytree(results.folder, tmp_path / "public")
+    for provider in results.leads["provider_id"][-15:]:
+        Store(folder).record(provider, status=Change("new", "confirmed"))
+    again = claimsift.run(public_files, folder)
+    assert again.metrics["labels"]["positive"] > results.metrics["labels"]["positive"]
+    assert_frame_equal(
+        *(each.scores["provider_id", "period", "outcome"] for each in (again, results)), check_row_order=False
+    )
+    assert again.metrics["quality"]["positives"] == results.metrics["quality"]["positives"]
+
+    for provider in claimsift.run(claim_files, tmp_path / "claims").leads["provider_id"][:15]:
+        Store(tmp_path / "claims").record(provider, status=Change("new", "confirmed"))
+    assert claimsift.run(claim_files, tmp_path / "claims").metrics["quality"] is None
+
+
 def test_a_window_takes_only_its_claims(claim_files, tmp_path):
     claims = pl.concat(
         pl.read_csv(path, columns=["ClaimStartDt", "InscClaimAmtReimbursed"], try_parse_dates=True)

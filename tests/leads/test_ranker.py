@@ -83,6 +83,7 @@ def test_a_label_file_of_past_leads_is_told_from_a_fair_sample(tmp_path):
     picked = Ranking(tmp_path, part_b_totals=ROWS, labels=label_file(past_leads, PLANTED))
     assert picked.model.card.method == "confirmed_cases"
     assert set(picked.labels.cleared) == set(past_leads) - set(PLANTED)
+    assert not picked.scores["outcome"].count()
     fair = Ranking(tmp_path, part_b_totals=ROWS, labels=label_file(IDS[:250], PLANTED))
     assert fair.model.card.method == "labels"
 
@@ -108,21 +109,38 @@ def test_effects_add_up_to_the_score_and_reasons_cite_true_figures(tmp_path):
     np.testing.assert_allclose(start + moved, logit(leads["score"]), atol=1e-4)
     assert leads["reasons"].list.len().is_between(1, 3).all()
 
-    rates = ROWS.with_columns(rate=pl.col("services") / pl.col("patients")).with_columns(
+    rates = ROWS.with_columns(rate=pl.col("paid") / pl.col("patients")).with_columns(
         median=pl.col("rate").median().over("specialty")
     )
     cited = [
         (lead, reason)
         for lead in leads.join(rates, on="provider_id").iter_rows(named=True)
         for reason in lead["reasons"]
-        if "services a patient" in reason
+        if "payments a patient" in reason
     ]
     assert len(cited) > 20
     for lead, reason in cited:
-        value, peers = reason.split(" Part B services a patient; ")
-        assert float(value) == pytest.approx(lead["rate"], abs=0.051)
+        value, peers = reason.replace("$", "").replace(",", "").split(" in Part B payments a patient; ")
+        assert float(value) == pytest.approx(lead["rate"], abs=0.51)
         assert peers.startswith(f"the median of 400 {lead['specialty']} providers is ")
-        assert float(peers.split(" is ")[1].split()[0]) == pytest.approx(lead["median"], abs=0.051)
+        assert float(peers.split(" is ")[1].split()[0]) == pytest.approx(lead["median"], abs=0.51)
+
+
+def test_size_patients_and_counts_of_services_move_a_score_but_make_no_lead(tmp_path):
+    rows, _ = part_b(planted=0)
+    place = pl.int_range(pl.len())
+    rows = rows.with_columns(
+        pl.col("patients", "paid", "charged") * pl.when(place == 0).then(200).otherwise(1),
+        pl.col("services") * place.replace_strict({0: 200, 1: 300}, default=1),
+        patient_age=pl.when(place == 2).then(38).otherwise(70 + place % 7),
+    )
+    rows = rows.with_columns(paid=pl.when(place < 3).then(pl.col("patients") * 60).otherwise("paid"))
+    ranking, odd = Ranking(tmp_path, part_b_totals=rows), rows["provider_id"][:3]
+    leads = ranking.leads()
+    assert all(ranking.row(provider)["percentile"] > 60 for provider in odd)
+    assert not set(leads["provider_id"]) & set(odd)
+    assert len(leads) == 50
+    assert all("payments a patient" in reason for reason in leads["reasons"].explode())
 
 
 @pytest.mark.parametrize("labelled", [False, True])

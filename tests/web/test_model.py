@@ -27,7 +27,7 @@ def test_at_the_runs_capacity_the_matrix_is_the_reports(claims):
 
 def test_the_catch_and_the_cheapest_review_agree_with_counting():
     random = np.random.default_rng(0)
-    labels = [int(random.random() < 0.8 ** (place % 60)) if place % 60 % 7 else None for place in range(120)]
+    labels = [int(random.random() < 0.8 ** (place % 60)) for place in range(120)]
     scores = pl.DataFrame({"period": [1] * 60 + [2] * 60, "label": labels, "paid": random.random(120)})
     scores = scores.with_columns(provider_id=pl.int_range(120) % 60, exposure=1.0)
     capacity = Capacity(scores, 2, {"quality": {"fair_sample": True}})
@@ -38,10 +38,24 @@ def test_the_catch_and_the_cheapest_review_agree_with_counting():
 
     assert [asdict(capacity.outcome(n)) for n in range(61)] == [asdict(counted(n)) for n in range(61)]
     for miss in (1, 3, 10, 100):
-        # Each period has 51 labels for its 60 providers, and every review is paid for.
-        costs = [2 * n + miss * counted(n).false_negative * 60 / 51 / 2 for n in range(61)]
+        costs = [2 * n + miss * counted(n).false_negative / 2 for n in range(61)]
         assert [capacity.cost(n, 2, miss) for n in range(61)] == pytest.approx(costs)
         assert capacity.cheapest(2, miss) == np.argmin(costs)
+
+
+def test_a_sample_of_labels_never_promises_more_cases_than_reviews():
+    random = np.random.default_rng(1)
+    truth = (random.random(2000) < 0.95 * 0.997 ** np.arange(2000)).astype(int)
+    # Labels happen to be dense at the top, which scaling up by their overall share would mistake for cases.
+    is_labelled = random.random(2000) < np.where(np.arange(2000) < 50, 0.5, 0.2)
+    label = pl.when(pl.Series(is_labelled)).then(pl.Series(truth))
+    scores = pl.select(provider_id=pl.int_range(2000), period=1, label=label, paid=1.0, exposure=1.0)
+    capacity = Capacity(scores, 1, {"quality": {"fair_sample": True}})
+    for reviews in (1, 50, 300):
+        low, high = capacity.catch_interval(reviews)
+        assert 0 <= low <= capacity.catch(reviews) <= high <= reviews
+        assert low <= truth[:reviews].sum() <= high
+    assert capacity.cheapest(review=101, miss=100) == 0
 
 
 def test_the_interval_is_jeffreys():

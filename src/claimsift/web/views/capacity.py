@@ -54,11 +54,13 @@ class Capacity:
         self._latest = scores.filter(pl.col("period").eq_missing(latest)).select("paid", "exposure")
         self.providers = len(self._latest)
         self._periods: list[_Period] = []
-        rows = scores.select("provider_id", "period", "paid", label="outcome" if "outcome" in scores.columns else "label")
+        rows = scores.select(
+            "provider_id", "period", "paid", label="outcome" if "outcome" in scores.columns else "label"
+        )
         self._distinct_cases = rows.filter(label=1)["provider_id"].n_unique()
         if not metrics["quality"]:
             return
-                for period in rows.partition_by("period"):
+        for period in rows.partition_by("period"):
             label = period["label"]
             by_paid = period.sort("paid", descending=True, nulls_last=True)["label"]
             if label.count():
