@@ -32,6 +32,8 @@ bench: .venv/peers
 	$(BENCH).study --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).ranker --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).findings $(SAMPLES)/kaggle/test
+	$(BENCH).audit_coverage
+	$(BENCH).audit_speed
 
 .venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

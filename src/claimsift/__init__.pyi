@@ -1,3 +1,4 @@
+from . import audit as audit
 from . import simulate as simulate
 from . import study as study
 from .core.errors import InputError as InputError

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Exit, Option, Typer
 
 import claimsift
+from claimsift.cli import audit, printing, studies
 from claimsift.cli import options as shared
-from claimsift.cli import printing, studies
 from claimsift.cli.options import (
     BAD_ROWS,
     LABELLING,
@@ -32,6 +32,10 @@ _PLAIN: dict[str, Any] = {
 app = Typer(add_completion=False, **_PLAIN)
 simulate = Typer(help="Write made-up files in the real layouts.", **_PLAIN)
 app.add_typer(simulate, name="simulate")
+audits = Typer(help="Sample a provider's claims, and project the overpayment.", **_PLAIN)
+audits.command()(audit.draw)
+audits.command()(audit.appraise)
+app.add_typer(audits, name="audit")
 
 Providers = Annotated[int, Option(help="How many providers to make up.")]
 

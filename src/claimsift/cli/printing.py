@@ -29,7 +29,7 @@ _LEADS_SHOWN = 10
 _FILES_SHOWN = 25
 _SECONDS_BETWEEN_LINES = 10
 _WIDTH_OF_A_LOG = 140
-_SIMULATED = "This data is simulated: every provider and claim is made up."
+SIMULATED = "This data is simulated: every provider and claim is made up."
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -106,7 +106,7 @@ def show_results(results: "Results") -> None:
     from claimsift.report.verdict import verdict_on
 
     if results.manifest["simulated"]:
-        say(_SIMULATED, "bold yellow")
+        say(SIMULATED, "bold yellow")
     show_input(results.manifest)
     leads, metrics = results.leads, results.metrics
     shown = leads.head(_LEADS_SHOWN).to_dicts()
@@ -124,7 +124,12 @@ def show_results(results: "Results") -> None:
         _console().print(_plain(line))
     say("A lead is a reason to look, not an accusation.\n")
     say(f"Leads:  {results.folder / 'leads.csv'}\nReport: {results.report}")
-    say(f"To work through them in a browser: {_own_command()} serve {_quoted(results.folder)}")
+    say(f"To work through them in a browser: {command_on('serve', results.folder)}")
+
+
+def command_on(words: str, folder: Path) -> str:
+    """A command on a folder, ready to paste into a shell."""
+    return f"{_own_command()} {words} {_quoted(folder)}"
 
 
 def _own_command() -> str:
@@ -143,7 +148,7 @@ def show_backtest(figures: dict[str, Any], folder: Path) -> None:
     from claimsift.report.backtest import headline
 
     if figures["simulated"]:
-        say(_SIMULATED, "bold yellow")
+        say(SIMULATED, "bold yellow")
     show_input(figures)
     say("Later cases in the top 1% of each list", "bold")
     rankings = figures["rankings"]

@@ -1,5 +1,6 @@
 """Write a file or folder so that it appears whole or not at all."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,3 +19,11 @@ def atomic_write(target: Path, *, private: bool = False) -> Iterator[Path]:
     with scratch_folder(target.parent) as scratch:
         yield (draft := scratch / target.name)
         (make_private(draft) if private else draft).replace(target)
+
+
+def flush(folder: Path) -> None:
+    """Wait until every file in `folder` is on the disk."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())

@@ -80,5 +80,10 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(options)
         except ValidationError as error:
-            faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
-            raise InputError(f"Change these settings. {'. '.join(faults)}.") from None
+            raise settings_error(error) from None
+
+
+def settings_error(error: ValidationError) -> InputError:
+    """One error that lists every fault in some settings."""
+    faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+    return InputError(f"Change these settings. {'. '.join(faults)}.")

@@ -1,6 +1,5 @@
 """A results folder, whose results are replaced all at once or not at all."""
 
-import os
 import shutil
 import stat
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from claimsift.core import privacy
 from claimsift.core.errors import InputError
+from claimsift.core.files import flush
 
 MARKER = ".claimsift"
 MANIFEST = "manifest.json"
@@ -59,7 +59,7 @@ def replacing(folder: Path) -> Iterator[Draft]:
         try:
             yield draft
             privacy.match_folder(draft.path, folder)
-            _flush(draft.path)
+            flush(draft.path)
             # The one step that commits. Whoever next opens the folder finishes a move that is cut short.
             draft.path.rename(folder / _READY)
             _move_in(folder)
@@ -95,13 +95,6 @@ def _claim(folder: Path) -> None:
     # A folder that its owner has opened to a group, and to no one else, stays so.
     if folder.stat().st_mode & stat.S_IRWXO:
         privacy.make_private(folder)
-
-
-def _flush(draft: Path) -> None:
-    for path in draft.rglob("*"):
-        if path.is_file():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
 
 
 def _move_in(folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""The arithmetic of an audit, which knows nothing of claims or files."""

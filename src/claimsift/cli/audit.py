@@ -1,0 +1,134 @@
+"""The `audit` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import claimsift
+from claimsift.cli import printing
+from claimsift.cli.options import WINDOW, OutFolder, with_options
+from claimsift.core.errors import InputError
+
+if TYPE_CHECKING:
+    from claimsift.audit import Plan
+
+
+@with_options(WINDOW)
+def draw(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="The results of `run` or `score` on claims.")],
+    provider: Annotated[str, Option(metavar="ID", help="Whose claims to sample.")],
+    out: OutFolder,
+    finding: Annotated[
+        str | None, Option(metavar="KIND", help="Only the lines that this finding puts in question.")
+    ] = None,
+    code: Annotated[
+        list[str] | None, Option(metavar="C", help="Only the lines with this code. It may be repeated.")
+    ] = None,
+    size: Annotated[int | None, Option(metavar="N", help="How many claims to review.")] = None,
+    precision: Annotated[
+        str | None,
+        Option(metavar="P", help="How far below the estimate its limit should lie. By default 10%."),
+    ] = None,
+    strata: Annotated[
+        int | None, Option(metavar="K", help="Dollar strata. By default 1 with --size, else as many as help.")
+    ] = None,
+    spares: Annotated[int, Option(metavar="N", help="Further claims to draw in each stratum.")] = 0,
+    seed: Annotated[
+        float | None, Option(metavar="S", help="As in RAT-STATS. By default a random one.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Freeze the frame of a provider's paid claims, and draw a random sample."""
+    options |= {
+        "finding": finding,
+        "codes": code,
+        "size": size,
+        "strata": strata,
+        "spares": spares,
+        "seed": seed,
+    }
+    share = None if precision is None else _parse_share(precision)
+    audit = claimsift.audit.draw(results, provider, out, precision=share, **options)
+    _show_plan(audit.plan)
+    printing.say(f"Request the records in {audit.records}, and fill in correct_paid in {out / 'sample.csv'}")
+    printing.say(f"Next: {printing.command_on('audit appraise', out)}")
+
+
+def appraise(folder: Annotated[Path, Argument(metavar="FOLDER", help="A sample that was reviewed.")]) -> None:
+    """Project the overpayment from a reviewed sample."""
+    from claimsift.report.formats import exact_money, percent, plural
+
+    audit = claimsift.audit.Audit.open(folder)
+    appraisal = audit.appraise()
+    _show_frame(audit.plan)
+    figures = {
+        "Overpaid in the sample": appraisal.found,
+        "Estimate": appraisal.estimate,
+        "Standard error": appraisal.standard_error,
+        "Lower limit, one-sided 90%, as in RAT-STATS": appraisal.lower_limit,
+        "Amount to demand": appraisal.demand,
+    }
+    printing.show_table(
+        ["Overpayment", ">Dollars"], [(name, exact_money(each)) for name, each in figures.items()]
+    )
+    printing.say(
+        f"Overpaid: {appraisal.errors:,} of {plural(appraisal.size, 'reviewed claim')}. "
+        f"The frame's error rate is {percent(appraisal.error_rate)} "
+        f"({percent(appraisal.error_rate_lower)} to {percent(appraisal.error_rate_upper)} at 90%)."
+    )
+    if appraisal.underpaid:
+        printing.say(
+            f"Underpaid, which lowers the estimate: {plural(appraisal.underpaid, 'claim')}.", "yellow"
+        )
+    if any(claim.correct_paid is not None and not claim.counted for claim in appraisal.claims):
+        printing.say("The spares are not counted, since only some of them were reviewed.", "yellow")
+    printing.say(f"Record: {audit.report}")
+
+
+def _parse_share(text: str) -> float:
+    """A tenth, from 10%, 10 or 0.1."""
+    try:
+        number = float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise InputError(f"--precision is {text!r}. Write it as 10% or 0.1.") from None
+    return number / 100 if "%" in text or number >= 1 else number
+
+
+def _show_frame(plan: "Plan") -> None:
+    from claimsift.report.formats import exact_money, plural
+
+    scope, design = plan.scope, plan.design
+    if plan.simulated:
+        printing.say(printing.SIMULATED, "bold yellow")
+    claims = f"{plural(design.claims, 'claim')} from {scope.first_day} to {scope.last_day}"
+    printing.say(f"Frame of {scope.provider}: {claims}, {exact_money(design.paid)} paid", "bold")
+
+
+def _show_plan(plan: "Plan") -> None:
+    from claimsift.report.formats import count, exact_money, percent, plural
+
+    _show_frame(plan)
+    design = plan.design
+    if partial := plan.scope.partial_claims:
+        printing.say(f"In {plural(partial, 'claim')}, only the lines in scope count.")
+    printing.show_table(
+        [">Stratum", ">From", ">To", ">Claims", ">Paid", ">Sample", ">Spares", ">Seed"],
+        (
+            (
+                each.stratum,
+                *map(exact_money, (each.lowest, each.highest)),
+                count(each.claims),
+                exact_money(each.paid),
+                "all " * each.is_certain + count(each.size),
+                spares,
+                seed,
+            )
+            for each, spares, seed in zip(design.strata, plan.spares, plan.seeds, strict=True)
+        ),
+    )
+    printing.say(
+        f"Drew {plural(design.size, 'claim')}. If {percent(design.assumed_error_rate, 0)} of claims are "
+        f"wholly wrong, the lower limit should lie {percent(design.expected_precision)} below the estimate."
+    )
+    printing.say(f"Note the plan's fingerprint in the case before the review: {plan.fingerprint}")

@@ -1,0 +1,22 @@
+"""Edit a sheet as a reviewer would."""
+
+import csv
+
+
+def read(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write(path, rows, encoding="utf-8", **dialect):
+    with path.open("w", newline="", encoding=encoding) as file:
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def filled(audit, correct=lambda row: "0", *, spares=False):
+    """The rows of the folder's sheet, each with the amount that `correct` gives it."""
+    rows = read(audit.folder / "sample.csv")
+    return [row | {"correct_paid": correct(row) if spares or row["spare"] == "false" else ""} for row in rows]
