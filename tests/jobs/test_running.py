@@ -34,7 +34,8 @@ def test_writes_the_documented_files_and_columns(results):
         "rank,provider_id,name,specialty,state,period,score,percentile,paid,exposure,reasons"
     )
     assert leads["rank"].to_list() == list(range(1, 51))
-    assert leads["score"].is_sorted(descending=True)
+    by_score = leads.join(results.findings, on="provider_id", how="anti", maintain_order="left")
+    assert by_score["score"].is_sorted(descending=True)
     assert set(leads["period"]) == {2021}
     assert (leads["exposure"] <= leads["paid"]).all()
     assert results.scores.columns[:5] == ["provider_id", "period", "score", "flagged", "label"]
@@ -45,14 +46,16 @@ def test_writes_the_documented_files_and_columns(results):
     assert leads["provider_id"][0] in results.report.read_text(encoding="utf-8")
 
 
-def test_rows_and_dollars_reconcile_and_the_excluded_are_no_leads(results, public_files):
+def test_rows_and_dollars_reconcile_and_the_excluded_are_leads_only_for_billing_since(results, public_files):
     given = pl.read_csv(summary(public_files), infer_schema=False)
     latest = results.scores.filter(period=2021)
     assert set(latest["provider_id"]) == set(given["Rndrng_NPI"])
     assert latest["paid"].sum() == pytest.approx(given["Tot_Mdcr_Pymt_Amt"].cast(pl.Float64).sum())
     excluded = set(pl.read_csv(public_files / "UPDATED.csv", infer_schema=False)["NPI"])
     assert excluded & set(latest["provider_id"][:50])
-    assert not excluded & set(results.leads["provider_id"])
+    still_billing = set(results.findings.filter(kind="billed_after_exclusion")["provider_id"])
+    assert excluded & set(results.leads["provider_id"]) == still_billing
+    assert set(results.leads["provider_id"][: len(still_billing)]) == still_billing
 
 
 def test_the_order_of_files_and_rows_changes_nothing(results, public_files, tmp_path):
@@ -70,13 +73,14 @@ def test_score_gives_the_scores_of_run_and_refits_nothing(results, public_files,
     scored = claimsift.score(public_files, results.model, tmp_path / "all")
     assert_frame_equal(scored.scores, results.scores)
 
-    few = results.leads["provider_id"][:5].to_list()
+    last = results.leads.tail(5)
+    few = last["provider_id"].to_list()
     for path in public_files.glob("MUP_*.csv"):
         rows = pl.read_csv(path, infer_schema=False).filter(pl.col("Rndrng_NPI").is_in(few))
         rows.write_csv(tmp_path / path.name)
     alone = claimsift.score(list(tmp_path.glob("*.csv")), results.model, tmp_path / "few")
     assert alone.leads["provider_id"].to_list() == few
-    assert alone.leads["score"].to_list() == pytest.approx(results.leads["score"][:5].to_list(), rel=1e-4)
+    assert alone.leads["score"].to_list() == pytest.approx(last["score"].to_list(), rel=1e-4)
 
 
 def test_score_names_what_the_files_lack(results, public_files, claim_files, tmp_path):
@@ -167,16 +171,21 @@ def test_a_window_takes_only_its_claims(claim_files, tmp_path):
         claimsift.run(claim_files, tmp_path, since="2020-01-01")
 
 
-def test_a_years_model_does_not_hold_a_month_against_yearly_totals(claim_files, tmp_path):
-    year, window = (
-        claimsift.run(claim_files, tmp_path / "year"),
-        {"since": "2009-06-01", "until": "2009-08-31"},
-    )
-    model = contents(year.model)
-    scored = claimsift.score(claim_files, year.model, year.folder, **window)
+def test_a_years_model_scores_a_quarter_on_the_same_scale(claim_files, tmp_path):
+    year = claimsift.run(claim_files, tmp_path)
+    model, usual = contents(year.model), year.scores["score"].median()
+    quarter = claimsift.score(claim_files, year.model, tmp_path, since="2009-06-01", until="2009-08-31")
     assert contents(year.model) == model
-    assert "so it was not used" in scored.metrics["summary"]
-    assert_frame_equal(scored.scores, claimsift.run(claim_files, tmp_path / "run", **window).scores)
+    assert usual / 2 < quarter.scores["score"].median() < usual * 2
+
+
+def test_a_half_years_model_does_not_inflate_a_years_scores(claim_files, tmp_path):
+    half = claimsift.run(claim_files, tmp_path / "half", since="2009-01-01", until="2009-06-30")
+    year, usual = (
+        claimsift.score(claim_files, half.model, tmp_path / "year"),
+        half.scores["score"].median(),
+    )
+    assert usual / 2 < year.scores["score"].median() < usual * 2
 
 
 def test_a_year_with_other_files_than_the_model_learned_from_is_ranked_against_peers(public_files, tmp_path):
