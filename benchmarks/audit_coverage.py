@@ -113,7 +113,7 @@ def show(cells, by):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--audits", type=int, default=2000)
+    parser.add_argument("--audits", type=int, default=1000)
     audits = parser.parse_args().audits
     cells = pl.concat(
         summary(simulate(payments, errors, size, strata, audits, seed)).with_columns(

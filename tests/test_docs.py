@@ -12,7 +12,7 @@ from claimsift.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-GUIDES = ["README.md", "docs/public-data.md", "docs/claims.md", "docs/commands.md"]
+GUIDES = ["README.md", "docs/public-data.md", "docs/claims.md", "docs/commands.md", "docs/audit.md"]
 
 
 def text(page):

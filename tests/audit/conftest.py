@@ -100,7 +100,7 @@ def run_plan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plan")
     (data := folder / "data").mkdir()
     with (data / "claims.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([COLUMNS, *lines()])
+        csv.writer(file).writerows([COLUMNS.split(","), *lines()])
     (data / "members.csv").write_text("member,died\nP1,\nDEAD,2024-03-15\n")
     (data / "fills.csv").write_text(
         "rx,patient,pharmacy,prescriber,filled,ndc,cost\n"

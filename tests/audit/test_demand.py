@@ -12,7 +12,7 @@ def equal_claims(claims, size, errors):
     return Reviewed(claims, claims, np.ones(size), (np.arange(size) < errors).astype(float))
 
 
-@pytest.mark.parametrize("size", [30, 100])
+@pytest.mark.parametrize("size", [24, 25, 100])
 def test_on_equal_payments_the_demand_covers_at_every_error_rate(size):
     """The cover is exact here, since the number of errors in a sample is hypergeometric."""
     found = [demand([equal_claims(1000, size, errors)]) for errors in range(size + 1)]

@@ -79,9 +79,11 @@ def test_a_pharmacy_is_audited_by_its_fills(frame_of):
     assert frame_of("CHEMIST", codes="00406052301") == {"RX2": 40}
 
 
-def test_a_tax_id_is_one_payee_and_a_clinician_may_not_be(frame_of, run_plan):
+def test_a_tax_id_is_one_payee_and_a_clinician_may_not_be(frame_of, run_plan, tmp_path):
     assert len(frame_of("T-GROUP", run_plan("tax-id"))) == 4 + 7
-    by_clinician = run_plan("rendering")
+    model = run_plan("rendering").model
+    plan = model.parents[1]
+    by_clinician = claimsift.score(plan / "data", model, tmp_path / "scored", mapping=plan / "mapping.toml")
     assert sorted(frame_of("DR-SMALL", by_clinician).values()) == [70, 115, 120]
     with pytest.raises(InputError, match=r"several billers: ODD \(\$8,424\), SMALL \(\$90\)"):
         frame_of("DR-BOTH", by_clinician)

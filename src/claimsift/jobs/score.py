@@ -54,6 +54,9 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
             analysis = _analyse_table(saved, saved.card.roles, paths, draft, settings)
         else:
             analysis = _analyse_billing(saved, paths, draft, settings)
+            # The manifest must say who was ranked, also when the model alone chose that.
+            ranker = saved if isinstance(saved, Ranker) else saved.ranker
+            settings = settings.model_copy(update={"by": ranker and ranker.card.by})
         # By now it also holds any norms that it lacked, which the workbench needs to explain these scores.
         storage.save(saved, draft.path / "model")
         write_results(draft, "score", settings, analysis, saved)

@@ -29,7 +29,7 @@ def is_same_claim(claim_id: str, cell: str) -> bool:
         return False
     true, shown = Decimal(claim_id), Decimal(cell)
     length, digits = true.adjusted() + 1, len(shown.normalize().as_tuple().digits)
-    if length > _KEPT and abs(true - shown) < Decimal(10) ** (length - _KEPT):
+    if length > max(_KEPT, digits) and abs(true - shown) < Decimal(10) ** (length - _KEPT):
         return True
     if is_scientific or (length >= _LONG and digits <= _SHOWN):
         digits = max(digits, _FEWEST_SHOWN if is_scientific else _SHOWN)

@@ -13,6 +13,9 @@ from claimsift.audit.statistics.estimates import Amounts, Sampled, project
 
 Basis = Literal["lower_limit", "guarded_limit", "ceiling", "found"]
 
+#: From this size of sample, one added claim would leave the cover as low as 89.4%, so there are two.
+TWO_FROM = 25
+
 
 class Reviewed(NamedTuple):
     """One stratum: its claims and their dollars, and what each sampled claim was paid and overpaid."""
@@ -36,9 +39,9 @@ class Demand(NamedTuple):
     basis: Basis
     #: RAT-STATS's one-sided 90% limit.
     lower_limit: float
-    #: The same, after adding one correctly paid claim to the sample of each stratum that has more claims.
+    #: The same, after adding one or two correctly paid claims to the sample of each stratum.
     guarded_limit: float
-    #: What was found, and the unreviewed dollars at the share that is wrong in those larger samples.
+    #: What was found, and the unreviewed dollars at the share that is wrong in the sample and one correct claim.
     ceiling: float
     #: The net overpayment of the reviewed claims.
     found: float
@@ -50,7 +53,7 @@ def demand(strata: Sequence[Reviewed], refunded: float = 0) -> Demand:
     net_paid = sum(stratum.total_paid for stratum in strata) - refunded
     limits: dict[Basis, float] = {
         "lower_limit": project([stratum.sampled for stratum in strata]).limits()[0],
-        "guarded_limit": project([_with_a_correct_claim(stratum) for stratum in strata]).limits()[0],
+        "guarded_limit": project([_with_correct_claims(stratum) for stratum in strata]).limits()[0],
         "ceiling": min(found + sum(map(_unreviewed_share, strata)), net_paid),
     }
     basis = min(limits, key=limits.__getitem__)
@@ -62,10 +65,11 @@ def demand(strata: Sequence[Reviewed], refunded: float = 0) -> Demand:
     )
 
 
-def _with_a_correct_claim(stratum: Reviewed) -> Sampled:
-    """With all of n equal claims wrong, this takes off 2.3 / n of the dollars, as the exact limit does."""
-    is_whole = len(stratum.overpaid) == stratum.claims
-    return stratum.sampled if is_whole else Sampled(stratum.claims, np.append(stratum.overpaid, 0))
+def _with_correct_claims(stratum: Reviewed) -> Sampled:
+    """With all of n equal claims wrong, one takes off 2.3 / n of the dollars, as the exact limit does."""
+    size = len(stratum.overpaid)
+    added = min(1 if size < TWO_FROM else 2, stratum.claims - size)
+    return Sampled(stratum.claims, np.append(stratum.overpaid, np.zeros(added)))
 
 
 def _unreviewed_share(stratum: Reviewed) -> float:
