@@ -36,21 +36,7 @@ fill_date = "filled"
 drug_code = "ndc"
 paid = "cost"
 """
-COLUMNS = [
-    "claim",
-    "line",
-    "biller",
-    "name",
-    "patient",
-    "day",
-    "code",
-    "paid",
-    "clinician",
-    "tin",
-    "status",
-    "original",
-    "paid_on",
-]
+COLUMNS = "claim,line,biller,name,patient,day,code,paid,clinician,tin,status,original,paid_on"
 ODD_IDS = ["000123", "123456789012345678", "123456789012345679", "987654321098", "12E3", "=1+1", "<b>7</b>"]
 
 

@@ -41,7 +41,7 @@ class Demand(NamedTuple):
     lower_limit: float
     #: The same, after adding one or two correctly paid claims to the sample of each stratum.
     guarded_limit: float
-    #: What was found, and the unreviewed dollars at the share that is wrong in the sample and one correct claim.
+    #: What was found, and the unreviewed dollars at a little under the share that was wrong in the sample.
     ceiling: float
     #: The net overpayment of the reviewed claims.
     found: float
