@@ -29,7 +29,9 @@ def is_same_claim(claim_id: str, cell: str) -> bool:
         return False
     true, shown = Decimal(claim_id), Decimal(cell)
     length, digits = true.adjusted() + 1, len(shown.normalize().as_tuple().digits)
-    if length > max(_KEPT, digits) and abs(true - shown) < Decimal(10) ** (length - _KEPT):
+    # A workbook stores the digits that were kept as the nearest double, whose last digits are noise.
+    is_cut = digits < length or (shown > 2**53 and Decimal(float(shown)) == shown)
+    if length > _KEPT and is_cut and abs(true - shown) < Decimal("1.2") * Decimal(10) ** (length - _KEPT):
         return True
     if is_scientific or (length >= _LONG and digits <= _SHOWN):
         digits = max(digits, _FEWEST_SHOWN if is_scientific else _SHOWN)
