@@ -49,4 +49,4 @@ def test_a_sample_of_rows_is_not_mistaken_for_whole_practices(findings_in):
     findings = findings_in("partb_lines/random_rows")
     assert "sample" in findings.off["visit_mix"]
     assert "sample" in findings.off["rare_codes"]
-    assert findings.table.height <= 5
+    assert_quiet(findings, 9878)

@@ -119,4 +119,12 @@ def test_only_years_wholly_inside_an_exclusion_are_findings(found):
 def test_summaries_alone_switch_the_line_rules_off(found):
     findings = found(part_b_totals={"provider_id": ["A"], "period": [2021], "paid": [1.0]})
     assert findings.table.is_empty()
-    assert findings.off.keys() == {"visit_mix", "implausible_hours", "rare_codes", "billed_after_exclusion"}
+    of_lines = {
+        "visit_mix",
+        "implausible_hours",
+        "rare_codes",
+        "upcoding",
+        "excess_units",
+        "excessive_services",
+    }
+    assert findings.off.keys() == {*of_lines, "billed_after_exclusion"}

@@ -1,6 +1,6 @@
 """Add up a public line file by provider. It counts visits, since units of drugs and miles would mislead.
 
-Prices and repeats are compared within the code and its variant: the place of service, brand or rental.
+Repeats are compared within the code, and prices also within its place of service, brand or rental.
 """
 
 from functools import cache, partial
@@ -30,7 +30,7 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
         rows = dataset.scan(table, period=period).clear()
         tally = _tally(rows)
         return _facts(
-            rows, program, _usual(tally), _mix(tally), embedding.learn_vectors(_by_specialty(tally))
+            rows, program, _prices(tally), *_code_norms(tally), embedding.learn_vectors(_by_specialty(tally))
         )
     parts = dataset.parts(period)
 
@@ -39,16 +39,17 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
         tallies = workers.map_parts(partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}")
         return pl.concat(tallies)
 
-    def fit_visits() -> pl.DataFrame:
-        return whole_tally().group_by("specialty", "code").agg(pl.sum("visits").cast(pl.Float32))
+    def fit_codes() -> pl.DataFrame:
+        codes = whole_tally().drop("variant", "units").group_by("specialty", "code")
+        return codes.sum().cast({pl.Float64: pl.Float32})
 
-    tally = norms.get(f"{program.name}_codes", period, fit_visits).cast({pl.Float32: pl.Float64})
-    usual = norms.get(f"{program.name}_prices", period, lambda: _usual(whole_tally()))
+    tally = norms.get(f"{program.name}_codes", period, fit_codes).cast({pl.Float32: pl.Float64})
+    prices = norms.get(f"{program.name}_prices", period, lambda: _prices(whole_tally()))
     # Learned once, from the first year, so that a direction means the same in every year.
     vectors = norms.get(
         f"{program.name}_vectors", None, lambda: embedding.learn_vectors(_by_specialty(tally))
     )
-    measure = partial(_facts_of_part, dataset, program, usual, _mix(tally), vectors)
+    measure = partial(_facts_of_part, dataset, program, prices, *_code_norms(tally), vectors)
     return pl.concat(workers.map_parts(measure, parts, f"Measuring lines, {period}"))
 
 
@@ -75,34 +76,39 @@ def _by_specialty(tally: pl.DataFrame) -> pl.DataFrame:
     return tally.select("code", biller="specialty", count="visits")
 
 
-def _usual(tally: pl.DataFrame) -> pl.DataFrame:
-    """The visits a patient and the price of a unit, for each code and variant."""
-    return tally.group_by("code", "variant").agg(
-        usual_repeats=(pl.sum("counted_visits") / pl.sum("patients")).fill_nan(None).cast(pl.Float32),
-        usual_price=(_paid.sum() / pl.sum("units")).fill_nan(None).cast(pl.Float32),
-    )
+def _prices(tally: pl.DataFrame) -> pl.DataFrame:
+    price = (_paid.sum() / pl.sum("units")).fill_nan(None).cast(pl.Float32)
+    return tally.group_by("code", "variant").agg(usual_price=price)
 
 
-def _mix(tally: pl.DataFrame) -> pl.DataFrame:
-    """Each code's share of each specialty's visits."""
-    return tally.select(
-        "specialty", "code", usual_share=pl.col("visits") / pl.sum("visits").over("specialty")
+def _code_norms(tally: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each code's usual visits a patient, and its share of each specialty's visits."""
+    repeats = (pl.sum("counted_visits") / pl.sum("patients")).fill_nan(None)
+    share = pl.col("visits") / pl.sum("visits").over("specialty")
+    return tally.group_by("code").agg(usual_repeats=repeats), tally.select(
+        "specialty", "code", usual_share=share
     )
 
 
 def _facts_of_part(
     dataset: Dataset,
     program: Program,
-    usual: pl.DataFrame,
+    prices: pl.DataFrame,
+    repeats: pl.DataFrame,
     mix: pl.DataFrame,
     vectors: pl.DataFrame,
     part: Part,
 ) -> pl.DataFrame:
-    return _facts(dataset.scan(program.lines, part), program, usual, mix, vectors)
+    return _facts(dataset.scan(program.lines, part), program, prices, repeats, mix, vectors)
 
 
 def _facts(
-    rows: pl.LazyFrame, program: Program, usual: pl.DataFrame, mix: pl.DataFrame, vectors: pl.DataFrame
+    rows: pl.LazyFrame,
+    program: Program,
+    prices: pl.DataFrame,
+    repeats: pl.DataFrame,
+    mix: pl.DataFrame,
+    vectors: pl.DataFrame,
 ) -> pl.DataFrame:
     kinds = {f"{kind}_visits": _visits * pl.sql_expr(test) for kind, test in program.kinds_of_visit.items()}
     expected_visits, expected_paid = (
@@ -121,7 +127,8 @@ def _facts(
     }
     codes = (
         rows.with_columns(pl.col("variant").fill_null(""))
-        .join(usual.lazy(), on=["code", "variant"], how="left")
+        .join(prices.lazy(), on=["code", "variant"], how="left")
+        .join(repeats.lazy(), on="code", how="left")
         .select("provider_id", "specialty", "code", "paid", "patients", **amounts)
         .group_by("provider_id", "specialty", "code")
         .agg(_known_sum(name) for name in ("paid", "patients", *amounts))
