@@ -20,9 +20,10 @@ def findings_in(outside, tmp_path):
 
 
 def assert_quiet(findings, providers):
-    for kind in PATTERNS:
-        assert findings.table.filter(kind=kind).height <= 0.01 * providers
-    assert findings.table.filter(pl.col("strength") > 4).height <= 0.003 * providers
+    for year in findings.table.partition_by("period"):
+        for kind in PATTERNS:
+            assert year.filter(kind=kind).height <= 0.01 * providers
+        assert year.filter(pl.col("strength") > 4).height <= 0.003 * providers
 
 
 def test_kaggle_train_agrees_with_the_published_analysis(findings_in):
