@@ -127,4 +127,9 @@ def test_summaries_alone_switch_the_line_rules_off(found):
         "excess_units",
         "excessive_services",
     }
-    assert findings.off.keys() == {*of_lines, "billed_after_exclusion"}
+    assert findings.off.keys() == {
+        *of_lines,
+        "billed_after_exclusion",
+        "billing_spike",
+        "clinician_at_many_billers",
+    }

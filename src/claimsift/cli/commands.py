@@ -214,6 +214,28 @@ def simulate_public(
     printing.say(f"Wrote {len(written)} files of simulated data to {out}")
 
 
+@simulate.command("medicaid")
+def simulate_medicaid(
+    out: OutFolder,
+    providers: Providers = 2000,
+    years: shared.Years = "2023-2024",
+    first_release: Annotated[bool, Option("--first-release", help="Its headers, and fewer faults.")] = False,
+    csv: Annotated[bool, Option("--csv", help="Write CSV and not Parquet.")] = False,
+    seed: shared.Seed = 0,
+) -> None:
+    """HHS's Medicaid provider spending file, and an exclusion list."""
+    with printing.progress():
+        written = claimsift.simulate.medicaid(
+            out,
+            providers,
+            shared.parse_years(years),
+            1 if first_release else 2,
+            "csv" if csv else "parquet",
+            seed,
+        )
+    printing.say(f"Wrote {len(written)} files of simulated data to {out}")
+
+
 @simulate.command("claims")
 def simulate_claims(
     providers: Providers,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from claimsift.core.errors import InputError
-from claimsift.core.programs import PROGRAMS
+from claimsift.core.programs import MEDICARE
 
 Paths = Annotated[
     list[Path], Argument(metavar="PATH", help="Files or folders, in any mix.", show_default=False)
@@ -20,7 +20,7 @@ Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep the converted in
 Seed = Annotated[int, Option(help="Equal input and seed give equal results.")]
 Years = Annotated[str, Option(metavar="2019-2023", help="Years, as ranges or with commas.")]
 Programs = Annotated[str, Option(metavar="NAMES", help="Which public programs, with commas.")]
-ALL_PROGRAMS = ",".join(PROGRAMS).replace("_", "-")
+ALL_PROGRAMS = ",".join(MEDICARE).replace("_", "-")
 
 Shared = dict[str, tuple[Any, Any]]
 

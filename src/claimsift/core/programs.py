@@ -1,4 +1,4 @@
-"""The public Medicare programs. All that differs from one to the next is in its entry here.
+"""The public programs. All that differs from one to the next is in its entry here.
 
 To add a program, add an entry, and a layout for each of its files in `sources/layouts/public.py`.
 """
@@ -20,12 +20,13 @@ class CatalogEntry:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A program for which CMS publishes a summary by provider and a line file by provider and code."""
+    """A program with a public line file by provider and code and, for Medicare, a summary by provider."""
 
     name: str
     title: str
-    summary_in_catalog: CatalogEntry
-    lines_in_catalog: CatalogEntry
+    #: Where `fetch` finds its files. None for a program that is not in CMS's catalog.
+    summary_in_catalog: CatalogEntry | None
+    lines_in_catalog: CatalogEntry | None
     measure_sets: tuple[MeasureSet, ...]
     #: The kinds of line whose visits are counted apart, each as a SQL condition on a line.
     kinds_of_visit: dict[str, str]
@@ -37,6 +38,8 @@ class Program:
     #: Whether its lines are the provider's own services, such as office visits and the drugs given at them.
     #: Otherwise they are claims that others filled on the provider's order.
     is_own_services: bool = False
+    #: Whether it has a row for each servicing clinician and month, and nothing on who the provider is.
+    is_monthly: bool = False
 
     @property
     def totals(self) -> str:
@@ -46,7 +49,7 @@ class Program:
     @property
     def lines(self) -> str:
         """The canonical table of its line files."""
-        return f"{self.name}_lines"
+        return f"{self.name}_spending" if self.is_monthly else f"{self.name}_lines"
 
 
 _PRACTITIONERS = "Medicare Physician & Other Practitioners - by Provider"
@@ -94,5 +97,18 @@ PROGRAMS = {
             kinds_of_visit={"rental": "variant = 'Y'"},
             paper_numbers=("suppliers", "patients", "claims", "services", "average_charged", "average_paid"),
         ),
+        Program(
+            "medicaid",
+            "Medicaid",
+            None,
+            None,
+            measure_sets=("claims", "codes"),
+            kinds_of_visit={},
+            paper_numbers=(),
+            is_monthly=True,
+        ),
     )
 }
+#: The programs that `fetch` downloads and the published studies use.
+MEDICARE = {name: program for name, program in PROGRAMS.items() if program.lines_in_catalog}
+MONTHLY = [program for program in PROGRAMS.values() if program.is_monthly]

@@ -58,6 +58,9 @@ LINES: Columns = {
     "paid": pl.Float64,  # the row's total; in Part D, the drug cost
 }
 
+#: One row for each biller, servicing clinician, code and month. `patients` are those of the row alone.
+MONTHLY_LINES: Columns = {**LINES, "clinician": pl.String, "month": pl.Date}
+
 #: One row for each provider and year.
 TOTALS: Columns = {
     **IDENTITY,
@@ -185,7 +188,7 @@ ADD_ON_CODES: Columns = {
 GLOBAL_PERIODS: Columns = {"code": pl.String, "days": pl.Int16}
 
 TABLES: dict[str, Columns] = {
-    **{program.lines: LINES for program in PROGRAMS.values()},
+    **{program.lines: MONTHLY_LINES if program.is_monthly else LINES for program in PROGRAMS.values()},
     **{program.totals: TOTALS for program in PROGRAMS.values()},
     "claims": CLAIMS,
     "claim_lines": CLAIM_LINES,

@@ -7,9 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-#: The peer group of providers whose files give no specialty, code or setting, so nothing tells them apart.
-UNDIVIDED = ""
-
 
 class Topic(StrEnum):
     """Measures of one topic tell much the same story, so a lead gets one reason a topic."""

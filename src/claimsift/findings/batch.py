@@ -8,6 +8,7 @@ import polars as pl
 
 from claimsift.core.programs import Program
 from claimsift.core.tables import CLAIM_LINES, CONDITIONS
+from claimsift.features.group_names import billers_of
 from claimsift.sources import Dataset, Part
 
 IS_INPATIENT = pl.col("setting") == "inpatient"
@@ -56,17 +57,28 @@ class Batch:
         return rows if self.providers is None else rows.filter(pl.col("provider_id").is_in(self.providers))
 
     def public_lines(self, program: Program) -> pl.DataFrame:
-        """The program's coded rows, with the specialty as their `peer_group`."""
+        """The program's coded rows for the year, each with the `peer_group` in which it is compared."""
         if program.name not in self._public_lines:
             counts = ("patients", "services", "patient_days", "paid")
             rows = self.scan(program.lines).drop_nulls("code")
             rows = rows.select("provider_id", "code", "variant", "is_drug", *counts, peer_group="specialty")
-            self._public_lines[program.name] = rows.collect()
+            self._public_lines[program.name] = (
+                self._by_code(program) if program.is_monthly else rows
+            ).collect()
         return self._public_lines[program.name]
 
     @cached_property
     def _public_lines(self) -> dict[str, pl.DataFrame]:
         return {}
+
+    def _by_code(self, program: Program) -> pl.LazyFrame:
+        """A monthly file's year. Each state sets its own rates, so peers share one where NPPES gives it."""
+        codes = (
+            self.scan(program.lines).group_by("provider_id", "code").agg(pl.sum("patients", "claims", "paid"))
+        )
+        states = self.scan("registry").group_by("provider_id").agg(pl.min("state"))
+        group = pl.concat_str(billers_of(pl.col("code")), "state", separator=" in ", ignore_nulls=True)
+        return codes.join(states, on="provider_id", how="left").with_columns(peer_group=group)
 
     def with_history(self) -> "Batch":
         """The same batch with the claims from before the window too."""

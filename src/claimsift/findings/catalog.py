@@ -2,7 +2,6 @@
 
 from claimsift.findings.claims.after_death import AfterDeath
 from claimsift.findings.claims.billed_beyond_stay import BilledBeyondStay
-from claimsift.findings.claims.billing_spike import BillingSpike
 from claimsift.findings.claims.duplicate_claim import DuplicateClaim
 from claimsift.findings.claims.early_refills import EarlyRefills
 from claimsift.findings.claims.impossible_day import ImpossibleDay
@@ -16,10 +15,12 @@ from claimsift.findings.claims.referral_concentration import ReferralConcentrati
 from claimsift.findings.claims.shared_patients import SharedPatients
 from claimsift.findings.claims.unbundling import Unbundling
 from claimsift.findings.general.billed_after_exclusion import BilledAfterExclusion
+from claimsift.findings.general.billing_spike import BillingSpike
 from claimsift.findings.general.excess_units import ExcessUnits
 from claimsift.findings.general.excessive_services import ExcessiveServices
 from claimsift.findings.general.rare_codes import RareCodes
 from claimsift.findings.general.upcoding import Upcoding
+from claimsift.findings.public.clinician_at_many_billers import ClinicianAtManyBillers
 from claimsift.findings.public.implausible_hours import ImplausibleHours
 from claimsift.findings.public.visit_mix import VisitMix
 from claimsift.findings.rule import Rule
@@ -50,5 +51,6 @@ RULES: dict[str, Rule] = {
         ReferralConcentration(),
         OpioidPrescribing(),
         EarlyRefills(),
+        ClinicianAtManyBillers(),
     )
 }

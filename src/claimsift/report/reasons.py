@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from claimsift.features.catalog import MEASURES
-from claimsift.features.peers.groups import describe_peers
+from claimsift.features.group_names import describe_peers
 from claimsift.findings import RULES
 from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureReason, Reason
 from claimsift.report.formats import count, words

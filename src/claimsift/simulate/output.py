@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow.parquet as pq
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
@@ -26,12 +27,13 @@ not how well it detects fraud. `.truth.parquet` lists the providers in whom a sc
 
 
 class Output:
-    """The CSV files being written, and in `truth` the providers in whom a scheme was planted."""
+    """The files being written, and in `truth` the providers in whom a scheme was planted."""
 
     def __init__(self, folder: Path, writer: ThreadPoolExecutor) -> None:
         self._folder = folder
         self._writer = writer
         self._pending: Future[None] | None = None
+        self._parquet: dict[str, pq.ParquetWriter] = {}
         self.names: list[str] = []
         self.truth: list[pl.DataFrame] = []
 
@@ -42,6 +44,12 @@ class Output:
             self.names.append(name)
 
         def write() -> None:
+            if name.endswith(".parquet"):
+                table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
+                if is_new:
+                    self._parquet[name] = pq.ParquetWriter(self._folder / name, table.schema)
+                self._parquet[name].write_table(table)
+                return
             with (self._folder / name).open("ab") as file:
                 rows.write_csv(file, include_header=is_new, **style)
 
@@ -58,6 +66,12 @@ class Output:
         """Wait until all appended rows are written."""
         if self._pending:
             self._pending.result()
+
+    def close(self) -> None:
+        """Finish every file."""
+        self.flush()
+        for writer in self._parquet.values():
+            writer.close()
 
 
 def check_request(providers: int, seed: int) -> None:
@@ -85,7 +99,7 @@ def output_folder(out: Path) -> Iterator[Output]:
         out.mkdir(parents=True, exist_ok=True)
         with scratch_folder(out) as staging, ThreadPoolExecutor(1) as writer:
             yield (output := Output(staging, writer))
-            output.flush()
+            output.close()
             pl.concat(output.truth).sort("provider_id").write_parquet(staging / TRUTH_FILE)
             for path in earlier:
                 path.unlink()

@@ -22,7 +22,7 @@ REJECTED: Columns = {
 #: Why dollars that were read are not analysed. `reconciliation.STEPS` has each in words.
 LeftOutReason = Literal[
     "unreadable", "copy", "repeated_total", "denied", "reversal", "reversed", "replaced", "unplaced",
-    "outside_window", "unused", "unresolved",
+    "outside_window", "unused", "unresolved", "unattributed",
 ]  # fmt: skip
 
 

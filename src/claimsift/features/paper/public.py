@@ -33,10 +33,14 @@ def public_tables(dataset: Dataset, *, summaries: bool = False) -> dict[str, Pap
     >>> list(public_tables(sources.load(simulate.public("data", providers=100), Path("cache"))))
     ['part_b', 'part_d', 'dmepos', 'combined']
     """
-    possible = (recipe_for(dataset, program, summaries=summaries) for program in dataset.programs())
+    possible = (
+        recipe_for(dataset, program, summaries=summaries)
+        for program in dataset.programs()
+        if program.paper_numbers
+    )
     if not (recipes := [recipe for recipe in possible if recipe]):
         files = "by-provider summaries" if summaries else "files"
-        raise InputError(f"These tables need {files} of a public program, such as Part B. Add some.")
+        raise InputError(f"These tables need {files} of a Medicare program, such as Part B. Add some.")
     tables = {
         recipe.program.name: PaperTable(
             recipe.program.name,

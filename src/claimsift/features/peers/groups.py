@@ -10,12 +10,12 @@ import polars as pl
 
 from claimsift.core import workers
 from claimsift.core.norms import Norms
+from claimsift.features.group_names import billers_of
 from claimsift.sources import Dataset, Part
 
 FEWEST_IN_A_GROUP = 5
 #: The norms that hold the groups: `peer_group`, and the `weight` of each code `family` in its usual mix.
 NORM = "peer_groups"
-_BY_CODES = "billers of "
 #: A provider joins a group when the cosine between their mixes of codes is at least this.
 _LEAST_LIKENESS = 0.5
 _OWN_SERVICES = ("professional", "equipment", "other")
@@ -55,18 +55,6 @@ def assign_peer_groups(dataset: Dataset, norms: Norms) -> pl.DataFrame:
     by_codes = pl.col("by_codes") & pl.lit(not usual.is_empty())
     group = pl.coalesce(specialty, pl.when(by_codes).then("peer_group").otherwise(settings))
     return providers.join(closest, on="provider_id", how="left").select("provider_id", peer_group=group)
-
-
-def describe_peers(count: int, group: str | None) -> str:
-    """Name some peers in a sentence: "36 Orthopedics providers", or "8 billers of 90999"."""
-    if group and group.startswith(_BY_CODES):
-        return f"{count:,} {group}"
-    return " ".join(filter(None, [f"{count:,}", group, "providers"]))
-
-
-def billers_of(code: pl.Expr) -> pl.Expr:
-    """The name of a group whose members have this code in common."""
-    return _BY_CODES + code
 
 
 def _tally(dataset: Dataset, part: Part) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -143,6 +143,7 @@ def _facts(
         *_against_the_usual("repeats"),
         *_against_the_usual("price"),
         codes=pl.len(),
+        main_code=pl.col("code").filter(_paid.max() == _paid).min(),
         top_code_paid=_paid.max(),
         top_code_patients=pl.col("patients").max(),
         specialty_fit=pl.when(pl.col("usual_share").is_not_null())

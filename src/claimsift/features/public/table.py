@@ -10,7 +10,7 @@ from claimsift.core import workers
 from claimsift.core.norms import Norms
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import IDENTITY, TOTALS
-from claimsift.features.measure import UNDIVIDED
+from claimsift.features.group_names import UNDIVIDED, billers_of
 from claimsift.features.public import lines, year_over_year
 from claimsift.features.public.measures import PROGRAM_FAMILIES, WHOLE_PROVIDER
 from claimsift.sources import Dataset, Part
@@ -35,16 +35,19 @@ def public_features(
     earlier: dict[tuple[str, int], pl.DataFrame] = {}
     for period in dataset.periods:
         assert period is not None
-        table = _providers(dataset, period).with_columns(paid=pl.lit(0.0))
+        table = _providers(dataset, period).with_columns(paid=pl.lit(0.0), by_codes=pl.lit(None, pl.String))
         for program in dataset.programs(period):
             facts = _facts(dataset, program, period, norms)
             facts = year_over_year.with_year_before(facts, earlier.pop((program.name, period - 1), None))
             earlier[program.name, period] = facts.select("provider_id", "paid", "patients")
             measures = PROGRAM_FAMILIES[program.name].measure(facts).with_columns(program_paid=facts["paid"])
             table = table.join(measures, on="provider_id", how="left")
+            if program.is_monthly:
+                table = _with_registry(table, dataset).update(_groups_by_codes(facts), on="provider_id")
             table = table.with_columns(pl.col("paid") + pl.col("program_paid").fill_null(0))
             table = table.drop("program_paid")
 
+        group = pl.coalesce("specialty", "by_codes")
         places = _with_excluded_neighbours(table.select(_WHO), excluded_addresses, period, norms)
         yield (
             period,
@@ -53,11 +56,9 @@ def public_features(
                 name=pl.concat_str("last_name", "first_name", separator=", ", ignore_nulls=True).replace(
                     "", None
                 ),
-                peer_group=pl.when(pl.col("specialty").count() > 0)
-                .then("specialty")
-                .otherwise(pl.lit(UNDIVIDED)),
+                peer_group=pl.when(group.count() > 0).then(group).otherwise(pl.lit(UNDIVIDED)),
             )
-            .drop("last_name", "first_name", "street", "zip_code", "rurality"),
+            .drop("last_name", "first_name", "street", "zip_code", "rurality", "by_codes"),
         )
 
 
@@ -78,6 +79,22 @@ def _providers_of_part(dataset: Dataset, tables: list[str], part: Part) -> pl.Da
             rows = rows.select(_WHO).join(new.lazy(), on="provider_id", how="semi")
             found = pl.concat([found, rows.group_by("provider_id").min().collect()])
     return found
+
+
+def _with_registry(providers: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """Fill in the names and addresses that the billing lacks, if NPPES is among the files."""
+    place = ("first_name", "street", "city", "state", "zip_code")
+    known = dataset.scan("registry").select(
+        "provider_id", *place, last_name=pl.coalesce("business_name", "last_name")
+    )
+    known = known.join(providers.lazy().filter(pl.col("last_name").is_null()), on="provider_id", how="semi")
+    return providers.update(known.unique("provider_id").collect(), on="provider_id")
+
+
+def _groups_by_codes(facts: pl.DataFrame) -> pl.DataFrame:
+    """Providers with no specialty are alike if they live on the same code. Office visits are one service."""
+    code = pl.col("line_main_code").str.replace(r"^992[01]\d$", "office visits")
+    return facts.select("provider_id", by_codes=billers_of(code))
 
 
 def _facts(dataset: Dataset, program: Program, period: int, norms: Norms) -> pl.DataFrame:

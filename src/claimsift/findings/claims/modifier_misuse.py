@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from claimsift.features.peers.groups import billers_of
+from claimsift.features.group_names import billers_of
 from claimsift.findings.batch import IS_INPATIENT, PATIENT_DAY, Batch, has_modifier
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines

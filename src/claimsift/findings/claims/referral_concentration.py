@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.features.peers.groups import billers_of
+from claimsift.features.group_names import billers_of
 from claimsift.findings.batch import Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import main_codes

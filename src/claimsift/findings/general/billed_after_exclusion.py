@@ -7,6 +7,7 @@ from functools import partial
 
 import polars as pl
 
+from claimsift.core.programs import MONTHLY
 from claimsift.findings.batch import CLAIM, Batch
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import main_codes
@@ -46,6 +47,8 @@ _GROUNDS = GROUNDS | {
 #: Care in these settings that began before an exclusion may be finished and paid, so its first day decides.
 _CONTINUING = ("inpatient", "nursing", "home_health", "hospice")
 _BILLER = pl.coalesce("provider_npi", "biller_id")
+#: `main_codes` answers for each provider_id, and here each NPI needs its own.
+_WHO = pl.concat_str("provider_id", "npi", separator="/")
 _SPAN = ["npi", "start", "end", "rule"]
 
 
@@ -111,9 +114,7 @@ def _search_claims(scope: Scope) -> Search:
 def _results(lines: pl.DataFrame, part: _Part, noun: str) -> Results:
     """A sentence for each provider and excluded NPI, with the strength of all the provider's claims."""
     day, claims = pl.col("service_date"), pl.col("claims")
-    # `main_codes` answers for each provider_id, and here each NPI needs its own.
-    who = pl.concat_str("provider_id", "npi", separator="/")
-    codes = main_codes(lines.with_columns(provider_id=who))
+    codes = main_codes(lines.with_columns(provider_id=_WHO))
     rows = (
         lines.sort("service_date", "start", "rule")
         .group_by("provider_id", "npi")
@@ -123,14 +124,15 @@ def _results(lines: pl.DataFrame, part: _Part, noun: str) -> Results:
             last_day=day.max(),
             claims=pl.struct("biller_id", "claim_id").n_unique(),
         )
-        .with_columns(who=who, strength=_BASE_STRENGTH + claims.sum().over("provider_id"))
+        .with_columns(who=_WHO, strength=_BASE_STRENGTH + claims.sum().over("provider_id"))
         .join(codes, left_on="who", right_on="provider_id", how="left")
     )
     return with_details(rows, partial(_describe_claims, part.wording, noun), lines, part.role)
 
 
 def _search_year(scope: Scope) -> Search:
-    (billing,) = yield Scan([partial(_excluded_programs, _exclusions(scope))])
+    picks = (_excluded_programs, _excluded_months)
+    billing, months = yield Scan([partial(pick, _exclusions(scope)) for pick in picks])
     rows = (
         billing.sort("item")
         .group_by("provider_id")
@@ -139,11 +141,28 @@ def _search_year(scope: Scope) -> Search:
             pl.col("title").str.join(", "),
         )
     )
-    return with_details(
-        rows.with_columns(strength=STRONGEST),
-        _describe_year,
-        whole_program(billing, pl.col("item"), pl.col("paid")),
+    evidence = whole_program(billing, pl.col("item"), pl.col("paid"))
+    return combined(
+        with_details(rows.with_columns(strength=STRONGEST), _describe_year, evidence), _by_month(months)
     )
+
+
+def _by_month(months: pl.DataFrame) -> Results:
+    """A sentence for each biller and excluded NPI, and one sum for each biller."""
+    codes = main_codes(cite(months.with_columns(provider_id=_WHO), pl.col("paid")))
+    rows = (
+        months.sort("month", "start", "rule")
+        .group_by("provider_id", "npi")
+        .agg(
+            pl.col("start", "end", "rule", "title").first(),
+            first_day=pl.min("month"),
+            last_day=pl.max("month"),
+        )
+        .with_columns(who=_WHO, strength=STRONGEST)
+        .join(codes, left_on="who", right_on="provider_id", how="left")
+    )
+    sums = months.group_by("provider_id", "program").agg(pl.sum("paid"))
+    return with_details(rows, _describe_months, whole_program(sums, pl.col("program"), pl.col("paid")))
 
 
 def _exclusions(scope: Scope) -> pl.DataFrame:
@@ -204,10 +223,34 @@ def _excluded_programs(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         .agg(pl.col("state").min(), pl.col("paid").sum())
         .with_columns(item=pl.lit(program.name), title=pl.lit(program.title))
         for program in batch.dataset.programs(year)
-        for table in (program.totals, program.lines)
+        for table in (program.totals, *[program.lines] * (not program.is_monthly))
     ).unique(["provider_id", "item"], keep="first")
     days = {"first_day": date(year, 1, 1), "last_day": date(year, 12, 31)}
     return _while_excluded(billing.with_columns(npi="provider_id", **days).collect(), exclusions)
+
+
+def _excluded_months(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """A monthly file's paid rows whose biller, or else whose clinician, was excluded for the whole month."""
+    npis, parts = exclusions["npi"].implode(), ("provider_id", "clinician")
+    rows = pl.concat(
+        batch.scan(program.lines)
+        .filter(pl.col("paid") > 0, pl.any_horizontal(pl.col(parts).is_in(npis)))
+        .select(
+            *parts,
+            "code",
+            "month",
+            "paid",
+            "state",
+            program=pl.lit(program.name),
+            title=pl.lit(program.title),
+        )
+        for program in MONTHLY
+    ).collect()
+    rows = rows.with_row_index("item").with_columns(
+        first_day="month", last_day=pl.col("month").dt.month_end()
+    )
+    named = pl.concat(rows.with_columns(npi=name, part=number) for number, name in enumerate(parts))
+    return _while_excluded(named, exclusions, "part")
 
 
 def _while_excluded(billing: pl.DataFrame, exclusions: pl.DataFrame, *order: str) -> pl.DataFrame:
@@ -245,6 +288,12 @@ def _describe_claims(wording: str, noun: str, row: Row) -> str:
 
 def _describe_year(row: Row) -> str:
     return f"Paid in {row['first_day'].year} ({row['title']}), while {_span(row)}."
+
+
+def _describe_months(row: Row) -> str:
+    months = " to ".join(dict.fromkeys(f"{row[end]:%Y-%m}" for end in ("first_day", "last_day")))
+    part = "while" if row["npi"] == row["provider_id"] else f"for the work of clinician {row['npi']},"
+    return f"Paid by {row['title']} for {months} ({row['codes']}), {part} {_span(row)}."
 
 
 def _span(row: Row) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
-from claimsift.features.peers.groups import billers_of
+from claimsift.features.group_names import billers_of
 from claimsift.findings.batch import PATIENT_DAY, Batch, has_modifier
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT
 from claimsift.findings.coding.payment import IS_PROFESSIONAL, IS_SUPPLY

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.core.programs import PROGRAMS, Program
+from claimsift.core.programs import MONTHLY, PROGRAMS, Program
 from claimsift.findings.batch import PATIENT_DAY, Batch
 from claimsift.findings.coding.levels import FAMILY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -17,7 +17,12 @@ from claimsift.findings.statistics.case_averages import (
 )
 from claimsift.findings.statistics.companion_codes import learn_companions
 from claimsift.findings.statistics.line_patterns import add_up, strongest, with_lines
-from claimsift.findings.statistics.public_rates import CODE_AND_VARIANT, place_of, public_pattern
+from claimsift.findings.statistics.public_rates import (
+    CODE_AND_VARIANT,
+    a_patient_a_month,
+    place_of,
+    public_pattern,
+)
 from claimsift.findings.statistics.rates import as_averages, compare_averages, compare_shares, peers_median
 from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, STRONG, Row, cite
@@ -62,6 +67,8 @@ class ExcessiveServices(Rule):
                     partial(self._search_public_repeats, program), [*needs, "patient_days"], program.lines
                 )
                 yield Test(partial(self._search_public_pairs, program), [*needs, "services"], program.lines)
+        for program in MONTHLY:
+            yield Test(partial(self._search_monthly, program), table=program.lines)
 
     def _search_codes(self, scope: Scope) -> Search:
         services, panels, pairs, codes = yield Scan([_services, _panels, _pairs, _codes], by="patient_id")
@@ -127,6 +134,12 @@ class ExcessiveServices(Rule):
             yield from public_pattern(
                 scope, program, "pairs", rows, _describe_public_pair, usual_spread=0.15, is_far=is_far
             )
+        )
+
+    def _search_monthly(self, program: Program, scope: Scope) -> Search:
+        rows, is_far = partial(a_patient_a_month, program, "claims"), self.least_ratio * _USUAL <= _RATE
+        return public_pattern(
+            scope, program, "repeats", rows, _describe_monthly, usual_spread=0.4, is_far=is_far
         )
 
 
@@ -257,3 +270,8 @@ def _describe_public_repeats(row: Row) -> str:
 def _describe_public_pair(row: Row) -> str:
     own = f"{row['code']} billed {row['rate'] - 1:.2f} times for each {row['beside']}"
     return f"{own}, over {row['count']:,.0f} of those; " + peers_median(row, f"{row['usual'] - 1:.2f}.")
+
+
+def _describe_monthly(row: Row) -> str:
+    own = f"{row['rate']:.1f} claims of {row['code']} a patient a month, over {row['total']:,.0f} claims"
+    return f"{own}; " + peers_median(row, f"{row['usual']:.1f}.")

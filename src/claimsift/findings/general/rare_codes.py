@@ -7,7 +7,8 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
-from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.features.group_names import describe_peers
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.levels import IS_VISIT, LEVELS
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test

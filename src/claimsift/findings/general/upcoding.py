@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.core.programs import PROGRAMS, Program
+from claimsift.core.programs import MONTHLY, PROGRAMS, Program
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.levels import FAMILIES, FAMILY, HIDDEN_SERVICES
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -15,7 +15,7 @@ from claimsift.findings.statistics.case_averages import (
     claims_valued_by,
 )
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, strongest, with_lines
-from claimsift.findings.statistics.public_rates import public_pattern
+from claimsift.findings.statistics.public_rates import a_patient_a_month, public_pattern
 from claimsift.findings.statistics.rates import as_shares, compare_shares, peers_median
 from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, Row, cite
@@ -28,6 +28,8 @@ _THRESHOLDS = pl.DataFrame(
     for at in range(1, len(codes))
     for code in codes[at:]
 )
+#: Medicaid's rates differ between states and contracts, so a payment counts only from this multiple.
+_FOR_CONTRACTS = 3
 _RATE, _USUAL = pl.col("rate"), pl.col("usual")
 
 
@@ -56,6 +58,14 @@ class Upcoding(Rule):
             if program.is_own_services:
                 needs = ["code", "services", "patients", "specialty"]
                 yield Test(partial(self._search_public, program), needs, program.lines)
+        for program in MONTHLY:
+            yield Test(partial(self._search_monthly, program), table=program.lines)
+
+    def _search_monthly(self, program: Program, scope: Scope) -> Search:
+        rows, is_far = partial(a_patient_a_month, program, "paid"), _FOR_CONTRACTS * _USUAL <= _RATE
+        return public_pattern(
+            scope, program, "payments", rows, _describe_monthly, usual_spread=0.6, is_far=is_far
+        )
 
     def _search_public(self, program: Program, scope: Scope) -> Search:
         require_whole_file(scope, program.lines)
@@ -129,3 +139,8 @@ def _public_levels(program: Program, batch: Batch) -> pl.DataFrame:
 def _describe_public(row: Row) -> str:
     own = f"{row['level']} billed {row['hits']:,.0f} times, or {row['rate']:.0%} of its {row['key']}"
     return f"{own}, allowing for the rows that CMS hides; " + peers_median(row, f"{row['usual']:.0%}.")
+
+
+def _describe_monthly(row: Row) -> str:
+    own = f"${row['rate']:,.0f} a patient a month for {row['code']}, over {row['claims']:,.0f} claims"
+    return f"{own}; " + peers_median(row, f"${row['usual']:,.0f}.")

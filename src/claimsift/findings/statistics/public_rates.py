@@ -8,8 +8,8 @@ import polars as pl
 from claimsift.core.programs import Program
 from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Scan, Scope, Search
-from claimsift.findings.statistics.rates import fit_cells, histogram, with_strengths
-from claimsift.findings.table import LISTED, Row, whole_program, with_details
+from claimsift.findings.statistics.rates import as_averages, fit_cells, histogram, with_strengths
+from claimsift.findings.table import LISTED, Results, Row, whole_program, with_details
 
 #: The units of other codes are doses, miles, minutes of anesthesia, or days of care after eye surgery. No
 #: public file can show those to be wrong.
@@ -21,6 +21,7 @@ CODE_AND_VARIANT = pl.concat_str("code", "variant", separator=" ", ignore_nulls=
 _RATE, _USUAL = pl.col("rate"), pl.col("usual")
 #: Four comparisons look at the same rows, so each must be this much stronger: log10 of 4.
 _FOR_FOUR_TRIES = 0.6
+_MONTHS_A_PATIENT = 6
 Rows = Callable[[Batch], pl.DataFrame]
 
 
@@ -43,8 +44,27 @@ def public_pattern(
     fit = partial(fit_cells, histograms, usual_spread)
     cells = scope.norms.get(f"findings_{program.name}_{name}", scope.period, fit)
     (listed,) = yield Scan([partial(_listed, rows, cells, is_far)])
-    lines = listed.with_columns(line_number=pl.col("key").hash().reinterpret(signed=True))
-    return with_details(listed, describe, whole_program(lines, program.name, pl.col("above")))
+    return with_dollars(listed, program, pl.col("paid") * (1 - _USUAL / _RATE), describe)
+
+
+def with_dollars(
+    rows: pl.DataFrame, program: Program, amount: pl.Expr, describe: Callable[[Row], str]
+) -> Results:
+    """Word rows of provider_id, key and strength. A few thousand dollars never make a strong finding."""
+    rows = rows.with_columns(
+        strength=pl.min_horizontal("strength", amount.clip(1).log10()),
+        line_number=pl.col("key").hash().reinterpret(signed=True),
+    ).filter(pl.col("strength") >= LISTED)
+    return with_details(rows, describe, whole_program(rows, program.name, amount))
+
+
+def a_patient_a_month(program: Program, amount: str, batch: Batch) -> pl.DataFrame:
+    """Rows of a monthly file for `public_pattern`. Under a dollar a claim is a managed-care encounter."""
+    is_priced = pl.col("paid") >= pl.col("claims")
+    rows = batch.public_lines(program).filter(pl.col("patients") > 0, pl.col("claims") > 0, is_priced)
+    # The same patients come back month after month, so a year's rows say less than their sum.
+    rows = as_averages(rows.with_columns(key="code", count="patients", total=amount))
+    return rows.with_columns(pl.col("noise") * _MONTHS_A_PATIENT)
 
 
 def place_of(row: Row) -> str:
@@ -59,7 +79,6 @@ def _histogram(rows: Rows, batch: Batch) -> pl.DataFrame:
 
 def _listed(rows: Rows, cells: pl.DataFrame, is_far: pl.Expr, batch: Batch) -> pl.DataFrame:
     compared = with_strengths(rows(batch).join(cells, on=["peer_group", "key"]))
-    above = pl.col("paid") * (1 - _USUAL / _RATE)
-    # However unusual the rate, a few thousand dollars are no strong lead.
-    strength = pl.min_horizontal(pl.col("strength") - _FOR_FOUR_TRIES, above.clip(1).log10())
-    return compared.filter(is_far, strength >= LISTED).with_columns(above=above, strength=strength)
+    return compared.with_columns(pl.col("strength") - _FOR_FOUR_TRIES).filter(
+        is_far, pl.col("strength") >= LISTED
+    )

@@ -8,7 +8,8 @@ for how few the peers are, and for how many keys the provider was tested on.
 import numpy as np
 import polars as pl
 
-from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.features.group_names import describe_peers
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.rule import Scope
 from claimsift.findings.table import Row
 

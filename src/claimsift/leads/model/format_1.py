@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from claimsift.core.norms import Norms
-from claimsift.features.measure import UNDIVIDED
+from claimsift.features.group_names import UNDIVIDED
 from claimsift.features.peers import groups
 from claimsift.leads.model.model import Arrays, arrays_under
 from claimsift.learn.trees import nodes

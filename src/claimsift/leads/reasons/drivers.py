@@ -23,8 +23,9 @@ from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureR
 from claimsift.leads.reasons.shapley import Effects
 
 MOST_REASONS = 3
-#: Context is told only if it moved the log-odds by this much, and lies outside the peers' middle.
-_SMALLEST_EFFECT = 0.01
+#: How much an input of a study's model must move the log-odds to be a reason, and a measure to be context.
+_SMALLEST_EFFECT, _SMALLEST_CONTEXT = 0.01, 0.1
+#: A measure at these percentiles of its peers explains nothing.
 _ORDINARY = range(31, 70)
 _KINDS = {strength_column(kind): kind for kind in RULES}
 
@@ -86,7 +87,7 @@ def strongest_reasons(drivers: Iterable[Driver]) -> list[Reason]:
 
 def context_of(drivers: Iterable[Driver]) -> list[Reason]:
     """The other measures that raised the score most."""
-    raising = (each for each in drivers if each.is_context and each.effect >= _SMALLEST_EFFECT)
+    raising = (each for each in drivers if each.is_context and each.effect >= _SMALLEST_CONTEXT)
     reasons: list[Reason] = [each.reason for each in raising if isinstance(each.reason, MeasureReason)]
     return reasons[:MOST_REASONS]
 

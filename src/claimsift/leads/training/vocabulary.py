@@ -39,7 +39,7 @@ def unlabelled_vocabulary(providers: pl.DataFrame, known_by: date | None = None)
     prior = Prior.shipped() if providers.get_column(NEEDS, default=pl.Series()).count() else None
     if prior and known_by and known_by < prior.known_by:
         prior = None
-    has_codes = most_have("billing_distinct_services") or most_have(".*_fit_to_specialty")
+    has_codes = most_have("billing_distinct_services") or most_have(".*_price_within_codes")
 
     def counts(measure: Measure) -> bool:
         if prior and measure.name.removesuffix("_for_their_health") in prior.measures:

@@ -24,7 +24,7 @@ SHARE_COLUMNS: dict[By, str] = {"provider_id": "provider_share", "patient_id": "
 SPLIT_ROWS = 250_000
 BUFFER_ROWS = 600_000
 #: What identifies a public row within a year, and a stored hash of it that makes repeats cheap to find.
-KEY = ("provider_id", "code", "variant")
+KEY = ("provider_id", "code", "variant", "clinician", "month")
 KEY_HASH = "key_hash"
 
 

@@ -29,7 +29,7 @@ class Output:
         self, file: SourceFile, layout: Layout, notice: str, year: int | None, space: Workspace, label: str
     ) -> None:
         self._file, self._table, self._year = file, str(layout.table), year
-        self._is_public = "period" in layout.fields
+        self._is_public = not {"period", "month"}.isdisjoint(layout.fields)
         self._ignored = layout.ignored
         names = [name for name in (file.member, file.path.name) if name]
         self._from_title = layout.from_title(names, notice) if layout.from_title else {}
@@ -40,8 +40,10 @@ class Output:
         self._notes = list(file.notes)
         self._columns: tuple[str, ...] = ()
         self._providers = pl.Series(dtype=pl.String)
+        self._providers_room = _COUNTED_ROWS
         self._rows = self._bad_rows = 0
         self._paid = self._bad_paid = 0.0
+        self._set_aside = LeftOut("unattributed", 0, 0.0)
         self._remarks: Counter[str] = Counter()
         self._first_lines: dict[str, int] = {}
 
@@ -67,10 +69,14 @@ class Output:
         self._rows += rows["source_line"].n_unique() if "line_number" in rows.columns else len(rows)
         for name in {"provider_id", "prescriber_id"}.intersection(rows.columns):
             self._providers.append(rows[name].unique())
+        # A file that is not sorted by provider names most of them again in every block.
+        if len(self._providers) > self._providers_room:
+            self._providers = self._providers.unique()
+            self._providers_room = _COUNTED_ROWS + 2 * len(self._providers)
+        if self._ignored:
+            rows = self._without_ignored(rows, self._ignored.condition)
         if "paid" in rows.columns:
             self._paid += float(rows["paid"].sum())
-        if self._ignored:
-            rows = rows.filter(~self._ignored.condition)
         rows = rows.with_columns(pl.lit(value).alias(name) for name, value in self._from_title.items())
         for period, group in self._by_period(rows).items():
             if period not in self._writers:
@@ -78,6 +84,13 @@ class Output:
                 self._writers[period] = self._workspace.writer(f"{self._label}-{period}", by)
             self._columns = tuple(group.columns)
             self._writers[period].add(group)
+
+    def _without_ignored(self, rows: pl.DataFrame, is_ignored: pl.Expr) -> pl.DataFrame:
+        if "paid" in rows.columns:
+            count, paid = rows.filter(is_ignored).select(pl.len(), pl.sum("paid")).row(0)
+            aside = self._set_aside
+            self._set_aside = replace(aside, rows=aside.rows + count, paid=round(aside.paid + paid, 2))
+        return rows.filter(~is_ignored)
 
     def _by_period(self, rows: pl.DataFrame) -> dict[int | None, pl.DataFrame]:
         if staged := _STAGED.get(self._table):
@@ -119,11 +132,15 @@ class Output:
             problems=tuple(problems),
             notes=(*self._notes, *remarks),
             empty_columns=tuple(empty_columns) if self._rows else (),
-            left_out=(LeftOut("unreadable", self._bad_rows, self._bad_paid),) if self._bad_rows else (),
+            left_out=tuple(
+                each
+                for each in (LeftOut("unreadable", self._bad_rows, self._bad_paid), self._set_aside)
+                if each.rows
+            ),
         )
         if not {"provider_id", "prescriber_id"}.isdisjoint(TABLES[self._table]):
             file = replace(file, providers=self._providers.drop_nulls().n_unique())
-        paid = round(self._paid, 2)
+        paid = round(self._paid + self._set_aside.paid, 2)
         if self._is_public:
             periods = list(self._writers) or [self._year]
             file = replace(file, year=periods[0] if len(periods) == 1 else None, paid=paid)

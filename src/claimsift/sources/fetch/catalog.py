@@ -17,6 +17,7 @@ FAMILIES = {
     (program.name, grain): entry
     for program in PROGRAMS.values()
     for grain, entry in (("summary", program.summary_in_catalog), ("lines", program.lines_in_catalog))
+    if entry
 }
 REVOCATIONS = CatalogEntry("Revoked Medicare Providers and Suppliers", "a6496a7d-4e19-479a-a9ad-d4c0a49e07c3")
 

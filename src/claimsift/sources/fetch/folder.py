@@ -13,7 +13,7 @@ from claimsift.core import progress
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.integrity import sha256
-from claimsift.core.programs import PROGRAMS
+from claimsift.core.programs import MEDICARE
 from claimsift.sources.discovery import SIMULATED_MARKER
 from claimsift.sources.fetch import oig
 from claimsift.sources.fetch.catalog import Catalog, RemoteFile
@@ -37,7 +37,7 @@ def fetch(
     out: Path | str,
     *,
     years: Iterable[int],
-    programs: Iterable[str] = tuple(PROGRAMS),
+    programs: Iterable[str] = tuple(MEDICARE),
     lines: bool = False,
     revocations: bool = False,
     catalog_url: str = CATALOG_URL,
@@ -81,8 +81,8 @@ def fetch(
     out, years, programs = Path(out), sorted(set(years)), sorted(set(programs))
     if not years:
         raise InputError("Give one or more years to fetch, such as 2019-2023.")
-    if not programs or not set(programs) <= set(PROGRAMS):
-        raise InputError(f"Cannot fetch the programs {programs}. Choose from {', '.join(PROGRAMS)}.")
+    if not programs or not set(programs) <= set(MEDICARE):
+        raise InputError(f"Cannot fetch the programs {programs}. Choose from {', '.join(MEDICARE)}.")
     if (out / SIMULATED_MARKER).exists():
         raise InputError(f"{out} holds simulated data. Choose another folder for the real files.")
 

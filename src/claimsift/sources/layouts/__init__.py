@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 
-from claimsift.sources.layouts import claims, coding_rules, lists, patients, prescriptions, public, rif
+from claimsift.sources.layouts import (
+    claims,
+    coding_rules,
+    lists,
+    medicaid,
+    patients,
+    prescriptions,
+    public,
+    rif,
+)
 from claimsift.sources.layouts.labels import provider_list
 from claimsift.sources.layouts.layout import Layout, normalise
 
 BUILT_IN = (
     *public.LAYOUTS,
+    medicaid.LAYOUT,
     *lists.LAYOUTS,
     *coding_rules.LAYOUTS,
     *claims.LAYOUTS,

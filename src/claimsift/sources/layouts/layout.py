@@ -44,7 +44,7 @@ def numbered(name: str, kind: Kind, header: str, count: int) -> dict[str, Field]
 
 
 class Ignored(NamedTuple):
-    """The rows of a reference table that are counted and not kept."""
+    """The rows of a publisher's file that are counted, with any dollars, and not kept."""
 
     condition: pl.Expr
     description: str  # completes "has rows ..."

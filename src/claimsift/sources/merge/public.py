@@ -25,7 +25,7 @@ def merge_public(given: Sequence[SourceRows], workspace: Workspace) -> Entry:
     parts = store.divide(period, sum(table.rows for table in tables), _MERGE_ROWS, "provider_id")
     keys = {tuple(column for column in KEY if column in table.columns) for table in tables}
     key = [column for column in KEY if all(column in columns for columns in keys)]
-    compared = {KEY_HASH: pl.UInt64} if len(keys) == 1 else dict.fromkeys(key, pl.String)
+    compared = {KEY_HASH: pl.UInt64} if len(keys) == 1 else {column: TABLES[name][column] for column in key}
 
     def has_repeats(part: Part) -> bool:
         found = store.scan(workspace.cache, tables, {"provider_id": pl.String, **compared}, part)

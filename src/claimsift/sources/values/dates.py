@@ -105,3 +105,15 @@ ORDINAL_DATE = Kind(
     _NO_DATE - {"1", "2"} | {"0000000"},
 )
 YEAR = Kind("a year", lambda text, _: as_digits(text).str.extract(r"^(?i:CY ?)?(20\d\d)$").cast(pl.Int16))
+
+
+def _first_days(text: pl.Series, day_first: bool) -> pl.Series:
+    days = text.str.replace(r"^(20\d\d)[-/.]?(\d\d?)$", "${1}-${2}-01").str.replace(r"-(\d)-01$", "-0${1}-01")
+    months = _read(days, day_first)
+    # A month is written as its first day. Another day shows that the day and the month were mixed up.
+    return months.set(
+        ~((months.dt.day() == 1) & months.dt.year().is_between(2000, 2099)).fill_null(False), None
+    )
+
+
+MONTH = Kind("a month, such as 2023-01", _first_days)

@@ -61,6 +61,8 @@ def _number(
 
 
 AMOUNT = _number("a number under 100 billion", -_LARGEST_TOTAL, _LARGEST_TOTAL, MISSING | _SUPPRESSED)
+#: For a file whose absurd amounts are set aside and counted, and are no bad rows.
+ANY_AMOUNT = _number("a number", -1e18, 1e18, MISSING | _SUPPRESSED)
 COUNT = _number("a number from zero to 100 billion", 0, _LARGEST_TOTAL, MISSING | _SUPPRESSED)
 _ON_A_CLAIM = ("a number under 50 million", -_LARGEST_CLAIM, _LARGEST_CLAIM)
 CLAIM_AMOUNT = _number(*_ON_A_CLAIM, MISSING | _SUPPRESSED, _NINES)

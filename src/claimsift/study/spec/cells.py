@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from claimsift.core.programs import PROGRAMS
+from claimsift.core.programs import MEDICARE
 from claimsift.core.settings import LabelRules
 from claimsift.study.spec.learners import REFERENCES, Span
 
 if TYPE_CHECKING:
     TableName = str
 else:
-    TableName = Literal[*PROGRAMS, "combined", "claims"]
+    TableName = Literal[*MEDICARE, "combined", "claims"]
 Count = Annotated[int, Field(ge=1, le=10_000)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 

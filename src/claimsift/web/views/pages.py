@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment
 
 from claimsift.cases import STATUSES
-from claimsift.features.peers.groups import describe_peers
+from claimsift.features.group_names import describe_peers
 from claimsift.report.blocks import Bar, Tile
 from claimsift.report.evidence import ROLE_TITLES
 from claimsift.report.formats import decimal, words
