@@ -8,6 +8,8 @@ from .jobs.prepare import prepare as prepare
 from .jobs.results import Results as Results
 from .jobs.run import demo as demo
 from .jobs.run import run as run
+from .jobs.runs import delete_run as delete_run
+from .jobs.runs import runs as runs
 from .jobs.score import score as score
 from .sources.fetch import fetch as fetch
 from .web import serve as serve

@@ -1,5 +1,8 @@
+import itertools
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -10,7 +13,8 @@ from claimsift.jobs.folder import finish_move, replacing
 def write(folder, text, fail=False):
     with replacing(folder) as draft:
         (draft.path / "model").mkdir()
-        for name in ("leads.csv", "model/model.json", "manifest.json"):
+        (draft.path / "runs" / text).mkdir(parents=True)
+        for name in ("leads.csv", "model/model.json", "manifest.json", f"runs/{text}/leads.csv"):
             (draft.path / name).write_text(text)
         if fail:
             raise OSError("No space left on device")
@@ -26,6 +30,7 @@ def test_results_are_replaced_together_and_other_files_stay(tmp_path):
     write(tmp_path, "new")
     assert texts(tmp_path) == {"new"}
     assert (tmp_path / "cases.sqlite").read_text() == "mine"
+    assert [(tmp_path / "runs" / run / "leads.csv").read_text() for run in ("old", "new")] == ["old", "new"]
 
 
 def test_a_failed_job_changes_nothing(tmp_path):
@@ -65,4 +70,31 @@ def test_a_kill_at_any_move_leaves_one_whole_run(tmp_path, request, move):
     command = [sys.executable, "-c", DIE_AT_A_MOVE, tmp_path, str(move)]
     assert subprocess.run(command, cwd=request.config.rootpath).returncode == 9
     finish_move(tmp_path)
-    assert texts(tmp_path) == {"new" if move else "old"}
+    assert texts(tmp_path) == {"new"}
+
+
+@pytest.mark.parametrize("move", range(5))
+@pytest.mark.parametrize("refusals", [1, 100])
+def test_a_refused_move_never_costs_a_finished_run(tmp_path, monkeypatch, move, refusals):
+    write(tmp_path, "old")
+    moves, rename = itertools.count(), os.replace
+
+    def scanned(*paths):
+        if move <= next(moves) < move + refusals:
+            raise PermissionError
+        rename(*paths)
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace"):
+            patch.setattr(os, name, scanned)
+        patch.setattr(time, "sleep", lambda _: None)
+        if refusals == 1:
+            write(tmp_path, "new")
+        else:
+            for text in ("new", "newer"):
+                with pytest.raises(InputError, match="open in another program"):
+                    write(tmp_path, text)
+    if refusals > 1:
+        finish_move(tmp_path)
+    assert texts(tmp_path) == {"new"}
+    assert sorted(path.name for path in tmp_path.glob("runs/*")) == ["new", "old"]

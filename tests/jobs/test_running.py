@@ -8,8 +8,9 @@ from polars.testing import assert_frame_equal
 
 import claimsift
 from claimsift import InputError
-from claimsift.cases import Change, Store
-from claimsift.cases.known import Known
+from claimsift.cases import Change, Snapshot, Store
+from claimsift.cases.snapshot import Summary
+from claimsift.jobs.snapshots import snapshot_of
 
 pytestmark = pytest.mark.usefixtures("two_repeats")
 
@@ -143,11 +144,8 @@ def test_reviewed_providers_leave_the_list_until_there_is_new_evidence(claim_fil
     confirmed, cleared, reopened = first.leads.filter(pl.col("provider_id").is_in(strong))["provider_id"][:3]
     store = Store(tmp_path)
     store.record(confirmed, status=Change("new", "confirmed"))
-    for provider, seen in (
-        (cleared, first.findings.filter(provider_id=cleared)),
-        (reopened, first.findings[:0]),
-    ):
-        store.record(provider, status=Change("new", "cleared"), known=Known.of(None, seen))
+    for provider, seen in ((cleared, snapshot_of(first, cleared)), (reopened, Snapshot(Summary()))):
+        store.record(provider, status=Change("new", "cleared"), snapshot=seen)
 
     second = claimsift.run(claim_files, tmp_path)
     assert set(second.leads["provider_id"]) & {confirmed, cleared, reopened} == {reopened}

@@ -58,7 +58,13 @@ class App(httpx.Client):
 @contextmanager
 def _serving(folder):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(folder, TOKEN), log_level="warning", ws="none"))
+        server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(folder, {TOKEN: "tester", "other": "second tester"}),
+                log_level="warning",
+                ws="none",
+            )
+        )
         thread = Thread(target=server.run, args=[[listener]])
         thread.start()
         try:

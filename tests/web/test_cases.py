@@ -45,7 +45,7 @@ def test_cases_through_later_runs(app, unlabelled_files, tmp_path):
     after = claimsift.run([changed, unlabelled_files[1]], app.folder, top=20).leads["provider_id"]
     assert app.ids() == after.to_list()
     assert not {cleared, confirmed, gone} & set(after)
-    assert app.ids(new=True) == [each for each in after if each not in before] != []
+    assert set(app.ids(new=True)) >= set(after) - set(before) != set()
     assert app.ids(view="cases")[-1] == gone
     assert "why referred" in app.html("/provider", id=gone)
     assert "No billing in this run" in app.html("/", view="cases")

@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import asdict
 
 import numpy as np
@@ -57,9 +58,21 @@ def test_without_labels_no_catch_is_claimed(public):
     assert "Open these 5 providers" in html
 
 
-def test_the_profile_is_drawn_on_demand_and_the_backtest_is_explained(app):
+def test_the_profile_is_of_this_run_and_counts_the_cases(app):
+    (app.folder / "profile.html").write_text("of other data")
+    html = app.html("/profile")
+    assert html.count("<svg") > 3
+    assert "0 known cases" in html
+    for provider_id in app.ids()[:2]:
+        app.save(provider_id, status="confirmed")
+    assert "2 known cases" in app.html("/profile")
+
+
+def test_a_backtest_is_shown_only_beside_a_run_of_the_same_billing(app, public):
     assert "claimsift backtest PATH... --out" in app.html("/backtest")
-    assert app.html("/profile").count("<svg") > 3
-    for name in ("profile", "backtest"):
-        (app.folder / f"{name}.html").write_text(f"saved {name}")
-        assert app.html(f"/{name}") == f"saved {name}"
+    (app.folder / "backtest.html").write_text("saved backtest")
+    # A backtest's figures describe its inputs as a manifest does.
+    shutil.copy(app.folder / "manifest.json", app.folder / "backtest.json")
+    assert app.html("/backtest") == "saved backtest"
+    shutil.copy(public.folder / "manifest.json", app.folder / "backtest.json")
+    assert "was made from other billing" in app.html("/backtest")

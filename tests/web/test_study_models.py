@@ -1,5 +1,6 @@
 """The workbench over the results of a study's model."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -44,6 +45,8 @@ def test_a_users_table_opens_and_its_categories_stay_out_of_a_pseudonymised_expo
         assert "Signal" in brief.text
         assert "in training was" not in brief.text
         assert "Dr Secret" not in brief.text
+        assert not [path for path in ("/", "/model") if re.search("/profile|/backtest", app.html(path))]
+        assert app.get("/profile").status_code == app.get("/backtest").status_code == 404
         assert "$0" not in app.get("/").text + app.get("/model").text
         assert all(app.get(path).is_success for path in ("/report", f"/provider?id={first['provider_id']}"))
         drivers = app.get(f"/api/providers/{second['provider_id']}").json()["drivers"]

@@ -1,13 +1,17 @@
 """What a folder's cases tell its next run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
-from claimsift.cases.known import Known
-from claimsift.cases.store import Store
+from claimsift.cases.changes import Changes, changes_since
+from claimsift.cases.snapshot import Snapshot, Summary
+from claimsift.cases.store import Case, Store
 from claimsift.core.tables import LABELS
+
+#: Gives a run's evidence on each of some providers.
+Snapshots = Callable[[list[str]], Iterator[tuple[str, Snapshot]]]
 
 
 def reviewed(folder: Path) -> pl.DataFrame | None:
@@ -20,15 +24,21 @@ def reviewed(folder: Path) -> pl.DataFrame | None:
     return pl.DataFrame(rows, schema=LABELS, orient="row") if rows else None
 
 
-def reopened(folder: Path, period: int | None, findings: pl.DataFrame) -> pl.Series:
-    """The cleared providers on whom a run, with this latest period and these findings, has new evidence."""
-    news = new_evidence(Store(folder).cleared(), period, findings)
-    return pl.Series("provider_id", sorted(news), dtype=pl.String)
+def reopened(folder: Path, snapshots: Snapshots) -> pl.Series:
+    """The cleared providers on whom a run has enough new evidence to list them again."""
+    store = Store(folder)
+    cleared = {provider: case for provider, case in store.cases().items() if case.status == "cleared"}
+    changes = changes_in(store, cleared, snapshots)
+    return pl.Series("provider_id", sorted(each for each in changes if changes[each].grounds), pl.String)
 
 
-def new_evidence(cleared: Mapping[str, Known], period: int | None, findings: pl.DataFrame) -> dict[str, str]:
-    """For each of `cleared` with new evidence, what it is."""
-    theirs = findings.filter(pl.col("provider_id").is_in(list(cleared)))
-    own, none = theirs.partition_by("provider_id", as_dict=True), theirs.clear()
-    news = {each: known.news(period, own.get((each,), none)) for each, known in cleared.items()}
-    return {provider: what for provider, what in news.items() if what}
+def changes_in(store: Store, cases: Mapping[str, Case], snapshots: Snapshots) -> dict[str, Changes]:
+    """What a run adds to the evidence on which each of these cases got its status."""
+    found = {}
+    for provider, now in snapshots(list(cases)):
+        case = cases[provider]
+        # Format 1 recorded no evidence but a cleared case's. Clearing with none leaves all of it unread.
+        if case.decided and (case.decided_on or case.status == "cleared"):
+            before = store.snapshot(case.decided_on) if case.decided_on else Snapshot(Summary())
+            found[provider] = changes_since(before, now, case.decided.date())
+    return found

@@ -1,46 +1,33 @@
-"""The case store: one SQLite file of events that are only ever added. A case is the sum of its events."""
+"""The case store: events and evidence that are only ever added. A case is the sum of its events."""
 
+import getpass
+import hashlib
+import json
+import re
 import secrets
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
+from io import BytesIO
 from pathlib import Path
 from typing import Literal, get_args
 
-from pydantic import ValidationError
+import polars as pl
 
-from claimsift.cases.known import Known
-from claimsift.core import privacy
+from claimsift.cases.database import transaction
+from claimsift.cases.snapshot import Snapshot, Summary
 from claimsift.core.errors import InputError
 
 Status = Literal["new", "reviewing", "referred", "confirmed", "cleared"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+#: What an event sets or adds. An `evidence` event only keeps a run's evidence with a case that had none.
+Field = Literal["status", "owner", "identified", "recovered", "referred_to", "note", "evidence"]
 
 FILE = "cases.sqlite"
-#: Raise this, and migrate older stores, whenever the tables or their meaning change.
-FORMAT_VERSION = 1
-
-_SCHEMA = (
-    """CREATE TABLE events (
-        id INTEGER PRIMARY KEY,
-        provider_id TEXT NOT NULL,
-        at TEXT NOT NULL,
-        field TEXT NOT NULL CHECK (field IN ('status', 'owner', 'note')),
-        value TEXT NOT NULL,
-        known TEXT
-    )""",
-    "CREATE INDEX events_by_provider ON events (provider_id, field)",
-    *(
-        f"CREATE TRIGGER no_{verb} BEFORE {verb} ON events "
-        "BEGIN SELECT RAISE(ABORT, 'the history of a case cannot be changed'); END"
-        for verb in ("update", "delete")
-    ),
-    "CREATE TABLE keys (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-_WAIT_SECONDS = 30
+_DOLLARS = ("identified", "recovered")
+_TITLES = {"identified": "amount identified", "recovered": "amount recovered", "referred_to": "referral"}
+_WHO = {"name", "specialty", "state", "role"}
 
 
 class ConflictError(InputError):
@@ -52,8 +39,13 @@ class Event:
     """One line of a case's history."""
 
     at: datetime
-    field: Literal["status", "owner", "note"]
+    #: Who acted. None where that is not known, as in a store of format 1.
+    actor: str | None
+    field: Field
     value: str
+    #: The id of the snapshot that was before the actor, and whether it is whole enough to be shown.
+    snapshot: str | None
+    has_evidence: bool
 
 
 @dataclass
@@ -62,18 +54,43 @@ class Case:
 
     status: str = "new"
     owner: str = ""
+    #: The dollars found to be overpaid, and those paid back so far.
+    identified: Decimal | None = None
+    recovered: Decimal | None = None
+    referred_to: str = ""
     notes: int = 0
     #: When the status was last set, and when anything last changed.
     decided: datetime | None = None
     updated: datetime | None = None
+    #: The ids of the snapshot on which the status was set, and of the latest that can be shown.
+    decided_on: str | None = None
+    snapshot: str | None = None
+    #: Who the provider was, in the latest snapshot that says.
+    name: str | None = None
+    specialty: str | None = None
+    state: str | None = None
+    role: str | None = None
+
+    def text(self, field: str) -> str:
+        """A field's value as events and changes hold it."""
+        value = getattr(self, field)
+        return "" if value is None else str(value)
 
 
 @dataclass(frozen=True)
 class Change:
-    """A new value, and the value that the person saw when choosing it."""
+    """A new value, and the value that the person saw when choosing it. With None, any value is replaced."""
 
-    seen: str
+    seen: str | None
     wanted: str
+
+
+def login_name() -> str | None:
+    """The name of the account that runs this program, if it has one."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -87,134 +104,178 @@ class Store:
         """The file, which the first write creates."""
         return self.folder / FILE
 
-    def cases(self) -> dict[str, Case]:
-        """Every case that has a history, by provider."""
-        with self._transaction() as database:
-            return _cases(database)
+    def revision(self) -> int:
+        """A number that grows with every event."""
+        with transaction(self.path) as database:
+            return int(database.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
+
+    def cases(self, revision: int | None = None) -> dict[str, Case]:
+        """Every case that has a history, by provider: now, or as it stood at a `revision`."""
+        with transaction(self.path) as database:
+            return _cases(database, "? IS NULL OR events.id <= ?", revision, revision)
 
     def case(self, provider_id: str) -> Case:
         """One provider's case."""
-        with self._transaction() as database:
-            return _cases(database, provider_id).get(provider_id, Case())
+        with transaction(self.path) as database:
+            return _case(database, provider_id)
 
     def history(self, provider_id: str) -> list[Event]:
         """The case's events, oldest first."""
-        query = "SELECT at, field, value FROM events WHERE provider_id = ? ORDER BY id"
-        with self._transaction() as database:
-            rows = database.execute(query, [provider_id])
-            return [Event(datetime.fromisoformat(at), field, value) for at, field, value in rows]
+        query = """SELECT at, actor, field, value, snapshot, who FROM events
+            LEFT JOIN snapshots ON snapshots.id = snapshot WHERE provider_id = ? ORDER BY events.id"""
+        with transaction(self.path) as database:
+            return [
+                Event(datetime.fromisoformat(at), actor, field, value, snapshot, who is not None)
+                for at, actor, field, value, snapshot, who in database.execute(query, [provider_id])
+            ]
 
-    def cleared(self) -> dict[str, Known]:
-        """The providers that stand cleared, each with what was known when it was."""
-        query = """SELECT provider_id, known FROM events WHERE value = 'cleared'
-            AND id IN (SELECT max(id) FROM events WHERE field = 'status' GROUP BY provider_id)"""
-        with self._transaction() as database:
-            return {provider: Known.model_validate_json(known) for provider, known in database.execute(query)}
+    def snapshot(self, name: str) -> Snapshot:
+        """The evidence that an event or a case refers to."""
+        with transaction(self.path) as database:
+            query = "SELECT summary, lines FROM snapshots WHERE id = ?"
+            summary, lines = database.execute(query, [name]).fetchone()
+            return Snapshot(Summary.model_validate_json(summary), lines and pl.read_parquet(lines))
 
     def record(
         self,
         provider_id: str,
         *,
+        actor: str | None = None,
+        snapshot: Snapshot | None = None,
+        note: str = "",
         status: Change | None = None,
         owner: Change | None = None,
-        note: str = "",
-        known: Known | None = None,
+        identified: Change | None = None,
+        recovered: Change | None = None,
+        referred_to: Change | None = None,
     ) -> None:
         """Add all of these to the history, or none if a field has changed since it was seen.
 
-        Clearing needs `known`. Clearing a cleared case again brings what is known up to date.
+        Parameters
+        ----------
+        provider_id
+            Whose case it is.
+        actor
+            Who acts.
+        snapshot
+            The evidence that the actor had. By default it is the latest that the case holds.
+        note
+            Text to add.
+        status
+            Setting the status that a case has already records that it still holds on this evidence.
+        owner, identified, recovered, referred_to
+            Dollars are written like 1234.50. An empty value clears a field.
+
+        Examples
+        --------
+        >>> store = Store(Path())
+        >>> store.record("A", actor="audit", status=Change("new", "referred"), identified=Change("", "900"))
+        >>> store.case("A").identified
+        Decimal('900.00')
         """
-        if status and status.wanted not in STATUSES:
-            raise InputError(f"There is no status {status.wanted!r}. Choose one of {', '.join(STATUSES)}.")
-        clears = status is not None and status.wanted == "cleared"
-        if clears and known is None:
-            raise InputError("To clear a provider, give what is known of it.")
-        with self._transaction(writes=True) as database:
-            case = _cases(database, provider_id).get(provider_id, Case())
-            events: list[tuple[str, str, str | None]] = []
-            for field, change, now in (("status", status, case.status), ("owner", owner, case.owner)):
-                if change and now not in (change.seen, change.wanted):
+        given = {
+            "status": status,
+            "owner": owner,
+            "identified": identified,
+            "recovered": recovered,
+            "referred_to": referred_to,
+        }
+        changes = {field: _checked(field, change) for field, change in given.items() if change}
+        with transaction(self.path, writes=True) as database:
+            case, events = _case(database, provider_id), []
+            for field, change in changes.items():
+                now = case.text(field)
+                if change.seen is not None and now not in (change.seen, change.wanted):
                     raise ConflictError(
-                        f"The {field} was changed to “{now}” while this page was open, so nothing was "
-                        "saved. Read the history, then save again."
+                        f"The {_TITLES.get(field, field)} was changed to “{now}” while this page was open, "
+                        "so nothing was saved. Read the history, then save again."
                     )
-                if change and field == "status" and clears and known:
-                    events.append((field, change.wanted, known.model_dump_json()))
-                elif change and now != change.wanted:
-                    events.append((field, change.wanted, None))
+                if now != change.wanted or (field == "status" and change.seen == now):
+                    events.append((field, change.wanted))
             if note.strip():
-                events.append(("note", note.strip(), None))
-            at = datetime.now(UTC).isoformat(timespec="seconds")
-            database.executemany(
-                "INSERT INTO events (provider_id, at, field, value, known) VALUES (?, ?, ?, ?, ?)",
-                [(provider_id, at, *event) for event in events],
-            )
+                events.append(("note", note.strip()))
+            if events:
+                held = _add_snapshot(database, snapshot) if snapshot else case.snapshot or case.decided_on
+                _add_events(database, provider_id, actor, events, held)
+
+    def keep(self, provider_id: str, snapshot: Snapshot) -> None:
+        """Give a case this evidence to hold, with no decision."""
+        with transaction(self.path, writes=True) as database:
+            _add_events(database, provider_id, None, [("evidence", "")], _add_snapshot(database, snapshot))
 
     def key(self, name: str) -> bytes:
         """A secret that is made on first use and then stays with the cases."""
-        with self._transaction(writes=True) as database:
+        with transaction(self.path, writes=True) as database:
             database.execute("INSERT OR IGNORE INTO keys VALUES (?, ?)", [name, secrets.token_bytes(32)])
             return bytes(database.execute("SELECT value FROM keys WHERE name = ?", [name]).fetchone()[0])
 
-    @contextmanager
-    def _transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-        # Reading a folder without cases must leave no file in it.
-        place = self.path if writes or self.path.exists() else ":memory:"
-        try:
-            with closing(sqlite3.connect(place, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
-                is_blank = self._is_blank(database)
-                if is_blank and writes:
-                    privacy.match_folder(self.path, self.path.parent)
-                database.execute("BEGIN IMMEDIATE" if writes or is_blank else "BEGIN")
-                if is_blank and self._is_blank(database):
-                    for statement in _SCHEMA:
-                        database.execute(statement)
-                yield database
-                database.execute("COMMIT")
-        except (sqlite3.DatabaseError, ValidationError) as error:
-            raise self._unusable(error) from error
 
-    def _is_blank(self, database: sqlite3.Connection) -> bool:
-        query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
-        version, tables = database.execute(query).fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format {version}, and this claimsift reads format {FORMAT_VERSION}. "
-                "Upgrade claimsift."
-            )
-        if not version and tables:
-            raise InputError(f"{self.path} is not a claimsift case store. Move it out of the folder.")
-        return not version
+def _checked(field: str, change: Change) -> Change:
+    """The change with its dollars to the cent. Raise InputError for a value that the field cannot have."""
+    if field == "status" and change.wanted not in STATUSES:
+        raise InputError(f"There is no status {change.wanted!r}. Choose one of {', '.join(STATUSES)}.")
+    if field not in _DOLLARS:
+        return change
 
-    def _unusable(self, error: Exception) -> InputError:
-        causes = ("BUSY", "LOCKED", "READONLY", "FULL", "CANTOPEN", "IOERR", "PERM")
-        if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(causes):
-            return InputError(
-                f"Cannot use {self.path}: {error}. Close any other program that has it open, and check the "
-                "folder's permissions and free space."
-            )
-        return InputError(
-            f"The case store {self.path} is damaged ({str(error).splitlines()[0]}). Restore it from a "
-            "backup, or move it out of the folder to start without cases."
-        )
+    def to_the_cent(text: str) -> str:
+        if text and not re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,2})?", text):
+            raise InputError(f"Write the dollars {field} like 1234.50, not {text!r}.")
+        return text and f"{Decimal(text):.2f}"
+
+    return Change(change.seen and to_the_cent(change.seen), to_the_cent(change.wanted))
 
 
-def _cases(database: sqlite3.Connection, provider_id: str | None = None) -> dict[str, Case]:
-    # With max(), SQLite takes the other columns from the row that holds the maximum.
+def _add_snapshot(database: sqlite3.Connection, snapshot: Snapshot) -> str:
+    """Store it under a hash of its content, so that any number of events share one copy."""
+    summary, lines = snapshot.summary.model_dump_json(), BytesIO()
+    if snapshot.lines is not None:
+        snapshot.lines.write_parquet(lines)
+    name = hashlib.sha256(summary.encode() + lines.getvalue()).hexdigest()[:24]
+    who = snapshot.summary.model_dump_json(include=_WHO, exclude_none=True)
+    row = [name, who, summary, lines.getvalue() or None]
+    database.execute("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?, ?)", row)
+    return name
+
+
+def _add_events(
+    database: sqlite3.Connection,
+    provider_id: str,
+    actor: str | None,
+    events: list[tuple[str, str]],
+    snapshot: str | None,
+) -> None:
+    at = datetime.now(UTC).isoformat(timespec="seconds")
+    database.executemany(
+        "INSERT INTO events (provider_id, at, actor, field, value, snapshot) VALUES (?, ?, ?, ?, ?, ?)",
+        [(provider_id, at, actor, field, value, snapshot) for field, value in events],
+    )
+
+
+def _case(database: sqlite3.Connection, provider_id: str) -> Case:
+    return _cases(database, "provider_id = ?", provider_id).get(provider_id, Case())
+
+
+def _cases(database: sqlite3.Connection, condition: str, *values: object) -> dict[str, Case]:
     rows = database.execute(
-        "SELECT provider_id, field, value, at, count(*), max(id) AS last FROM events "
-        f"{'' if provider_id is None else 'WHERE provider_id = :provider'} "
-        "GROUP BY provider_id, field ORDER BY last",
-        {"provider": provider_id},
+        "SELECT provider_id, at, field, CASE WHEN field != 'note' THEN value END, snapshot, who FROM events "
+        f"LEFT JOIN snapshots ON snapshots.id = snapshot WHERE {condition} ORDER BY events.id",
+        values,
     )
     cases: dict[str, Case] = {}
-    for provider, field, value, at, count, _ in rows:
+    for provider, at, field, value, snapshot, who in rows:
         case = cases.setdefault(provider, Case())
         case.updated = datetime.fromisoformat(at)
+        if who and snapshot != case.snapshot:
+            vars(case).update(json.loads(who), snapshot=snapshot)
         if field == "status":
-            case.status, case.decided = value, case.updated
-        elif field == "owner":
-            case.owner = value
-        else:
-            case.notes = count
+            case.status, case.decided, case.decided_on = value, case.updated, snapshot
+        elif field == "note":
+            case.notes += 1
+        elif field in _DOLLARS:
+            setattr(case, field, Decimal(value) if value else None)
+        elif field != "evidence":
+            setattr(case, field, value)
+        # Where a decision of format 1 recorded no evidence, the first that the case gets stands in for it.
+        if case.decided and case.status != "cleared":
+            case.decided_on = case.decided_on or snapshot
     return cases

@@ -90,9 +90,28 @@ def score(
 def serve(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results of `run` or `score`.")],
     port: Annotated[int, Option(help="0 takes any free one.")] = 8765,
+    user: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Give this person an address of their own. Repeat it for each."),
+    ] = None,
 ) -> None:
     """Open the workbench: read leads, keep cases, score new files."""
-    claimsift.serve(folder, port, lambda address: printing.say(f"Open {address}\nStop with Ctrl-C."))
+    claimsift.serve(
+        folder, port, lambda address: printing.say(f"Open {address}\nStop with Ctrl-C."), user or ()
+    )
+
+
+@app.command()
+def runs(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The results of `run` or `score`.")],
+    delete: Annotated[
+        list[int] | None, Option(metavar="N", help="Delete this earlier run. Cases keep their evidence.")
+    ] = None,
+) -> None:
+    """List the runs that a results folder keeps, or delete old ones."""
+    for number in delete or ():
+        claimsift.delete_run(folder, number)
+    printing.show_runs(claimsift.runs(folder))
 
 
 @app.command()

@@ -102,7 +102,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, lin
 
 def show_results(results: "Results") -> None:
     """The top leads, how good the ranking is, and where the rest lies."""
-    from claimsift.report.formats import decimal, short_money
+    from claimsift.report.formats import decimal, plural, short_money
     from claimsift.report.verdict import verdict_on
 
     if results.manifest["simulated"]:
@@ -122,9 +122,32 @@ def show_results(results: "Results") -> None:
     verdict = verdict_on(metrics)
     for line in (metrics["summary"], f"{verdict.headline}. {verdict.text}", *metrics["notes"]):
         _console().print(_plain(line))
+    if len(new := results.new_lines()):
+        lines, dollars = plural(int(new["lines"].sum()), "line"), short_money(new["amount"].sum())
+        say(f"New since the run before: {lines} in question ({dollars}), of {plural(len(new), 'provider')}.")
     say("A lead is a reason to look, not an accusation.\n")
     say(f"Leads:  {results.folder / 'leads.csv'}\nReport: {results.report}")
     say(f"To work through them in a browser: {_own_command()} serve {_quoted(results.folder)}")
+
+
+def show_runs(runs: Sequence["Results"]) -> None:
+    """A folder's runs, and where the report of each lies."""
+    from claimsift.jobs.runs import describe_run
+    from claimsift.report.formats import count, file_size, money
+
+    rows = (
+        (
+            run.number,
+            f"{run.created.astimezone():%Y-%m-%d %H:%M}",
+            money(run.paid),
+            count(run.leads),
+            count(run.new_lines),
+            file_size(run.size),
+            run.report,
+        )
+        for run in map(describe_run, runs)
+    )
+    show_table([">Run", "Made", ">Paid", ">Leads", ">New lines", ">Size", "Report"], rows)
 
 
 def _own_command() -> str:

@@ -240,14 +240,15 @@ def _describe_claims(wording: str, noun: str, row: Row) -> str:
     codes = f" ({row['codes']})" if row["codes"] else ""
     under = "" if row["npi"] == row["provider_id"] else f" under NPI {row['npi']}"
     part = wording.format(npi=row["npi"], under=under)
-    return f"{counted(row['claims'], noun)}{codes} dated {days}, {part} {_span(row)}."
+    return f"{counted(row['claims'], noun)}{codes} dated {days}, {part} {describe_exclusion(row)}."
 
 
 def _describe_year(row: Row) -> str:
-    return f"Paid in {row['first_day'].year} ({row['title']}), while {_span(row)}."
+    return f"Paid in {row['first_day'].year} ({row['title']}), while {describe_exclusion(row)}."
 
 
-def _span(row: Row) -> str:
+def describe_exclusion(row: Row) -> str:
+    """The dates and ground of an exclusion with a `start`, an `end` and a `rule`."""
     span = f"from {row['start']} to {row['end']}" if row["end"] else f"since {row['start']}"
     rule = f"OIG rule {row['rule']}" if row["rule"] not in (None, "unknown") else None
     why = ", ".join(filter(None, [_GROUNDS.get(row["rule"]), rule]))

@@ -1,6 +1,7 @@
 """A results folder, whose results are replaced all at once or not at all."""
 
 import os
+import secrets
 import shutil
 import stat
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from claimsift.core import privacy
 from claimsift.core.errors import InputError
@@ -16,7 +18,11 @@ from claimsift.core.errors import InputError
 MARKER = ".claimsift"
 MANIFEST = "manifest.json"
 STUDY = "study.json"
-_DRAFT, _READY, _OLD = ".draft", ".ready", ".old"
+#: Holds a folder for each run, named by its number. A draft adds to it, where it replaces all else.
+RUNS = "runs"
+_DRAFT, _OLD = ".draft", ".old"
+#: An empty file that marks a draft as finished.
+_FINISHED = f"{_DRAFT}/.finished"
 #: Files that only some runs write. An empty one in a draft removes the one that an earlier run left.
 _OPTIONAL = ("rejected.csv",)
 #: What file managers leave in a folder that is otherwise empty.
@@ -60,11 +66,12 @@ def replacing(folder: Path) -> Iterator[Draft]:
             yield draft
             privacy.match_folder(draft.path, folder)
             _flush(draft.path)
-            # The one step that commits. Whoever next opens the folder finishes a move that is cut short.
-            draft.path.rename(folder / _READY)
-            _move_in(folder)
-        finally:
+        except BaseException:
             shutil.rmtree(draft.path, ignore_errors=True)
+            raise
+        # The one step that commits. Whoever next opens the folder finishes a move that is cut short.
+        (folder / _FINISHED).touch()
+        _move_in(folder)
 
 
 def refuse_study(folder: Path) -> None:
@@ -75,7 +82,7 @@ def refuse_study(folder: Path) -> None:
 
 def finish_move(folder: Path) -> None:
     """Finish a replacement that a crash cut short, so that the folder holds one run's results."""
-    if (folder / _READY).is_dir():
+    if (folder / _FINISHED).exists():
         with _lock(folder):
             _move_in(folder)
 
@@ -105,24 +112,39 @@ def _flush(draft: Path) -> None:
 
 
 def _move_in(folder: Path) -> None:
-    ready, old = folder / _READY, folder / _OLD
-    if not ready.is_dir():
+    draft, finished = folder / _DRAFT, folder / _FINISHED
+    if not finished.exists():
         return
-    for path in sorted(ready.iterdir(), key=lambda path: path.name == MANIFEST):
-        target = folder / path.name
-        if path.name in _OPTIONAL and not path.stat().st_size:
-            target.unlink(missing_ok=True)
-            path.unlink()
-            continue
-        if target.is_dir():
-            shutil.rmtree(old, ignore_errors=True)
-            target.rename(old)
+    paths = {*draft.iterdir(), *(draft / RUNS).glob("*")} - {finished, draft / RUNS}
+    for path in sorted(paths, key=lambda path: (path.name == MANIFEST, path)):
+        target = folder / path.relative_to(draft)
         try:
-            path.replace(target)
+            _replace(target, path, folder / _OLD)
         except PermissionError:
             raise InputError(
                 f"{target} is open in another program. Close it: the next claimsift command on {folder} "
                 "will put the new results in place."
             ) from None
-    ready.rmdir()
-    shutil.rmtree(old, ignore_errors=True)
+    for leftover in (draft, folder / _OLD):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+# A virus scanner or an indexer holds a new file for a moment, and Windows refuses to move it meanwhile.
+@retry(
+    retry=retry_if_exception_type(PermissionError),
+    wait=wait_exponential(0.05),
+    stop=stop_after_attempt(6),
+    reraise=True,
+)
+def _replace(target: Path, path: Path, old: Path) -> None:
+    if path.name in _OPTIONAL and not path.stat().st_size:
+        target.unlink(missing_ok=True)
+        path.unlink()
+        return
+    if target.is_dir():
+        old.mkdir(exist_ok=True)
+        target.rename(old / secrets.token_hex(8))
+    if not target.parent.exists():
+        target.parent.mkdir()
+        shutil.copymode(path.parent, target.parent)
+    path.replace(target)

@@ -3,9 +3,9 @@
 import json
 import platform
 import shutil
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,21 @@ from claimsift.core import progress
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
 from claimsift.findings.descriptions import save_descriptions
+from claimsift.jobs import runs
 from claimsift.jobs.folder import MANIFEST, Draft
-from claimsift.jobs.results import DETAILS, EVIDENCE, MAPPING, OWN_RULES, REASONS, Results
+from claimsift.jobs.listings import list_listings
+from claimsift.jobs.previous import carry_over, mark_new_lines, previous_run
+from claimsift.jobs.results import (
+    DETAILS,
+    EVIDENCE,
+    LAST_CLAIMS,
+    LISTINGS,
+    MAPPING,
+    OWN_RULES,
+    REASONS,
+    Results,
+)
+from claimsift.jobs.snapshots import evidence_on
 from claimsift.leads.analysis import Analysis
 from claimsift.leads.lead_list import list_leads, score_table
 from claimsift.leads.metrics import describe_ranking
@@ -37,33 +50,29 @@ _LIBRARIES = ("claimsift", "polars", "pyarrow", "numpy", "numba", "lightgbm")
 def write_results(
     draft: Draft, command: str, settings: Settings, analysis: Analysis, model: Model[Any, Any]
 ) -> None:
-    """Write everything but the model into the draft."""
+    """Write everything but the model into the draft, and keep the run among the folder's runs."""
     folder, dataset, findings = draft.path, analysis.dataset, analysis.findings.table
     scores = score_table(model, analysis.providers, analysis.labels, settings.top)
+    scores.write_parquet(folder / "scores.parquet")
+    previous = previous_run(draft.folder)
+    evidence = mark_new_lines(analysis.findings.evidence, previous)
+    _write_evidence(folder, analysis, evidence)
+
     progress.report("Explaining the leads")
     analysis, decided = _with_cases(draft, analysis)
     leads = list_leads(model, analysis, scores, decided, settings.top)
     progress.report("Writing the report")
     metrics = describe_ranking(model.card, analysis, scores) | {"features": leads.features}
-    manifest = describe_job(command, settings, dataset)
+    manifest = {"run": runs.next_number(draft.folder, previous)} | describe_job(command, settings, dataset)
     worded = pl.Series(map(sentences, leads.reasons.values()), dtype=pl.List(pl.String))
     table = leads.table.select(pl.exclude("note", "role"), reasons=worded, note="note", role="role")
 
-    scores.write_parquet(folder / "scores.parquet")
     table.write_parquet(folder / DETAILS / "leads.parquet")
     write_csv(table.with_columns(pl.col("reasons").list.join(" | ")), folder / "leads.csv")
     save_reasons(leads.reasons, folder / REASONS)
-    _keep_previous_leads(draft)
-    findings.write_parquet(folder / DETAILS / "findings.parquet")
-    flat = findings.with_columns(pl.col("claim_ids").list.join(";"))
-    write_csv(flat.select(_FINDING_COLUMNS), folder / "findings.csv")
-    evidence = analysis.findings.evidence
-    evidence.write_parquet(folder / EVIDENCE, row_group_size=16_384)
-    write_csv(evidence.with_columns(pl.col("modifiers").list.join(" ")), folder / "evidence.csv")
     write_json(metrics, folder / "metrics.json")
     write_json(manifest, folder / MANIFEST)
     write_rejected(dataset, folder)
-    save_descriptions(analysis.rules.descriptions, folder / OWN_RULES)
     write_report(
         folder / "report.html",
         leads=table,
@@ -77,6 +86,25 @@ def write_results(
     dataset.save(folder / DETAILS / "dataset.json")
     if settings.mapping:
         shutil.copyfile(settings.mapping, folder / MAPPING)
+    if previous:
+        carry_over(previous, folder)
+    runs.keep(Results(folder), folder)
+
+
+def _write_evidence(folder: Path, analysis: Analysis, evidence: pl.DataFrame) -> None:
+    """Write what holds whatever the cases say, so that they can be compared with it."""
+    dataset, findings = analysis.dataset, analysis.findings.table
+    findings.write_parquet(folder / DETAILS / "findings.parquet")
+    flat = findings.with_columns(pl.col("claim_ids").list.join(";"))
+    write_csv(flat.select(_FINDING_COLUMNS), folder / "findings.csv")
+    evidence.write_parquet(folder / EVIDENCE, row_group_size=16_384)
+    write_csv(evidence.with_columns(pl.col("modifiers").list.join(" ")), folder / "evidence.csv")
+    save_descriptions(analysis.rules.descriptions, folder / OWN_RULES)
+    list_listings(dataset, analysis.labels).write_parquet(folder / LISTINGS)
+    if dataset.is_claims:
+        claims = dataset.scan("claims").filter(pl.col("start_date") <= dataset.last_day())
+        last = claims.group_by("provider_id").agg(last_claim=pl.max("start_date")).sort("provider_id")
+        last.sink_parquet(folder / LAST_CLAIMS)
 
 
 def _with_cases(draft: Draft, analysis: Analysis) -> tuple[Analysis, pl.Series]:
@@ -84,16 +112,9 @@ def _with_cases(draft: Draft, analysis: Analysis) -> tuple[Analysis, pl.Series]:
     reviewed, labels = cases.reviewed(draft.folder), analysis.labels
     if reviewed is None:
         return analysis, labels.cleared.clear()
-    reopened = cases.reopened(draft.folder, analysis.providers.periods[-1], analysis.findings.table).implode()
+    reopened = cases.reopened(draft.folder, partial(evidence_on, Results(draft.path))).implode()
     cleared, decided = (ids.filter(~ids.is_in(reopened)) for ids in (labels.cleared, reviewed["provider_id"]))
     return replace(analysis, labels=replace(labels, cleared=cleared)), decided
-
-
-def _keep_previous_leads(draft: Draft) -> None:
-    """Keep the last list, from which the workbench tells what is new. A damaged one stops nothing."""
-    with suppress(OSError, pl.exceptions.PolarsError):
-        previous = Results(draft.folder).leads.select("provider_id")
-        previous.write_parquet(draft.path / DETAILS / "previous_leads.parquet")
 
 
 def describe_job(command: str, settings: Settings, dataset: Dataset) -> Json:

@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.cases.changes import line_totals
 from claimsift.core.errors import InputError
 from claimsift.findings.descriptions import Descriptions, load_descriptions
-from claimsift.jobs.folder import MANIFEST, STUDY, finish_move
+from claimsift.jobs.folder import MANIFEST, MARKER, RUNS, STUDY, finish_move
 
 #: The tables behind the results, in full detail.
 DETAILS = "details"
@@ -20,6 +21,12 @@ REASONS = f"{DETAILS}/reasons.json"
 EVIDENCE = f"{DETAILS}/evidence.parquet"
 #: What pages say about the user's own rules.
 OWN_RULES = f"{DETAILS}/rules.json"
+#: The ids of the run before's leads.
+PREVIOUS_LEADS = f"{DETAILS}/previous_leads.parquet"
+#: The day on which each provider's last claim starts.
+LAST_CLAIMS = f"{DETAILS}/last_claims.parquet"
+#: What the exclusion lists and label files say of each provider.
+LISTINGS = f"{DETAILS}/listings.parquet"
 #: A copy of the mapping that the claims were read with.
 MAPPING = f"{DETAILS}/mapping.toml"
 
@@ -59,7 +66,7 @@ class Results:
     @cached_property
     def scores(self) -> pl.DataFrame:
         """Every provider-period's score."""
-        return pl.read_parquet(self.folder / "scores.parquet", glob=False)
+        return self.scan_scores().collect()
 
     @cached_property
     def findings(self) -> pl.DataFrame:
@@ -68,7 +75,7 @@ class Results:
 
     @cached_property
     def evidence(self) -> pl.DataFrame:
-        """The lines that prove each finding in claims, each with the `amount` that is in question."""
+        """The lines that prove each finding in claims, with the `amount` in question and `is_new`."""
         return pl.read_parquet(self.folder / EVIDENCE, glob=False)
 
     @cached_property
@@ -87,6 +94,17 @@ class Results:
         return dict(json.loads((self.folder / MANIFEST).read_bytes()))
 
     @property
+    def number(self) -> int:
+        """Which of its folder's runs this is, from 1."""
+        return int(self.manifest.get("run", 1))
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether this is one of a folder's kept runs, which have no model and no billing rows."""
+        folder = self.folder.resolve()
+        return folder.parent.name == RUNS and (folder.parent.parent / MARKER).exists()
+
+    @property
     def report(self) -> Path:
         """The self-contained page."""
         return self.folder / "report.html"
@@ -95,3 +113,24 @@ class Results:
     def model(self) -> Path:
         """The folder that `score` takes."""
         return self.folder / "model"
+
+    def scan_scores(self) -> pl.LazyFrame:
+        """`scores`, to be filtered before it is read."""
+        return pl.scan_parquet(self.folder / "scores.parquet", glob=False)
+
+    def scan(self, name: str) -> pl.LazyFrame | None:
+        """One of the detailed tables, or None if the release that made the run did not write it."""
+        path = self.folder / name
+        return pl.scan_parquet(path, glob=False) if path.is_file() else None
+
+    def new_lines(self) -> pl.DataFrame:
+        """Each provider's `lines` that are new since the run before, in findings that stand out.
+
+        `amount` is their dollars in question.
+        """
+        evidence = self.scan(EVIDENCE)
+        if evidence is None or "is_new" not in evidence.collect_schema():
+            return pl.DataFrame(schema={"provider_id": pl.String, "amount": pl.Float64, "lines": pl.UInt32})
+        standing_out = self.findings.filter(pl.col("strength") > 0)
+        new = evidence.filter("is_new").collect()
+        return line_totals(new.join(standing_out, on=["provider_id", "kind"], how="semi"))

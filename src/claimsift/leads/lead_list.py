@@ -96,13 +96,17 @@ def list_leads(
     drivers = drivers_of_each(
         model, table, effects, analysis.findings.table, peers, analysis.rules.descriptions
     )
-    lacks_inputs = ~table[HAS_INPUTS] if HAS_INPUTS in table.columns else False
-    note = pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
     return LeadList(
-        table.select(*_COLUMNS, "exposure", note=note, role=pl.coalesce("found_as", "role")),
+        table.select(*_COLUMNS, "exposure", note=scoring_note(table), role=pl.coalesce("found_as", "role")),
         dict(zip(table["provider_id"], map(strongest_reasons, drivers), strict=True)),
         _strongest_features(effects),
     )
+
+
+def scoring_note(table: pl.DataFrame) -> pl.Expr:
+    """Why a row of the providers' table, with its `unfamiliar`, was not scored by the model itself."""
+    lacks_inputs = ~pl.col(HAS_INPUTS) if HAS_INPUTS in table.columns else False
+    return pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
 
 
 def _priorities(findings: pl.DataFrame, period: int | None, weakest: float) -> pl.DataFrame:

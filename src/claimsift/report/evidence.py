@@ -100,6 +100,13 @@ def page_numbers(evidence: pl.DataFrame, size: int) -> pl.Series:
     return rows.select((start // size).rle_id() + 1).to_series()
 
 
+def with_context(evidence: pl.DataFrame, chosen: pl.Series) -> pl.DataFrame:
+    """The `chosen` lines in question, and the context that belongs to them."""
+    is_chosen = pl.col("is_chosen")
+    rows = _with_sets(evidence).with_columns(is_chosen=chosen)
+    return rows.filter(is_chosen | (_IS_CONTEXT & is_chosen.any().over(_SET))).select(evidence.columns)
+
+
 def _with_sets(evidence: pl.DataFrame) -> pl.DataFrame:
     """Number the sets: some context, then the lines in question that share a patient or day in turn."""
 

@@ -1,6 +1,6 @@
 """The app: its routes, its guard, and how errors are shown."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.metadata import version
@@ -12,9 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from claimsift.cases import Store
+from claimsift.cases import ConflictError, Store
 from claimsift.core.errors import InputError
-from claimsift.web.routes import api, documents, model, provider, queue, score
+from claimsift.web.routes import api, cases, documents, model, provider, queue, runs, score
 from claimsift.web.routes.context import Workbench
 from claimsift.web.security.guard import Guard
 from claimsift.web.state import uploads
@@ -27,12 +27,16 @@ _MOST_FORM_BYTES = 500_000
 _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.exceptions.ComputeError)
 
 
-def create_app(folder: Path, token: str) -> FastAPI:
-    """The workbench over the results in `folder`, for whoever holds `token`."""
+def create_app(folder: Path, tokens: Mapping[str, str | None]) -> FastAPI:
+    """The workbench over the results in `folder`. `tokens` gives the name of each token's holder."""
     try:
         watcher = Watcher(folder, _warm_up)
     except (KeyError, ValueError) as error:
         raise error if isinstance(error, InputError) else InputError(_damaged(error)) from None
+    if watcher.current().is_earlier:
+        raise InputError(
+            f"{folder} is a kept run. Serve {folder.resolve().parents[1]}, and open it under Runs."
+        )
     store = Store(folder)
     store.cases()  # refuses a damaged or newer store before anyone writes a note for it
     workbench = Workbench(watcher, store, uploads.Uploads(folder))
@@ -55,20 +59,31 @@ def create_app(folder: Path, token: str) -> FastAPI:
     )
     app.state.workbench = workbench
     app.include_router(api.router)
-    for router in (queue.router, provider.router):
+    app.include_router(cases.api_router)
+    app.include_router(queue.router, prefix="/runs/{kept}", include_in_schema=False)
+    for router in (queue.router, queue.model_router, provider.router):
         for prefix in ("", "/score/{upload}/results"):
             app.include_router(router, prefix=prefix, include_in_schema=False)
-    for router in (provider.case_router, model.router, score.router, documents.router):
+    for router in (cases.router, runs.router, model.router, score.router, documents.router):
         app.include_router(router, include_in_schema=False)
     for kind in _SHOWN_ERRORS:
         app.add_exception_handler(kind, _show)
-    app.add_middleware(Guard, token=token, limit=_limit)
+    app.add_middleware(Guard, tokens=tokens, limit=_limit)
     return app
 
 
 def _warm_up(run: Run) -> Iterator[object]:
     """Do what the first pages would wait for, a step at a time."""
-    for name in ("leads", "reasons", "standing_out", "everyone", "choices", "model", "usual_paid"):
+    for name in (
+        "leads",
+        "reasons",
+        "new_lines",
+        "standing_out",
+        "everyone",
+        "choices",
+        "model",
+        "usual_paid",
+    ):
         yield getattr(run, name)
     yield run.drivers(run.providers.scan(run.period).head(1).collect())
     yield usual_codes(run)
@@ -90,7 +105,7 @@ def _show(request: Request, error: Exception) -> Response:
         faults = {fault["loc"][:2][-1]: fault["msg"] for fault in error.errors()[::-1]}
         status, message = 422, " ".join(f"{name}: {fault}." for name, fault in faults.items())
     elif isinstance(error, InputError):
-        status, message = 400, str(error)
+        status, message = 409 if isinstance(error, ConflictError) else 400, str(error)
     else:
         status, message = 500, _damaged(error)
     if request.scope["path"].startswith("/api/"):

@@ -3,7 +3,7 @@
 import errno
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from os import PathLike
@@ -18,7 +18,10 @@ _print_now = partial(print, flush=True)
 
 
 def serve(
-    folder: str | PathLike[str], port: int = DEFAULT_PORT, announce: Callable[[str], object] = _print_now
+    folder: str | PathLike[str],
+    port: int = DEFAULT_PORT,
+    announce: Callable[[str], object] = _print_now,
+    users: Sequence[str] = (),
 ) -> None:
     """Serve the results in `folder` as the workbench, until interrupted.
 
@@ -29,7 +32,11 @@ def serve(
     port
         On the loopback address. 0 takes any free one.
     announce
-        Is given the address to open, which holds the token, once connections are accepted.
+        Is given the address to open, which holds the token, once connections are accepted. With `users`,
+        it is given a line for each.
+    users
+        The people who share the app. Each gets a token, and a case's history names the holder of the one
+        that was used. By default there is one token, held by the account that runs the app.
 
     Examples
     --------
@@ -37,13 +44,20 @@ def serve(
     """
     import uvicorn
 
+    from claimsift.cases.store import login_name
     from claimsift.web.app import create_app
 
+    names = list(
+        dict.fromkeys(" ".join(name.split()) for name in ([users] if isinstance(users, str) else users))
+    )
+    if "" in names:
+        raise InputError("A user's name cannot be empty.")
+    holders: Sequence[str | None] = names or (login_name(),)
+    tokens = {secrets.token_urlsafe(24): name for name in holders}
     with _listen(port) as listener:
-        token = secrets.token_urlsafe(24)
         # An access log would hold the token and the names that were searched for.
         config = uvicorn.Config(
-            create_app(Path(folder), token),
+            create_app(Path(folder), tokens),
             log_level="warning",
             access_log=False,
             proxy_headers=False,
@@ -51,7 +65,10 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
+        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token="
+        announce(
+            "\n".join(address + token + (f" for {name}" if names else "") for token, name in tokens.items())
+        )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

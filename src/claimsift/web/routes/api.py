@@ -1,4 +1,4 @@
-"""Look up providers and score new files. Send the token of the printed address as a Bearer header."""
+"""Look up providers, keep cases and score new files. Send the printed token as a Bearer header."""
 
 from datetime import date
 from typing import Annotated, Self
@@ -13,7 +13,7 @@ from claimsift.report.reasons import sentence
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.routes.score import Received
 from claimsift.web.state import uploads
-from claimsift.web.views.lines import PAGE
+from claimsift.web.views.lines import PAGE, LineList
 from claimsift.web.views.provider import ProviderView
 from claimsift.web.views.queue import Filters, describe, select
 
@@ -24,13 +24,18 @@ class Problem(BaseModel):
     detail: str
 
 
-# The guard checks the token. This only puts it in the schema.
-router = APIRouter(
-    prefix="/api",
-    route_class=OneRunRoute,
-    dependencies=[Depends(HTTPBearer(auto_error=False))],
-    responses={"4XX": {"model": Problem}},
-)
+def make_router() -> APIRouter:
+    """A router for part of the API."""
+    # The guard checks the token. This only puts it in the schema.
+    return APIRouter(
+        prefix="/api",
+        route_class=OneRunRoute,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Problem}},
+    )
+
+
+router = make_router()
 
 
 class Score(BaseModel):
@@ -58,6 +63,8 @@ class Provider(Score):
     reasons: list[str] | None = Field(description="In a list of providers, only leads have them.")
     status: Status
     owner: str | None
+    new_lines: int = Field(description="Its lines in question that the run before did not question.")
+    new_amount: float | None = Field(description="Their dollars.")
 
 
 class Providers(BaseModel):
@@ -108,6 +115,7 @@ class Line(BaseModel):
     note: str | None
     source_file: str | None
     source_line: int | None
+    is_new: bool = Field(False, description="Whether it is in question, and was not in the run before.")
 
 
 class Evidence(BaseModel):
@@ -116,6 +124,11 @@ class Evidence(BaseModel):
     total: int = Field(description="The lines on all pages.")
     pages: int
     lines: list[Line]
+
+    @staticmethod
+    def of(found: LineList, page: int) -> "Evidence":
+        lines = found.records(page).to_dicts()
+        return Evidence.model_validate({"total": len(found.rows), "pages": found.pages, "lines": lines})
 
 
 class Work(BaseModel):
@@ -187,9 +200,7 @@ def list_a_findings_lines(
     """The lines that prove a finding, each beside its context. Public files have none."""
     if ctx.run.findings.filter(provider_id=provider_id, kind=kind).is_empty():
         raise HTTPException(404, "These results hold no such finding.")
-    found = ProviderView(ctx.run, provider_id).lines_behind(kind)
-    lines = found.records(page).to_dicts()
-    return Evidence.model_validate({"total": len(found.rows), "pages": found.pages, "lines": lines})
+    return Evidence.of(ProviderView(ctx.run, provider_id).lines_behind(kind), page)
 
 
 @router.post("/uploads", status_code=202)

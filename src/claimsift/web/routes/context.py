@@ -12,15 +12,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 
-from claimsift.cases import Store
+from claimsift.cases import Case, Store
 from claimsift.report.evidence import PROVIDER_COLUMNS
 from claimsift.web.security.pseudonyms import Pseudonyms
 from claimsift.web.state.run import Run
 from claimsift.web.state.uploads import Upload, Uploads
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
+from claimsift.web.views.case import CaseView
+from claimsift.web.views.case_list import CaseList
 from claimsift.web.views.provider import ProviderView
-from claimsift.web.views.queue import CaseList
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,44 @@ class Workbench:
             return found
         raise HTTPException(404, "This upload is gone. Uploads last until deleted, or until the app stops.")
 
+    def run_seen(self, version: str) -> Run | None:
+        """The run that a page was drawn from, unless it has been deleted."""
+        run: Run | None = self.watcher.current()
+        if run and run.version != version:
+            run = self.watcher.kept(version.partition("-")[0])
+        return run if run and run.version == version else None
+
 
 @dataclass(frozen=True)
 class RequestContext:
-    """What a route works on: the folder's own run or, under an upload's address, its results."""
+    """What a route works on: the folder's latest run or, under its address, a kept run or an upload."""
 
     workbench: Workbench
     run: Run
     upload: Upload | None
+    #: The holder of the request's token.
+    actor: str | None
 
     @cached_property
     def case_list(self) -> CaseList:
-        """The cases. An upload has none."""
-        return CaseList.of(None if self.upload else self.workbench.store, self.run)
+        """The cases as they are now."""
+        return self.cases_at(None)
+
+    def cases_at(self, revision: int | None) -> CaseList:
+        """The cases at a revision of the store. An upload has none, and a kept run nothing new on them."""
+        store = self.workbench.store
+        if self.upload:
+            return CaseList()
+        if self.run.is_earlier:
+            revision = store.revision() if revision is None else revision
+            return CaseList(store.cases(revision), {}, revision, hides_cleared=False)
+        return CaseList.of(store, self.run, revision)
+
+    def case_of(self, view: ProviderView) -> CaseView:
+        """A provider's case."""
+        cases, changes = self.case_list.cases, self.case_list.changes
+        store = None if self.upload else self.workbench.store
+        return CaseView(store, view, cases.get(view.provider_id, Case()), changes.get(view.provider_id))
 
     @cached_property
     def pseudonyms(self) -> Pseudonyms:
@@ -64,6 +90,7 @@ class RequestContext:
     def link(self, path: str = "/", /, **parameters: object) -> str:
         """The address of one of this run's pages."""
         base = f"/score/{self.upload.id}/results" if self.upload else ""
+        base = f"/runs/{self.run.number}" if self.run.is_earlier else base
         query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
         return f"{base}{path}?{query}" if query else f"{base}{path}"
 
@@ -87,13 +114,18 @@ class RequestContext:
 
 def _context(request: Request) -> RequestContext:
     workbench: Workbench = request.app.state.workbench
+    actor = request.state.actor
+    if number := request.path_params.get("kept"):
+        if (run := workbench.watcher.kept(number)) is None:
+            raise HTTPException(404, "This folder keeps no such run. It may have been deleted.")
+        return RequestContext(workbench, run, None, actor)
     if name := request.path_params.get("upload"):
         upload = workbench.upload(name)
         if upload.run is None:
             raise HTTPException(409, upload.error or "This upload has not been scored yet.")
-        return RequestContext(workbench, upload.run, upload)
+        return RequestContext(workbench, upload.run, upload, actor)
     request.state.run = workbench.watcher.current()
-    return RequestContext(workbench, request.state.run, None)
+    return RequestContext(workbench, request.state.run, None, actor)
 
 
 Ctx = Annotated[RequestContext, Depends(_context)]

@@ -1,11 +1,15 @@
 """What is served as it is: the self-contained pages, the API's docs, and the app's styles and script."""
 
+import json
+from typing import Any
+
+import polars as pl
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
+from claimsift import cases
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Settings
-from claimsift.jobs.folder import MANIFEST
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.security.guard import DOCUMENT_POLICY
 from claimsift.web.state import libraries
@@ -17,22 +21,31 @@ router = APIRouter(route_class=OneRunRoute)
 
 
 @router.get("/report")
+@router.get("/runs/{kept}/report")
 def report(ctx: Ctx) -> Response:
     return _document(ctx.run.results.report.read_bytes())
 
 
 @router.get("/profile")
 def profile(ctx: Ctx) -> Response:
-    saved, manifest = ctx.run.folder / "profile.html", ctx.run.folder / MANIFEST
-    # One from before this run may be of other data.
-    is_fresh = saved.is_file() and saved.stat().st_mtime >= manifest.stat().st_mtime
-    return _document(saved.read_bytes() if is_fresh else _draw_profile(ctx.run))
+    _refuse_table(ctx.run)
+    reviewed, drawn = cases.reviewed(ctx.run.folder), _profiles(ctx.run)
+    key = () if reviewed is None else tuple(reviewed.rows())
+    if (html := drawn.get(key)) is None:
+        drawn.clear()
+        html = drawn[key] = _draw_profile(ctx.run, reviewed)
+    return _document(html)
 
 
 @router.get("/backtest")
 def backtest(ctx: Ctx) -> Response:
-    saved = ctx.run.folder / "backtest.html"
-    return _document(saved.read_bytes()) if saved.is_file() else ctx.page("no_backtest")
+    _refuse_table(ctx.run)
+    page, figures = ctx.run.folder / "backtest.html", ctx.run.folder / "backtest.json"
+    if not (page.is_file() and figures.is_file()):
+        return ctx.page("no_backtest", is_of_other_data=False)
+    if _billing(json.loads(figures.read_bytes())) != _billing(ctx.run.manifest):
+        return ctx.page("no_backtest", is_of_other_data=True)
+    return _document(page.read_bytes())
 
 
 @router.get("/docs")
@@ -47,9 +60,26 @@ def asset(name: str) -> Response:
     return Response(pages.asset(name), media_type=pages.ASSETS[name][0])
 
 
+def _refuse_table(run: Run) -> None:
+    if not run.has_billing:
+        raise HTTPException(404, "These results are of a finished table, and this page needs billing files.")
+
+
+def _billing(manifest: dict[str, Any]) -> object:
+    """What is equal for two jobs that read the same billing for the same providers."""
+    files = {file["sha256"] for file in manifest["inputs"] if file["paid"] is not None}
+    settings = manifest["settings"]
+    return files, settings.get("by") or "biller", [settings.get(name) for name in ("since", "until", "year")]
+
+
 @cached
-def _draw_profile(run: Run) -> bytes:
-    """The page that `explore` would write, drawn from the rows that the run kept."""
+def _profiles(run: Run) -> dict[object, bytes]:
+    """The profile that was last drawn, under the verdicts of the cases that it counts."""
+    return {}
+
+
+def _draw_profile(run: Run, reviewed: pl.DataFrame | None) -> bytes:
+    """The page that `explore` would write, drawn from the rows that the run kept and from the cases."""
     libraries.load()
     from claimsift.jobs.inputs import read_labels
     from claimsift.report.explore import write_profile
@@ -57,7 +87,8 @@ def _draw_profile(run: Run) -> bytes:
     settings = Settings.of(**run.manifest["settings"])
     with scratch_folder() as scratch:
         path = scratch / "profile.html"
-        write_profile(run.dataset, read_labels(run.dataset, settings), path, seed=settings.seed)
+        labels = read_labels(run.dataset, settings, reviewed=reviewed)
+        write_profile(run.dataset, labels, path, seed=settings.seed)
         return path.read_bytes()
 
 

@@ -5,15 +5,19 @@ from typing import Annotated
 import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
+from pydantic import Field
 
 from claimsift.report.formats import known_sum
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.security.pseudonyms import is_pseudonym
 from claimsift.web.state.run import among, choices_in
 from claimsift.web.views import exports
+from claimsift.web.views.case_list import CaseList
 from claimsift.web.views.queue import PAGE, Filters, describe, select
 
 router = APIRouter(route_class=OneRunRoute)
+#: What a kept run cannot answer, having no model.
+model_router = APIRouter(route_class=OneRunRoute)
 
 
 class Export(Filters):
@@ -21,6 +25,10 @@ class Export(Filters):
 
     format: exports.Format = "csv"
     pseudonymise: bool = False
+    #: The run and the revision of the cases that the page showed, and its number of rows.
+    run: str = ""
+    revision: int | None = Field(None, ge=0, le=10**15)
+    rows: int | None = None
 
 
 @router.get("/")
@@ -42,11 +50,12 @@ def queue(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Response:
         choices=choices_in(run.leads) if filters.view == "leads" else run.choices,
         kinds=sorted((kind, run.rules[kind].title) for kind in run.standing_out["kind"].unique()),
         owners=sorted({case.owner for case in case_list.cases.values()} - {""}),
+        fresh=len(select(run, case_list, Filters.model_validate({"new": True}))),
         open_leads=run.leads.filter(~among(case_list.still_cleared)),
     )
 
 
-@router.get("/reasons")
+@model_router.get("/reasons")
 def reasons_of_others(ctx: Ctx, run: str, id: Annotated[list[str], Query(max_length=PAGE)]) -> Response:
     """The reasons of providers who are not leads. They need the model, so the queue asks for them after."""
     if run != ctx.run.version:
@@ -57,12 +66,23 @@ def reasons_of_others(ctx: Ctx, run: str, id: Annotated[list[str], Query(max_len
 
 @router.get("/export")
 def export(ctx: Ctx, wanted: Annotated[Export, Query()]) -> Response:
-    selection = select(ctx.run, ctx.case_list, wanted)
+    run = ctx.run if wanted.run in ("", ctx.run.version) else ctx.workbench.run_seen(wanted.run)
+    if run is None:
+        raise HTTPException(409, "The run that this page showed has been deleted. Reload the queue.")
+    store, revision = ctx.workbench.store, wanted.revision
+    case_list = ctx.cases_at(revision) if run is ctx.run else CaseList.of(store, run, revision)
+    selection = select(run, case_list, wanted)
+    if wanted.rows not in (None, len(selection)):
+        raise HTTPException(
+            409,
+            "A new run has arrived, and the one before it keeps only the providers that had a score, so "
+            "these rows cannot be had again. Reload the queue.",
+        )
     exports.check_size(len(selection), wanted.format)
-    rows = describe(selection.rows(), ctx.run, ctx.case_list).select(exports.QUEUE_COLUMNS)
+    rows = describe(selection.rows(), run, case_list).select(exports.QUEUE_COLUMNS)
     name: str = "providers" if wanted.view == "all" else wanted.view
     if wanted.pseudonymise:
-        rows, name = ctx.pseudonyms.table(rows, ctx.run.reasons), f"{name}-pseudonymised"
+        rows, name = ctx.pseudonyms.table(rows, run.reasons), f"{name}-pseudonymised"
     if ctx.upload:
-        rows = rows.select(pl.exclude("is_new", "status", "owner"))
+        rows = rows.select(pl.exclude("is_new", "status", "owner", "new_lines", "new_amount"))
     return exports.download(rows, name, wanted.format)

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -38,7 +38,8 @@ class Guard:
     """ASGI middleware. `limit` gives the most bytes that a request for a path may send."""
 
     app: ASGIApp
-    token: str
+    #: The name of each token's holder, which a request then has as `state.actor`.
+    tokens: Mapping[str, str | None]
     limit: Callable[[str], int]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -75,22 +76,26 @@ class Guard:
 
         # Browsers keep one jar for all of a host's ports, and two folders may be served at once.
         cookie = f"claimsift-{host[1] or 80}"
-        if request.method == "GET" and self._is_token(request.query_params.get("token", "")):
+        if request.method == "GET" and self._is_token(token := request.query_params.get("token", "")):
             query = request.url.remove_query_params("token").query
             path = quote(request.scope["path"].lstrip("/"))
             response = RedirectResponse(f"/{path}?{query}".removesuffix("?"), 303)
-            response.set_cookie(cookie, self.token, httponly=True, samesite="strict")
+            response.set_cookie(cookie, token, httponly=True, samesite="strict")
             return response
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
-        if not self._is_token(bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")):
+        token = bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")
+        if not self._is_token(token):
             message = f"This app needs its token, which changes at each start. {_OPEN}"
             return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > most:
             return PlainTextResponse(_too_large(most), 413)
+        request.state.actor = self.tokens[token]
         return None
 
     def _is_token(self, given: str) -> bool:
-        return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
+        return any(
+            secrets.compare_digest(given.encode(errors="replace"), each.encode()) for each in self.tokens
+        )
 
 
 def _too_large(most: int) -> str:

@@ -1,5 +1,6 @@
 """One run's results, held ready to answer pages."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from claimsift.core.errors import InputError
 from claimsift.features.peers import Peers
 from claimsift.findings.descriptions import Descriptions
 from claimsift.jobs.folder import MANIFEST, finish_move
-from claimsift.jobs.results import DETAILS, EVIDENCE, REASONS, Results
+from claimsift.jobs.results import DETAILS, EVIDENCE, PREVIOUS_LEADS, REASONS, Results
 from claimsift.leads.providers import ProviderTables
 from claimsift.leads.reasons.records import ReasonsByProvider, load_reasons
 from claimsift.sources import Dataset
@@ -34,14 +35,15 @@ def searchable(text: pl.Expr) -> pl.Expr:
 WHO = ("provider_id", "name", "specialty", "state", "role")
 #: What `Run.leads` and `Run.everyone` both hold.
 COLUMNS = (*WHO, "period", "score", "percentile", "flagged", "label", "paid", "exposure", "expected", "words")
+WORDS = searchable(pl.concat_str("name", "provider_id", separator=" ", ignore_nulls=True))
 _DERIVED = {
     "expected": (pl.col("score") * pl.col("exposure")).round(2),
-    "words": searchable(pl.concat_str("name", "provider_id", separator=" ", ignore_nulls=True)),
+    "words": WORDS,
 }
 
 
 class Run:
-    """A results folder's current run. Each part is read when first needed.
+    """A results folder's current run, or one that it keeps. Each part is read when first needed.
 
     A new run may replace the files at any time, so check `is_current` after reading.
     """
@@ -51,6 +53,9 @@ class Run:
         self._stamp = run_stamp(folder)
         self.results = Results.open(folder)
         self.manifest, self.metrics = self.results.manifest, self.results.metrics
+        self.number, self.created = self.results.number, datetime.fromisoformat(self.manifest["created"])
+        #: A kept run has no model and no billing rows.
+        self.is_earlier = self.results.is_copy
         if self.metrics["method"] == "study" and not (folder / REASONS).is_file():
             raise InputError(f"{folder} lacks the inputs of its study's model. Run `claimsift score` again.")
         self.providers = ProviderTables.open(folder / DETAILS)
@@ -62,8 +67,13 @@ class Run:
 
     @property
     def version(self) -> str:
-        """A string that differs from one run to the next."""
-        return "-".join(map(str, self._stamp or ()))
+        """What a page calls its run. The time tells it from one of the same number in a folder made anew."""
+        return f"{self.number}-{self.created.timestamp():.0f}"
+
+    @property
+    def has_billing(self) -> bool:
+        """Whether the results came from billing files, and not from a user's finished table."""
+        return any(file["kind"] != "table" for file in self.manifest["inputs"])
 
     def is_current(self) -> bool:
         """Whether the folder still holds this run. Waits while another is being moved in."""
@@ -74,9 +84,9 @@ class Run:
     def leads(self) -> pl.DataFrame:
         """The leads in order, with `rank`, `reasons`, `note` and `is_new` besides."""
         leads = _with_role(self.results.leads.lazy()).collect()
-        previous = self.folder / DETAILS / "previous_leads.parquet"
-        before = pl.read_parquet(previous, glob=False) if previous.is_file() else leads
-        scores = self._scan_scores().filter(pl.col("period").eq_missing(self.period))
+        previous = self.results.scan(PREVIOUS_LEADS)
+        before = leads if previous is None else previous.collect()
+        scores = self.results.scan_scores().filter(pl.col("period").eq_missing(self.period))
         marks = scores.select("provider_id", "flagged", "label").filter(among(leads["provider_id"])).collect()
         leads = leads.join(marks, on="provider_id", how="left", maintain_order="left")
         return leads.with_columns(is_new=~among(before["provider_id"]), **_DERIVED)
@@ -97,8 +107,13 @@ class Run:
     @property
     def evidence(self) -> pl.LazyFrame | None:
         """The lines behind the findings. The folders of earlier releases have none."""
-        path = self.folder / EVIDENCE
-        return pl.scan_parquet(path, glob=False) if path.is_file() else None
+        return self.results.scan(EVIDENCE)
+
+    @property
+    @cached
+    def new_lines(self) -> pl.DataFrame:
+        """Each provider's `new_lines` in question since the run before, and their `new_amount`."""
+        return self.results.new_lines().rename({"lines": "new_lines", "amount": "new_amount"})
 
     @property
     @cached
@@ -127,7 +142,7 @@ class Run:
     @cached
     def scores(self) -> pl.DataFrame:
         """Every provider-period, best first within each period."""
-        return self._scan_scores().collect()
+        return self.results.scan_scores().collect()
 
     @property
     @cached
@@ -195,6 +210,8 @@ class Run:
     @property
     def rows_lost(self) -> str | None:
         """Why the billing rows cannot be shown, if so. Scores, findings, evidence and cases need none."""
+        if self.is_earlier:
+            return "Only the latest run keeps the billing rows."
         try:
             self.dataset.check_cache(files_a_table=1)
         except InputError as error:
@@ -242,9 +259,6 @@ class Run:
             table = self.providers.scan(period).filter(among(own["provider_id"])).collect()
             found |= zip(table["provider_id"], map(strongest_reasons, self.drivers(table)), strict=True)
         return found
-
-    def _scan_scores(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.folder / "scores.parquet", glob=False)
 
 
 def among(ids: "pl.Series | list[str]") -> pl.Expr:

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 
 from claimsift.core.errors import InputError
+from claimsift.jobs.folder import RUNS
 from claimsift.web.state.run import Run, run_stamp
 
 
@@ -17,6 +18,7 @@ class Watcher:
         self._steps = warm_up
         self._folder, self._lock, self._closed = folder, Lock(), Event()
         self._run = _open(folder)
+        self._kept: Run | None = None
 
     def current(self) -> Run:
         """The latest run."""
@@ -25,6 +27,15 @@ class Watcher:
                 self._run = _open(self._folder)
                 self.start()
             return self._run
+
+    def kept(self, number: str) -> Run | None:
+        """One of the folder's kept runs. The last that was asked for stays in memory."""
+        if not (number.isdecimal() and len(number) < 10):
+            return None
+        run, folder = self._kept, self._folder / RUNS / number
+        if not (run and run.folder == folder and run.is_current()):
+            run = self._kept = Run(folder) if run_stamp(folder) else None
+        return run
 
     def start(self) -> None:
         """Begin to warm up."""

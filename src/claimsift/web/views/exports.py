@@ -14,11 +14,13 @@ MOST_XLSX_ROWS = 100_000
 QUEUE_COLUMNS = (
     *("rank", "provider_id", "name", "specialty", "state", "period", "score", "percentile", "flagged"),
     *("label", "paid", "exposure", "expected", "reasons", "findings", "is_new", "status", "owner"),
-    "role",
+    *("role", "new_lines", "new_amount"),
 )
 
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
-_NUMBER_FORMATS = {"score": "0.0000"} | dict.fromkeys(("paid", "exposure", "expected"), "$#,##0")
+_NUMBER_FORMATS = {"score": "0.0000"} | dict.fromkeys(
+    ("paid", "exposure", "expected", "new_amount"), "$#,##0"
+)
 _WIDTHS = {"name": 30, "specialty": 26, "reasons": 90, "findings": 30, "provider_id": 18}
 
 

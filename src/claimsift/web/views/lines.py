@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from claimsift.core.tables import CLAIM_LINES, CLAIMS, COVERAGE, PATIENTS
-from claimsift.report.evidence import LineTable, first_lines, page_numbers, totals_of
+from claimsift.report.evidence import LineTable, first_lines, page_numbers, totals_of, with_context
 from claimsift.web.state.lines import (
     CLAIM_ROLES,
     FILL_ROLES,
@@ -28,7 +28,8 @@ _OF_ANY_CLAIM = ("setting", "diagnoses")
 class LineList:
     """Lines in the order in which to show them. Further columns are looked up only for those shown."""
 
-    run: Run
+    #: Where further columns are looked up. Evidence that a case holds has them already.
+    run: Run | None
     rows: pl.DataFrame
     proof: Sequence[str] = ()
     #: Whether the rows tell lines in question from context.
@@ -39,6 +40,17 @@ class LineList:
         rows = self.rows.filter(patient_id=patient) if patient else self.rows
         is_named = pl.any_horizontal(pl.col(NAMED_ON_A_LINE) == naming)
         return replace(self, rows=rows.filter(is_named) if naming else rows)
+
+    def only_new(self) -> Self:
+        """The lines that were not in question in the run before, with their context."""
+        if "is_new" not in self.rows.columns:
+            return replace(self, rows=self.rows.clear())
+        return replace(self, rows=with_context(self.rows, self.rows["is_new"]))
+
+    @property
+    def new(self) -> int:
+        """How many of its lines were not in question in the run before."""
+        return int(self.rows["is_new"].sum()) if "is_new" in self.rows.columns else 0
 
     @property
     def pages(self) -> int:
@@ -59,9 +71,13 @@ class LineList:
         """One page of lines."""
         return self._table(self.records(number))
 
+    def proved(self) -> pl.DataFrame:
+        """Every line, with the columns that prove it."""
+        return self._proved(self.rows)
+
     def whole(self) -> pl.DataFrame:
         """Every line, to download."""
-        rows = self._proved(self.rows).with_columns(pl.col("modifiers").list.join(" "))
+        rows = self.proved().with_columns(pl.col("modifiers").list.join(" "))
         return rows if self.is_evidence else rows.drop("amount", "note")
 
     def records(self, number: int) -> pl.DataFrame:
@@ -74,7 +90,7 @@ class LineList:
 
     def _proved(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add the `proof` columns of each line, its claim or its patient, and a whole claim's `end_date`."""
-        if rows.is_empty() or self.run.rows_lost:
+        if rows.is_empty() or self.run is None or self.run.rows_lost:
             return rows
         dataset, wanted = self.run.dataset, [name for name in self.proof if name not in rows.columns]
         of_lines = [name for name in wanted if name in CLAIM_LINES]

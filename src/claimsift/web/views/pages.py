@@ -45,6 +45,7 @@ def _templates() -> Environment:
     templates.globals.update(role_titles=ROLE_TITLES, describe_peers=describe_peers, partial=partial)
     templates.filters.update(
         moment=_moment,
+        day=lambda moment: _moment(moment)[:10],
         odds=_odds,
         quoted=_quoted,
         titled=_titled,

@@ -10,8 +10,10 @@ from claimsift.features.catalog import MEASURES
 from claimsift.features.measure import Measure, Topic
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings import RULES
+from claimsift.jobs.snapshots import listings_of
 from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
+from claimsift.web.state import libraries
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures, lines, shared_patients
 from claimsift.web.views.codes import claim_codes, public_codes
@@ -48,7 +50,7 @@ class ProviderView:
     """One provider in one period, by default its last. `scored` is None if it has no score there."""
 
     def __init__(self, run: Run, provider_id: str, period: int | None = None) -> None:
-        self._run, self.provider_id = run, provider_id
+        self.run, self.provider_id = run, provider_id
         self._is_own = pl.col("provider_id") == provider_id
         self.years = run.scores.filter(self._is_own).sort("period").to_dicts()
         chosen = [year for year in self.years if period in (None, year["period"])]
@@ -57,7 +59,7 @@ class ProviderView:
 
     @cached_property
     def _row(self) -> pl.DataFrame:
-        return self._run.providers.scan(self.period).filter(self._is_own).collect()
+        return self.run.providers.scan(self.period).filter(self._is_own).collect()
 
     @cached_property
     def who(self) -> dict[str, Any]:
@@ -65,19 +67,19 @@ class ProviderView:
         row = self._row.row(0, named=True) if self.scored else {}
         who = {name: row.get(name) for name in ("name", "specialty", "state", "city", "peer_group", "role")}
         if not self.scored:
-            who["role"] = self._run.anyone.filter(self._is_own)["role"].first()
+            who["role"] = self.run.anyone.filter(self._is_own)["role"].first()
         return who
 
     @cached_property
     def roles(self) -> list[dict[str, Any]]:
         """Each `role` that it has, with its `lines`, `patients` and `paid`. Its main one is first."""
-        own = self._run.directory.roles.filter(id=self.provider_id).to_dicts()
+        own = self.run.directory.roles.filter(id=self.provider_id).to_dicts()
         return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
 
     @property
     def are_roles_ready(self) -> bool:
         """Whether the directory is made. On large files, a page does without it for the first minutes."""
-        return self._run.directory_builder.within(_LONGEST_WAIT) is not None
+        return self.run.directory_builder.within(_LONGEST_WAIT) is not None
 
     @property
     def is_known(self) -> bool:
@@ -92,33 +94,33 @@ class ProviderView:
     @property
     def has_peers(self) -> bool:
         """Whether it is compared with anyone. In the results of earlier releases, everyone was."""
-        return self.who["peer_group"] is not None or self._run.evidence is None
+        return self.who["peer_group"] is not None or self.run.evidence is None
 
     @property
     def peers(self) -> int:
         """The size of its peer group."""
         is_own = pl.col("period").eq_missing(self.period) & (pl.col("peer_group") == self.who["peer_group"])
-        return int(self._run.usual_paid.filter(is_own)["peers"].sum())
+        return int(self.run.usual_paid.filter(is_own)["peers"].sum())
 
     @property
     def tallies(self) -> list[Tally]:
         """Whom it works with, and its top codes or drugs, in each role."""
         own = [row["role"] for row in self.roles]
-        return tallies(self._run, self.provider_id, own, has_codes=self.is_measured)
+        return tallies(self.run, self.provider_id, own, has_codes=self.is_measured)
 
     @property
     def mentions(self) -> Tally:
         """The findings on others whose evidence names it."""
-        return mentions(self._run, self.provider_id)
+        return mentions(self.run, self.provider_id)
 
     @cached_property
     def lead(self) -> dict[str, Any] | None:
         """Its row among the leads."""
-        return next(self._run.leads.filter(self._is_own).iter_rows(named=True), None)
+        return next(self.run.leads.filter(self._is_own).iter_rows(named=True), None)
 
     @cached_property
     def _drivers(self) -> list["Driver"]:
-        return self._run.drivers(self._row)[0] if self.scored else []
+        return self.run.drivers(self._row)[0] if self.scored else []
 
     @property
     def drivers(self) -> list["Driver"]:
@@ -148,12 +150,12 @@ class ProviderView:
     @cached_property
     def findings(self) -> pl.DataFrame:
         """Its findings of every period."""
-        return self._run.findings.filter(self._is_own)
+        return self.run.findings.filter(self._is_own)
 
     @property
     def innocent(self) -> dict[str, str]:
         """What to rule out, by the title of each finding that stands out and of each reason."""
-        rules = [self._run.rules[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
+        rules = [self.run.rules[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
         found = {rule.title: rule.innocent for rule in rules}
         for driver, measure, spread in self.comparisons[:3]:
             is_less = measure.topic in _AMOUNTS and spread.own < spread.median
@@ -163,35 +165,47 @@ class ProviderView:
     @property
     def providers(self) -> int:
         """How many providers the latest period has."""
-        return int(self._run.metrics["providers"])
+        return int(self.run.metrics["providers"])
 
     @property
     def trend(self) -> list[dict[str, Any]]:
         """Each year's row of scores, with the median payment of the provider's present peer group."""
-        usual = self._run.usual_paid.filter(
+        usual = self.run.usual_paid.filter(
             pl.col("peer_group").eq_missing(self.who["peer_group"]), pl.col("peers") >= FEWEST_IN_A_GROUP
         )
         medians = dict(usual.select("period", "median").rows()) if self.has_peers else {}
         return [year | {"median": medians.get(year["period"])} for year in self.years]
 
+    @cached_property
+    def listings(self) -> list[str]:
+        """What the exclusion lists and label files say of it."""
+        return listings_of(self.run.results, self.provider_id)
+
     @property
-    def has_billing(self) -> bool:
-        """Whether the results came from billing files, and not from a user's finished table."""
-        return any(file["kind"] != "table" for file in self._run.manifest["inputs"])
+    def note(self) -> str | None:
+        """Why the model itself did not give its score, as leads.csv says it."""
+        if not self.scored or (self.scored["unfamiliar"] and not self.has_peers):
+            return None
+        libraries.load()
+        from claimsift.leads.lead_list import scoring_note
+
+        row = self._row.with_columns(unfamiliar=self.scored["unfamiliar"])
+        note: str | None = row.select(scoring_note(row)).item()
+        return note
 
     @cached_property
     def rows_lost(self) -> str | None:
         """Why the billing rows cannot be shown, if so."""
-        return self._run.rows_lost
+        return self.run.rows_lost
 
     @cached_property
     def claims(self) -> pl.DataFrame:
         """Its claims in order of date. Public files have none."""
-        return self._run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
+        return self.run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
 
     def lines_behind(self, kind: str) -> lines.LineList:
         """The evidence of its finding of this kind."""
-        return lines.behind(self._run, self.provider_id, kind)
+        return lines.behind(self.run, self.provider_id, kind)
 
     def role_in(self, kind: str) -> str:
         """The role that its finding of this kind concerns, unless that is the role that it is scored in."""
@@ -201,16 +215,16 @@ class ProviderView:
     def lines_as(self, role: str = "") -> lines.LineList:
         """Its lines or fills in a role, by default its main one."""
         return lines.billed(
-            self._run, self.provider_id, role or ("" if self.is_measured else self.who["role"] or "")
+            self.run, self.provider_id, role or ("" if self.is_measured else self.who["role"] or "")
         )
 
     def source_columns(self, kind: str, period: int) -> list[str]:
         """The publisher's headers of the columns that prove a finding in the public files."""
-        dataset = self._run.dataset
+        dataset = self.run.dataset
         tables = [table for each in dataset.programs(period) for table in (each.totals, each.lines)]
         # Only a built-in rule has tests of the public files.
         tested = [test.table for test in RULES[kind].tests() if test.table in tables] or tables
-        proof = self._run.rules[kind].proof
+        proof = self.run.rules[kind].proof
         headers = (dataset.source_name(str(table), name, period) for table in tested for name in proof)
         return list(dict.fromkeys(filter(None, headers)))
 
@@ -225,19 +239,19 @@ class ProviderView:
         if self.period is None:
             return list(
                 claim_codes(
-                    self._run, self.provider_id, self.who["peer_group"], self.claims, has_peers=self.has_peers
+                    self.run, self.provider_id, self.who["peer_group"], self.claims, has_peers=self.has_peers
                 )
             )
-        return list(public_codes(self._run, self.provider_id, self.period, has_peers=self.has_peers))
+        return list(public_codes(self.run, self.provider_id, self.period, has_peers=self.has_peers))
 
     @property
     def partners(self) -> list[dict[str, Any]]:
         """Who shares its patients."""
-        return shared_patients.partners(self._run, self.provider_id, self.claims)
+        return shared_patients.partners(self.run, self.provider_id, self.claims)
 
     def sources(self, period: int) -> list[str]:
         """The names of one year's public files. In its own period, only of the programs that it billed."""
-        files = [file for file in self._run.dataset.files if file.year == period and file.providers]
+        files = [file for file in self.run.dataset.files if file.year == period and file.providers]
         if period == self.period:
             volumes = self._row.select(pl.col("^.*_volume$"))
             billed = tuple(each.name.removesuffix("volume") for each in volumes if each.count())

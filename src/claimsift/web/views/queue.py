@@ -1,16 +1,15 @@
 """The queue: which providers a view shows, in what order, and where their cases stand."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from claimsift.cases import Case, Status, Store
-from claimsift.cases.feedback import new_evidence
+from claimsift.cases import Status
 from claimsift.report.evidence import Role
-from claimsift.web.state.run import COLUMNS, Run, among, searchable
+from claimsift.web.state.run import COLUMNS, WHO, WORDS, Run, among, searchable
+from claimsift.web.views.case_list import CaseList
 
 PAGE = 50
 _MOST_WORDS = 8
@@ -27,7 +26,10 @@ class Filters(BaseModel):
     finding: str = Field("", description="A kind of finding that must stand out, or `any`.")
     status: Status | Literal[""] = ""
     owner: str = ""
-    new: bool = Field(False, description="Only leads that the run before did not list.")
+    new: bool = Field(
+        False,
+        description="Only the leads and cases that are newly listed, or have lines new since the run before.",
+    )
     top: int | None = Field(None, ge=1, le=10**9, description="Only the latest period's best scores.")
     sort: Literal["rank", "risk", "expected", "paid"] = Field(
         "rank",
@@ -60,31 +62,6 @@ class Filters(BaseModel):
 
 
 @dataclass(frozen=True)
-class CaseList:
-    """The cases at one moment, and what is new on those that were cleared."""
-
-    cases: Mapping[str, Case]
-    news: Mapping[str, str]
-
-    @classmethod
-    def of(cls, store: Store | None, run: Run) -> Self:
-        """Read the store. Scored uploads have none."""
-        if store is None:
-            return cls({}, {})
-        cleared = store.cleared()
-        return cls(store.cases(), new_evidence(cleared, run.period, run.findings) if cleared else {})
-
-    @property
-    def still_cleared(self) -> list[str]:
-        """The providers that are cleared, with nothing new since."""
-        return [each for each in self.whose("status", "cleared") if each not in self.news]
-
-    def whose(self, field: str, value: str) -> list[str]:
-        """The providers whose case has this status or owner."""
-        return [provider for provider, case in self.cases.items() if getattr(case, field) == value]
-
-
-@dataclass(frozen=True)
 class Selection:
     """The rows of `table` that a view shows. Only row numbers are filtered and sorted, which is quick."""
 
@@ -110,10 +87,14 @@ def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
     """The providers in a view."""
     table = run.leads if filters.view == "leads" else run.everyone
     if filters.view == "cases":
-        are_all_scored = len(table.filter(among(list(case_list.cases)))) == len(case_list.cases)
-        table = _with_cases(table if are_all_scored else run.anyone, case_list)
+        has_case = among(list(case_list.cases))
+        table = table if len(table.filter(has_case)) == len(case_list.cases) else run.anyone
+        table = _with_cases(table.filter(has_case), case_list)
     elif filters.view == "all" and (filters.q or filters.role):
-        table = run.anyone
+        table = _with_cases(run.anyone, case_list)
+    elif filters.view == "leads" and filters.new:
+        others = run.everyone.filter(among(list(case_list.cases)), ~among(table["provider_id"]))
+        table = pl.concat([table.select(COLUMNS), others], how="vertical_relaxed")
     rows = table.lazy().with_row_index("row")
     if filters.top:
         best = run.everyone.head(filters.top).filter(pl.col("period").eq_missing(run.period))
@@ -127,34 +108,43 @@ def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
 
 
 def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
-    """Add each provider's place among the leads, the kinds of its findings that stand out, and its case."""
-    cases = pl.DataFrame(
-        [(each, case.status, case.owner, case.notes) for each, case in case_list.cases.items()],
-        schema={"provider_id": pl.String, "status": pl.String, "owner": pl.String, "notes": pl.Int64},
-        orient="row",
-    ).with_columns(news=pl.Series([case_list.news.get(each) for each in case_list.cases], dtype=pl.String))
+    """Add each provider's place among the leads, the kinds of its findings, its new lines and its case."""
+    cases = case_list.table.drop(WHO[1:])
     kinds = (
         run.standing_out.filter(among(rows["provider_id"]))
         .group_by("provider_id")
         .agg(findings=pl.col("kind").unique(maintain_order=True))
     )
     leads = run.leads.select("provider_id", "rank", "reasons", "note", "is_new", listed_as="role")
-    for other in (leads, kinds, cases):
+    for other in (leads, kinds, cases, run.new_lines):
         rows = rows.join(other, on="provider_id", how="left", maintain_order="left")
     return rows.with_columns(
         pl.col("status").fill_null("new"),
         pl.col("is_new").fill_null(False),
         pl.col("findings").fill_null([]),
+        pl.col("new_lines").fill_null(0),
         role=pl.coalesce("listed_as", "role"),
     ).drop("listed_as")
 
 
-def _with_cases(everyone: pl.DataFrame, case_list: CaseList) -> pl.DataFrame:
-    """The providers that have a case, also those that this run's files do not hold."""
-    billed = everyone.filter(among(list(case_list.cases)))
-    absent = pl.Series(sorted(case_list.cases.keys() - set(billed["provider_id"])), dtype=pl.String)
-    rest = pl.DataFrame({"provider_id": absent, "words": absent.str.to_lowercase()})
-    return pl.concat([billed, rest], how="diagonal")
+def _with_cases(table: pl.DataFrame, case_list: CaseList) -> pl.DataFrame:
+    """Add the cases whose provider the table lacks, and the names that only a case still knows."""
+    held = case_list.table.select(WHO)
+    listed = table.filter(among(held["provider_id"]))
+    names = held.drop_nulls("name").filter(among(listed.filter(pl.col("name").is_null())["provider_id"]))
+    if len(names):
+        table = table.update(names.select("provider_id", "name", words=WORDS), on="provider_id")
+    # Its role would say that this run's files name it.
+    absent = held.filter(~among(listed["provider_id"])).drop("role").with_columns(words=WORDS)
+    return pl.concat([table, absent], how="diagonal") if len(absent) else table
+
+
+def _with_news(run: Run, case_list: CaseList) -> pl.Series:
+    """The leads that the run before did not list, and the leads and cases that have new lines."""
+    is_followed = among(run.leads["provider_id"]) | among(list(case_list.cases))
+    return pl.concat(
+        [run.leads.filter("is_new")["provider_id"], run.new_lines.filter(is_followed)["provider_id"]]
+    )
 
 
 def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
@@ -174,10 +164,10 @@ def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
         tests.append(~among([each for each, case in case_list.cases.items() if case.status != "new"]))
     elif filters.status:
         tests.append(among(case_list.whose("status", filters.status)))
-    elif filters.view == "leads":
+    elif filters.view == "leads" and not filters.new:
         tests.append(~among(case_list.still_cleared))
     if filters.owner:
         tests.append(among(case_list.whose("owner", filters.owner)))
     if filters.new:
-        tests.append(among(run.leads.filter("is_new")["provider_id"]))
+        tests.append(among(_with_news(run, case_list)))
     return tests
