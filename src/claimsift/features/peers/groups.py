@@ -13,13 +13,11 @@ from claimsift.core.norms import Norms
 from claimsift.sources import Dataset, Part
 
 FEWEST_IN_A_GROUP = 5
-#: The group of providers whose files give no specialty, code or setting, so that nothing tells them apart.
-UNDIVIDED = ""
 #: The norms that hold the groups: `peer_group`, and the `weight` of each code `family` in its usual mix.
 NORM = "peer_groups"
 _BY_CODES = "billers of "
 #: A provider joins a group when the cosine between their mixes of codes is at least this.
-_LEAST_LIKENESS = 0.7
+_LEAST_LIKENESS = 0.5
 _OWN_SERVICES = ("professional", "equipment", "other")
 _COUNT, _CODE = pl.col("count"), pl.col("code")
 # Neighbouring codes are one kind of service, so a provider that upcodes stays among its peers.
