@@ -27,6 +27,12 @@ def test_a_model_of_claims_is_explained_by_its_own_inputs(serving, tmp_path):
         assert app.get(f"/api/providers/{lead['provider_id']}").json()["reasons"] == lead["reasons"]
         assert "The model of cell" in app.get("/model").text
 
+    table = results.folder / "details/providers.all.parquet"
+    pl.read_parquet(table.read_bytes()).with_columns(has_inputs=False).write_parquet(table)
+    with serving(results.folder) as app:
+        for path in ("/provider", "/brief"):
+            assert "Scored by the default ranker" in app.html(path, id=lead["provider_id"])
+
 
 def test_a_users_table_opens_and_its_categories_stay_out_of_a_pseudonymised_export(serving, tmp_path):
     rows = made.providers(years=1).with_columns(
@@ -47,6 +53,11 @@ def test_a_users_table_opens_and_its_categories_stay_out_of_a_pseudonymised_expo
         assert "Dr Secret" not in brief.text
         assert not [path for path in ("/", "/model") if re.search("/profile|/backtest", app.html(path))]
         assert app.get("/profile").status_code == app.get("/backtest").status_code == 404
+        app.save(first["provider_id"], status="referred")
+        for path in ("/provider", "/brief"):
+            assert "Scored by the default" not in app.html(path, id=first["provider_id"])
+        assert "Dr Secret" in app.html("/brief", id=first["provider_id"], event=1)
+        assert "Dr Secret" not in app.html("/brief", id=first["provider_id"], event=1, pseudonymise=True)
         assert "$0" not in app.get("/").text + app.get("/model").text
         assert all(app.get(path).is_success for path in ("/report", f"/provider?id={first['provider_id']}"))
         drivers = app.get(f"/api/providers/{second['provider_id']}").json()["drivers"]

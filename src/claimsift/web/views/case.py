@@ -117,7 +117,7 @@ class CaseView:
 def take_snapshot(view: ProviderView) -> Snapshot | None:
     """What the provider's page shows, with the columns of the billing that prove its findings."""
     run = view.run
-    reasons = None if run.is_earlier or not view.scored else view.reasons
+    reasons = None if view.lead or run.is_earlier or not view.scored else view.reasons
     snapshot = snapshot_of(run.results, view.provider_id, reasons)
     if snapshot is None:
         # Someone who is only named on others' claims has a role, and nothing else.
