@@ -96,7 +96,8 @@ def test_a_whole_new_year_of_claims_brings_a_cleared_provider_back(app, unlabell
         app.save(provider_id, status="cleared")
     rows = pl.read_csv(unlabelled_files[0], infer_schema=False)
     later = rows.filter(pl.col("billing_npi") != stopped).with_columns(
-        pl.col("^.*_date$").str.to_date("%F").dt.offset_by("1y").cast(pl.String), pl.col("claim_id") + "-later"
+        pl.col("^.*_date$").str.to_date("%F").dt.offset_by("1y").cast(pl.String),
+        pl.col("claim_id") + "-later",
     )
     pl.concat([rows, later]).write_csv(both := tmp_path / "claims.csv")
     leads = claimsift.run([both, unlabelled_files[1]], app.folder, top=150).leads["provider_id"]

@@ -95,12 +95,25 @@ def test_a_busy_port_and_a_folder_without_usable_results_are_named(unlabelled_ru
         claimsift.serve(tmp_path, 0)
 
 
-@pytest.mark.parametrize(("users", "actors"), [([], ["account"]), (["Team A", "Team B"], ["Team A", "Team B"])])
+@pytest.mark.parametrize(
+    ("users", "actors"), [([], ["account"]), (["Team A", "Team B"], ["Team A", "Team B"])]
+)
 def test_each_printed_address_acts_in_its_holders_name(unlabelled_run, tmp_path, users, actors):
     folder = shutil.copytree(unlabelled_run, tmp_path / "results")
     provider_id = claimsift.Results.open(folder).leads["provider_id"][0]
-    command = [sys.executable, "-m", "claimsift", "serve", folder, "--port", "0", *(f"--user={each}" for each in users)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"LOGNAME": "account"}) as server:
+    command = [
+        sys.executable,
+        "-m",
+        "claimsift",
+        "serve",
+        folder,
+        "--port",
+        "0",
+        *(f"--user={each}" for each in users),
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | {"LOGNAME": "account"}
+    ) as server:
         try:
             for _ in actors:
                 address = httpx.URL(re.search(r"http\S+", server.stdout.readline())[0])

@@ -92,6 +92,7 @@ def test_a_case_outlives_its_provider(later):
         assert f"<h1>{NAMES[GHOST]}</h1>" in html
         held = section(html, '<section class="held">')
         assert all(each in held for each in ("when it was referred", "6 claims", "$4,200.00", "2023-01-15"))
+        assert "A wrong date of death" in held
     reply = later.get("/api/held-evidence", params={"provider_id": GHOST, "event": 1, "kind": "after_death"})
     assert [line["service_date"] for line in reply.json()["lines"]] == JUNE
     for event in (0, 3):

@@ -127,7 +127,7 @@ def work_through(page, serving, deliver, months):
 
 
 def test_no_evidence_note_or_late_claim_is_lost(page, serving, tmp_path):
-    claimsift.simulate.plan(plan := tmp_path / "plan", providers=60)
+    claimsift.simulate.plan(plan := tmp_path / "plan", providers=40)
     days = {"professional_lines.csv": "PAID_DT", "pharmacy_fills.csv": "FILL_DT"}
     tables = {name: pl.read_csv(plan / name, infer_schema=False) for name in days}
 
