@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from claimsift.findings.billed_after_exclusion import describe_exclusion
+from claimsift.findings.general.billed_after_exclusion import describe_exclusion
 from claimsift.findings.table import Row
 from claimsift.labels import Labels
+from claimsift.labels.resolution import ON_REVIEW
 from claimsift.sources import Dataset
 
 
@@ -18,7 +19,7 @@ def list_listings(dataset: Dataset, labels: Labels) -> pl.DataFrame:
         )
         spans = pl.concat([spans, labels.exclusions.join(npis.unique().collect(), on="npi")])
     # What an investigator decided is in the case's own history.
-    others = labels.positives.filter(~pl.col("provider_id").is_in(labels.reviewed.implode()))
+    others = labels.positives.filter(pl.col("reason") != ON_REVIEW)
     others = others.join(
         spans, left_on=["provider_id", "since"], right_on=["provider_id", "start"], how="anti"
     )

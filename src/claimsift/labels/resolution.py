@@ -19,6 +19,8 @@ from claimsift.labels.table import Kind, Labels
 from claimsift.labels.verdicts import latest_verdicts
 from claimsift.sources import Dataset
 
+#: The `reason` of a positive that an investigator confirmed.
+ON_REVIEW = "confirmed on review"
 _SPAN = ["npi", "rule", "start", "end", "waiver_date", "waiver_state"]
 
 _MEANINGS: dict[RuleSet, str] = {
@@ -52,7 +54,7 @@ def resolve(
         Use only what was known on this day.
     reviewed
         Cases that an investigator confirmed or cleared: provider_id, is_fraud and known_date. They overrule
-        label files but, having been picked by their scores, never count as a fair sample.
+        label files but, having been picked by their scores, never measure a ranking.
 
     Examples
     --------
@@ -78,7 +80,7 @@ def resolve(
     cases = latest_verdicts(reviewed, known_by)
     sources = {
         "yes in a label file": filed.join(cases, on="provider_id", how="anti"),
-        "confirmed on review": cases,
+        ON_REVIEW: cases,
     }
     verdicts = pl.concat(rows.with_columns(reason=pl.lit(source)) for source, rows in sources.items())
     confirmed = verdicts.filter("is_fraud")
@@ -111,6 +113,15 @@ def resolve(
         recovered = by_name.join(published, on="npi", how="anti")["npi"].n_unique()
         notes.append(f"NPIs recovered from NPPES by name and place, for training only: {recovered:,}.")
 
+    unreviewed = None
+    if cases.height:
+        unreviewed = resolve(
+            dataset, rules=rules, revocations=revocations, drug_felonies=drug_felonies, known_by=known_by
+        )
+        notes.append(
+            f"Reviewed cases, which the model learns from but is never measured on: {cases.height:,}."
+        )
+
     in_force = events.filter(~pl.col("by_name"), (pl.col("end") > (known_by or date.today())).fill_null(True))
     known = pl.concat(table["provider_id"] for table in (in_force, confirmed))
     return Labels(
@@ -119,11 +130,11 @@ def resolve(
         exclusions=published.select(_SPAN).sort(_SPAN),
         excluded_addresses=exclusions.addresses(entries),
         already_known=known.unique().sort(),
-        reviewed=cases["provider_id"].sort(),
         cleared=cases.filter(~pl.col("is_fraud"))["provider_id"].sort(),
         outcomes=_outcomes(evidence),
         unnamed=0 if kind == "exclusions" and npis is None else None,
         notes=tuple(notes),
+        unreviewed=unreviewed,
     )
 
 
