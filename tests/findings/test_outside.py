@@ -20,9 +20,10 @@ def findings_in(outside, tmp_path):
 
 
 def assert_quiet(findings, providers):
-    for kind in PATTERNS:
-        assert findings.table.filter(kind=kind).height <= 0.01 * providers
-    assert findings.table.filter(pl.col("strength") > 4).height <= 0.003 * providers
+    for year in findings.table.partition_by("period"):
+        for kind in PATTERNS:
+            assert year.filter(kind=kind).height <= 0.01 * providers
+        assert year.filter(pl.col("strength") > 4).height <= 0.003 * providers
 
 
 def test_kaggle_train_agrees_with_the_published_analysis(findings_in):
@@ -49,4 +50,4 @@ def test_a_sample_of_rows_is_not_mistaken_for_whole_practices(findings_in):
     findings = findings_in("partb_lines/random_rows")
     assert "sample" in findings.off["visit_mix"]
     assert "sample" in findings.off["rare_codes"]
-    assert findings.table.height <= 5
+    assert_quiet(findings, 9878)

@@ -1,6 +1,5 @@
 """A results folder, whose results are replaced all at once or not at all."""
 
-import os
 import secrets
 import shutil
 import stat
@@ -14,6 +13,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from claimsift.core import privacy
 from claimsift.core.errors import InputError
+from claimsift.core.files import flush
 
 MARKER = ".claimsift"
 MANIFEST = "manifest.json"
@@ -65,7 +65,7 @@ def replacing(folder: Path) -> Iterator[Draft]:
         try:
             yield draft
             privacy.match_folder(draft.path, folder)
-            _flush(draft.path)
+            flush(draft.path)
         except BaseException:
             shutil.rmtree(draft.path, ignore_errors=True)
             raise
@@ -102,13 +102,6 @@ def _claim(folder: Path) -> None:
     # A folder that its owner has opened to a group, and to no one else, stays so.
     if folder.stat().st_mode & stat.S_IRWXO:
         privacy.make_private(folder)
-
-
-def _flush(draft: Path) -> None:
-    for path in draft.rglob("*"):
-        if path.is_file():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
 
 
 def _move_in(folder: Path) -> None:
