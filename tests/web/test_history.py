@@ -40,7 +40,9 @@ def claims(biller, member, days, tag="CLM"):
 
 JUNE = [f"2023-06-{day}" for day in range(11, 17)]
 HONEST = [each for biller in NAMES for each in claims(biller, f"ALIVE{biller[-1]}", JUNE, "OK")]
-FIRST = [*HONEST, *claims(GHOST, "DEAD1", JUNE), *claims(LATE, "DEAD2", JUNE[:3])]
+#: Enough ordinary billers for claims after death to stand out.
+PEERS = [(f"P{n}-{day}", f"PEER{n}", f"Peer {n}", f"M{n}-{day}", day, 700) for n in range(60) for day in JUNE]
+FIRST = [*PEERS, *HONEST, *claims(GHOST, "DEAD1", JUNE), *claims(LATE, "DEAD2", JUNE[:3])]
 #: The first clinic has left the extract, and the second was paid late for two days in March.
 SECOND = [each for each in FIRST if each[1] != GHOST] + claims(LATE, "DEAD2", ["2023-03-07", "2023-03-08"])
 
