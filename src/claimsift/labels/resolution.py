@@ -19,6 +19,8 @@ from claimsift.labels.table import Kind, Labels
 from claimsift.labels.verdicts import latest_verdicts
 from claimsift.sources import Dataset
 
+#: The `reason` of a positive that an investigator confirmed.
+ON_REVIEW = "confirmed on review"
 _SPAN = ["npi", "rule", "start", "end", "waiver_date", "waiver_state"]
 
 _MEANINGS: dict[RuleSet, str] = {
@@ -78,7 +80,7 @@ def resolve(
     cases = latest_verdicts(reviewed, known_by)
     sources = {
         "yes in a label file": filed.join(cases, on="provider_id", how="anti"),
-        "confirmed on review": cases,
+        ON_REVIEW: cases,
     }
     verdicts = pl.concat(rows.with_columns(reason=pl.lit(source)) for source, rows in sources.items())
     confirmed = verdicts.filter("is_fraud")
