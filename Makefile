@@ -25,6 +25,7 @@ lint: .venv/tools
 bench: .venv/peers
 	$(BENCH).public_files --data $(SCRATCH)
 	$(BENCH).claims --data $(SCRATCH) --kaggle $(SAMPLES)/kaggle/test
+	$(BENCH).medicaid --data $(SCRATCH)
 	$(BENCH).whole_job --data $(SCRATCH)
 	$(BENCH).learn --data $(SCRATCH)
 	$(BENCH).app --data $(SCRATCH)

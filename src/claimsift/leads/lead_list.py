@@ -133,11 +133,11 @@ def _with_grounds(candidates: pl.DataFrame, providers: ProviderTables) -> pl.Dat
 
 
 def _priorities(findings: pl.DataFrame, period: int | None) -> pl.DataFrame:
-    """For each provider with a finding that stands out: what orders it, and the role concerned."""
+    """For each provider with a finding of some strength: what orders it, and the role concerned."""
     is_excluded = pl.col("kind") == BilledAfterExclusion.kind
-    stands_out = pl.col("period").eq_missing(period) & (pl.col("strength") >= LISTED)
+    has_strength = pl.col("period").eq_missing(period) & (pl.col("strength") > 0)
     return (
-        findings.filter(is_excluded | stands_out)
+        findings.filter(is_excluded | has_strength)
         .sort(is_excluded, "strength", "kind", descending=True)
         .group_by("provider_id")
         .agg(

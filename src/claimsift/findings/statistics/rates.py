@@ -119,7 +119,9 @@ def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
         return (at(column, last // 2) + at(column, (last + 1) // 2)) / 2
 
     cells = (
-        histograms.sort("bin", "value")
+        histograms.group_by(*_CELL, "bin")
+        .agg(pl.min("rate", "value"), pl.sum("peers", "log_noise"))
+        .sort("bin")
         .group_by(_CELL)
         .agg(
             _PEERS.sum(),

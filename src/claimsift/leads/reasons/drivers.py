@@ -116,9 +116,9 @@ def _drivers(
     for kind, finding in details.items():
         effect, strength = effects.get(strength_column(kind), 0), finding["strength"]
         priority = math.inf if kind == BilledAfterExclusion.kind else strength * (strength >= LISTED)
-        if effect or priority:
+        if effect or strength:
             stated = FindingReason(kind, finding["detail"], finding["title"])
-            found.append(Driver(stated.title, effect, stated, priority=priority, is_context=not priority))
+            found.append(Driver(stated.title, effect, stated, priority=priority, is_context=not strength))
     found += [_topic_driver(topic, own, row, peers) for topic, own in topics.items()]
     return sorted(found, key=lambda driver: (-driver.effect, driver.title))
 
