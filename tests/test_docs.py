@@ -12,7 +12,14 @@ from claimsift.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-GUIDES = ["README.md", "docs/public-data.md", "docs/claims.md", "docs/commands.md", "docs/audit.md"]
+GUIDES = [
+    "README.md",
+    "docs/public-data.md",
+    "docs/claims.md",
+    "docs/commands.md",
+    "docs/audit.md",
+    "docs/medicaid.md",
+]
 
 
 def text(page):

@@ -1,8 +1,8 @@
 """A new biller, or a code that is new to a biller, that reaches many patients within weeks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 import polars as pl
@@ -14,6 +14,7 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.coding.payment import IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import with_lines
+from claimsift.findings.statistics.monthly_surges import find_surges
 from claimsift.findings.statistics.public_rates import with_dollars
 from claimsift.findings.table import LISTED, NO_RESULTS, Row, cite
 
@@ -24,10 +25,6 @@ _BURST_WEEKS, _NEW_FOR_WEEKS = 6, 13
 #: Whatever begins in the first weeks of an extract may have begun before it.
 _START_WEEKS = 8
 _STRENGTH_A_DOUBLING = 3
-#: In a monthly file, a surge is a month with this many times the patients of any up to three months before.
-_SURGE, _RISING_MONTHS = 5, 3
-#: A code is in season when this share of its billers surge in one quarter.
-_IN_SEASON = 0.2
 _TRADE = (
     pl.when(IS_SUPPLY)
     .then(pl.lit("supplies"))
@@ -62,25 +59,12 @@ class BillingSpike(Rule):
             yield Test(partial(self._search_months, program), table=program.lines)
 
     def _search_months(self, program: Program, scope: Scope) -> Search:
-        (codes,) = yield Scan([partial(_peak_months, program)])
-        peak, before = pl.col("patients"), pl.col("before")
-
-        def fit() -> pl.DataFrame:
-            busy = codes.group_by("code").agg(peers=pl.len(), busy=peak.quantile(0.9, "lower"))
-            return busy.filter(pl.col("peers") >= FEWEST_IN_A_GROUP).sort("code")
-
-        start = pl.col("history_from").min().dt.offset_by(f"{_RISING_MONTHS}mo")
-        is_surge = (peak >= _SURGE * before) & (pl.col("month") > start)
-        surges = is_surge.sum().over("code", pl.col("month").dt.quarter())
-        is_in_season = (surges >= FEWEST_IN_A_GROUP) & (surges >= _IN_SEASON * pl.len().over("code"))
-        ratio = peak / pl.max_horizontal("busy", "own_pace") / self.least_ratio
-        listed = (
-            codes.filter(is_surge & ~is_in_season)
-            .join(scope.norms.get(f"findings_{program.name}_paces", scope.period, fit), on="code")
-            .filter(peak >= self.fewest_patients, ratio >= 1)
-            .with_columns(key="code", strength=LISTED + _STRENGTH_A_DOUBLING * ratio.log(2))
+        surges = yield from find_surges(scope, program, self.fewest_patients, self.least_ratio)
+        listed = surges.with_columns(
+            key="code", strength=LISTED + _STRENGTH_A_DOUBLING * pl.col("ratio").log(2)
         )
-        return with_dollars(listed, program, pl.col("paid") * (1 - before / peak), _describe_months)
+        amount = pl.col("paid") * (1 - pl.col("before") / pl.col("patients"))
+        return with_dollars(listed, program, amount, _describe_months)
 
     def _search(self, scope: Scope) -> Search:
         (weeks,) = yield Scan([_first_weeks], by="patient_id")
@@ -157,32 +141,6 @@ def _describe(row: Row) -> str:
         f"{what} from the week of {row['first_week']}: {row['code']} for {row['burst']:,} patients in "
         f"{_BURST_WEEKS} weeks; four in five of {describe_peers(row['peers'], row['peer_group'])} "
         f"never reach over {row['busy']:,.0f} with one code."
-    )
-
-
-def _peak_months(program: Program, batch: Batch) -> pl.DataFrame:
-    """Each biller's busiest month of the year with each code, against this year's and the last's before it.
-
-    `before` is the code's most patients then, and `own_pace` the most with any code.
-    """
-    year, month = batch.part.period, pl.col("month")
-    assert year
-    both = (batch.dataset.scan(program.lines, replace(batch.part, period=each)) for each in (year - 1, year))
-    months = pl.concat(both).group_by(*_CELL, "month").agg(pl.sum("patients", "paid")).collect()
-    peaks = months.filter(month >= date(year, 1, 1)).sort("patients", "month", descending=[True, False])
-    peaks = peaks.unique(_CELL, keep="first").with_columns(until=month.dt.offset_by(f"-{_RISING_MONTHS}mo"))
-    earlier = months.join(peaks.select(*_CELL, "until"), on=_CELL).filter(month <= pl.col("until"))
-    paces = (
-        months.group_by("provider_id", until="month")
-        .agg(own_pace=pl.max("patients"))
-        .sort("until")
-        .with_columns(pl.col("own_pace").cum_max().over("provider_id"))
-    )
-    return (
-        peaks.join(earlier.group_by(_CELL).agg(before=pl.max("patients")), on=_CELL, how="left")
-        .sort("until")
-        .join_asof(paces, on="until", by="provider_id", check_sortedness=False)
-        .with_columns(pl.col("before").fill_null(0), history_from=pl.lit(months["month"].min(), pl.Date))
     )
 
 
