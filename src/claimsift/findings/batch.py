@@ -74,7 +74,9 @@ class Batch:
     def _by_code(self, program: Program) -> pl.LazyFrame:
         """A monthly file's year. Each state sets its own rates, so peers share one where NPPES gives it."""
         codes = (
-            self.scan(program.lines).group_by("provider_id", "code").agg(pl.sum("patients", "claims", "paid"))
+            self.scan(program.lines)
+            .group_by("provider_id", "code")
+            .agg(pl.sum("patients", "claims", "paid").round(2))
         )
         states = self.scan("registry").group_by("provider_id").agg(pl.min("state"))
         group = pl.concat_str(billers_of(pl.col("code")), "state", separator=" in ", ignore_nulls=True)

@@ -76,7 +76,11 @@ def _pairs(program: Program, batch: Batch) -> pl.DataFrame:
         codes.agg(paid.sum().round(2), pl.col("months").bitwise_or())
         .filter(clinician.str.contains(r"^\d{10}$"))
         .group_by("provider_id", "clinician")
-        .agg(paid.sum(), pl.col("months").bitwise_or(), pl.col("code").filter(paid == paid.max()).min())
+        .agg(
+            paid.sum().round(2),
+            pl.col("months").bitwise_or(),
+            pl.col("code").filter(paid == paid.max()).min(),
+        )
         .collect()
     )
 

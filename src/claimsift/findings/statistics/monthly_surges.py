@@ -64,7 +64,7 @@ def find_surges(
 
 
 def _peaks(program: Program, batch: Batch) -> pl.DataFrame:
-    months = batch.scan(program.lines).group_by(*_CELL, "month").agg(pl.sum("patients", "paid"))
+    months = batch.scan(program.lines).group_by(*_CELL, "month").agg(pl.sum("patients", "paid").round(2))
     # Of equal months the first counts, since the days since 1970 are far under a million.
     order = _PATIENTS.fill_null(0) * 1e6 - _MONTH.cast(pl.Int32)
     return months.group_by(_CELL).agg(pl.col("month", "patients", "paid").max_by(order)).collect()
