@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import xor
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from claimsift.core.programs import Program
 from claimsift.core.tables import CLAIM_LINES, CONDITIONS
 from claimsift.features.group_names import billers_of
 from claimsift.sources import Dataset, Part
+from claimsift.sources.claims.columns import is_repeated
 
 IS_INPATIENT = pl.col("setting") == "inpatient"
 CLAIM = ["provider_id", "claim_id"]
@@ -34,6 +36,19 @@ _FROM_THE_CLAIM = (
     "provider_state",
     "biller_id",
 )
+
+
+def hashed(*columns: str | pl.Expr) -> pl.Expr:
+    """One number for the values of several columns. Grouping or joining on it is several times as fast."""
+    parts = (pl.col(each) if isinstance(each, str) else each for each in columns)
+    return reduce(xor, (part.hash(seed) for seed, part in enumerate(parts, start=1)))
+
+
+def first_of_each(rows: pl.DataFrame, **sums: pl.Expr) -> pl.DataFrame:
+    """One row for each `key`, with `sums` of its rows. Most keys have one row, which needs no grouping."""
+    has_several = is_repeated(rows["key"])
+    several = rows.filter(has_several).group_by("key").agg(pl.exclude(*sums).first(), **sums)
+    return pl.concat([rows.filter(~has_several), several.select(rows.columns)], how="vertical_relaxed")
 
 
 def has_modifier(pattern: str) -> pl.Expr:
@@ -88,7 +103,7 @@ class Batch:
 
     @cached_property
     def claims(self) -> pl.DataFrame:
-        """Each claim with its patient's facts and its provider's `peer_group`."""
+        """Each claim with its patient's facts and its `peer_group`. `claim_key` stands for `CLAIM`."""
         diagnoses, procedures = pl.col("diagnoses"), pl.col("procedures")
         conditions = pl.sum_horizontal(CONDITIONS)
         patients = self.dataset.scan("patients", self.part).select(
@@ -99,12 +114,16 @@ class Batch:
             # Renal failure brings more care than any number of other conditions.
             sickness=pl.when("renal_failure").then(9).otherwise((conditions // 2).clip(0, 4)).cast(pl.Int8),
         )
-        line_counts = self.scan("claim_lines").drop_nulls("code").group_by(CLAIM).len("line_count")
+        line_counts = (
+            self.scan("claim_lines").drop_nulls("code").group_by(claim_key=hashed(*CLAIM)).len("line_count")
+        )
         return (
             self.scan("claims")
-            .join(line_counts, on=CLAIM, how="left")
+            .with_columns(claim_key=hashed(*CLAIM))
+            .join(line_counts, on="claim_key", how="left")
             .select(
                 *CLAIM,
+                "claim_key",
                 *("patient_id", "start_date", "end_date", "admission_date", "discharge_date", "paid"),
                 *("attending_physician", "referring_physician", "provider_state", "provider_npi", "tax_id"),
                 *("operating_physician", "line_count", "source_file", "source_line"),
@@ -129,6 +148,7 @@ class Batch:
 
         `days` is how many days the line covers: more than one for a span, or for an undated line of a claim
         over several days. `modifier_text` is the sorted modifiers, with spaces between them.
+        `day_key` stands for `PATIENT_DAY`.
         """
         return self._completed(self.scan("claim_lines").drop_nulls("code"), self.claims)
 
@@ -140,7 +160,9 @@ class Batch:
     @cached_property
     def code_days(self) -> pl.DataFrame:
         """One row for each code that a provider billed for a patient on a day."""
-        return self.accepted.group_by(*PATIENT_DAY, "in_facility", "code").agg(pl.sum("paid"))
+        about = [*PATIENT_DAY, "day_key", "in_facility", "code"]
+        lines = self.accepted.select(*about, "paid", key=hashed("day_key", "in_facility", "code"))
+        return first_of_each(lines, paid=pl.sum("paid")).drop("key")
 
     def lines_of(self, claims: pl.DataFrame, *, uncoded: bool = False) -> pl.DataFrame:
         """The lines of these claims, with any further columns of `claims`. Their dollars are the claims'.
@@ -149,8 +171,9 @@ class Batch:
         lines without a code are given too.
         """
         paid, of_claim = pl.col("paid"), pl.col("claim_paid")
-        whole = self.claims.join(claims, on=CLAIM, how="semi")
-        lines = self._completed(self.scan("claim_lines"), whole) if uncoded else self.lines
+        is_chosen = pl.col("claim_key").is_in(claims.select(hashed(*CLAIM)).to_series().implode())
+        whole = self.claims.filter(is_chosen)
+        lines = self._completed(self.scan("claim_lines"), whole) if uncoded else self.lines.filter(is_chosen)
         lines = lines.join(whole.select(*CLAIM, claim_paid="paid"), on=CLAIM)
         # Lines that add up to more than their claim cannot say which of them was paid.
         lines = lines.with_columns(paid=pl.when(paid.sum().over(CLAIM) < of_claim + 0.005).then(paid))
@@ -166,7 +189,7 @@ class Batch:
     def _completed(self, lines: pl.LazyFrame, claims: pl.DataFrame) -> pl.DataFrame:
         shared = ("referring_physician", "source_file", "source_line")
         of_claim = claims.lazy().select(
-            *CLAIM,
+            "claim_key",
             *_FROM_THE_CLAIM,
             *shared,
             "start_date",
@@ -176,18 +199,20 @@ class Batch:
         )
         day = pl.coalesce("service_date", "start_date")
         last_day = pl.when(pl.col("service_date").is_null()).then("end_date").otherwise("service_end_date")
-        return (
-            lines.join(of_claim, on=CLAIM, suffix=" of claim")
+        rows = (
+            lines.with_columns(claim_key=hashed(*CLAIM))
+            .join(of_claim, on="claim_key", suffix=" of claim")
             .with_columns(
                 *(pl.coalesce(name, f"{name} of claim") for name in shared),
                 service_date=day,
                 days=((last_day - day).dt.total_days() + 1).fill_null(1).clip(lower_bound=1),
                 physician=pl.coalesce("physician", "attending_physician"),
-                modifier_text=_joined("modifiers"),
+                day_key=hashed("provider_id", "patient_id", day),
             )
             .drop("^.* of claim$", "start_date", "end_date", "attending_physician")
             .collect()
         )
+        return rows.with_columns(modifier_text=_as_text(rows["modifiers"]))
 
     @cached_property
     def fills(self) -> pl.DataFrame:
@@ -198,22 +223,29 @@ class Batch:
 
     @cached_property
     def paid_claims(self) -> pl.DataFrame:
-        """The claims that paid something, with a `coding` that is equal where they bill the same codes."""
+        """The paid stays, and paid claims with no priced line. Their `coding` is equal for the same codes."""
+        priced = self.lines.select(pl.col("claim_key").filter(pl.col("paid").is_not_null())).to_series()
+        paid = self.claims.filter(
+            pl.col("paid") > 0, IS_INPATIENT | ~pl.col("claim_key").is_in(priced.implode())
+        )
+        is_chosen = pl.col("claim_key").is_in(paid["claim_key"].implode())
         # A sum of hashes does not depend on the order of the lines.
-        service = pl.concat_str("code", "units", "modifier_text", separator="|", ignore_nulls=True)
-        services = self.lines.lazy().with_columns(services=service.hash() // 2**20)
+        service = hashed("code", "units", "modifier_text") // 2**20
+        services = self.lines.lazy().filter(is_chosen).group_by("claim_key").agg(services=service.sum())
         codings = (
             self.scan("claims")
-            .join(services.group_by(CLAIM).agg(pl.sum("services")), on=CLAIM, how="left")
-            .select(*CLAIM, coding=pl.struct(_joined("diagnoses"), _joined("procedures"), "services").hash())
+            .with_columns(claim_key=hashed(*CLAIM))
+            .filter(is_chosen, not paid.is_empty())
+            .join(services, on="claim_key", how="left")
+            .select("claim_key", coding=hashed(_joined("diagnoses"), _joined("procedures"), "services"))
         )
         has_codes = (pl.col("code_count") > 0) | pl.col("line_count").is_not_null()
-        paid = self.claims.lazy().filter(pl.col("paid") > 0).join(codings, on=CLAIM, how="left")
-        return paid.with_columns(pl.when(has_codes).then("coding")).collect()
+        rows = paid.join(codings.collect(), on="claim_key", how="left")
+        return rows.with_columns(pl.when(has_codes).then("coding"))
 
     @cached_property
     def same_day(self) -> pl.DataFrame:
-        """The paid claims that share their provider, patient and day with another."""
+        """The `paid_claims` that share their provider, patient and day with another."""
         return self.paid_claims.filter(pl.struct(VISIT).hash().is_duplicated()).sort("claim_id")
 
     @cached_property
@@ -237,6 +269,13 @@ class Batch:
                 host_claim=is_longest.then(pl.col("claim_id").list.min()).forward_fill(),
             )
         )
+
+
+def _as_text(lists: pl.Series) -> pl.Series:
+    """The same as `_joined`. Few lines have two modifiers, and sorting each list is slow."""
+    several = (lists.list.len() > 1).arg_true()
+    joined = lists.gather(several).to_frame().select(_joined(lists.name)).to_series()
+    return lists.list.first().fill_null("").scatter(several, joined)
 
 
 def _joined(column: str) -> pl.Expr:

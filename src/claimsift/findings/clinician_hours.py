@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import IS_ACCEPTED, Batch, has_modifier
+from claimsift.findings.batch import IS_ACCEPTED, Batch, has_modifier, hashed
 from claimsift.findings.coding.modifiers import BY_OTHERS, IN_A_GROUP
 from claimsift.findings.coding.payment import IS_DATED, IS_PROFESSIONAL
 from claimsift.findings.coding.timed_codes import TIMED_CODES, least_minutes
@@ -16,6 +16,7 @@ from claimsift.findings.table import NO_RESULTS, Row, cite, counted, with_detail
 
 _DAY = ["clinician", "service_date"]
 _WHO = ["provider_id", "clinician"]
+_WORK = ["provider_id", "biller_id", *_DAY]
 _PEERS = ["code", "is_biller"]
 _HOURS, _CLINICIAN = pl.col("hours"), pl.col("clinician")
 _OWN_NUMBER = pl.coalesce("provider_npi", "biller_id")
@@ -40,8 +41,8 @@ class ClinicianHours:
 
     def search(self, scope: Scope) -> Search:
         """Give each biller the impossible days that it was paid a part of."""
-        work, staffing = yield Scan([self._by_day, _staffing])
-        work = work.join(_organisations(scope, staffing), on="clinician", how="anti")
+        work, staffing = yield Scan([self._by_day, _staffing], by="patient_id")
+        work = _merged(work).join(_organisations(scope, staffing), on="clinician", how="anti")
         days = (
             work.group_by(_DAY)
             .agg(pl.sum("hours", "load", "patients"), billers=pl.col("biller_id").n_unique())
@@ -73,7 +74,9 @@ class ClinicianHours:
         if over.is_empty():
             return NO_RESULTS
         providers = over["provider_id"].unique().to_list()
-        (lines,) = yield Scan([partial(_lines_of_days, over.select(_DAY).unique())], providers=providers)
+        (lines,) = yield Scan(
+            [partial(_lines_of_days, over.select(_DAY).unique())], by="patient_id", providers=providers
+        )
         evidence = _evidence(lines, over)
         who = pl.concat_str(_WHO, separator="/")
         rows = (
@@ -90,10 +93,10 @@ class ClinicianHours:
 
     def _by_day(self, batch: Batch) -> pl.DataFrame:
         """Each clinician's `hours` by biller and day, their `load` on the limit, and the main code."""
-        key, minutes, kind = ["provider_id", "biller_id", *_DAY], pl.col("minutes"), pl.col("kind")
+        minutes, kind = pl.col("minutes"), pl.col("kind")
         hours = minutes / 60
         # A carer who lives in may be paid for one patient's whole day.
-        with_patient = hours.sum().over(*key, "patient_id", "kind")
+        with_patient = hours.sum().over(hashed("day_key", "biller_id", "clinician", "kind"))
         lives_in = (kind == "shift") & with_patient.is_between(self.most_shift_hours, _WHOLE_DAY)
         load = (
             pl.when(lives_in)
@@ -102,18 +105,16 @@ class ClinicianHours:
             .then(hours / self.most_shift_hours)
             .otherwise(hours / self.most_hours)
         )
-        return (
-            _timed_lines(batch)
-            .with_columns(hours=hours, load=load)
-            .sort(minutes.round(6), "code")
-            .group_by(key)
-            .agg(
-                pl.sum("hours", "load"),
-                pl.last("code"),
-                is_biller=_IS_OWN_WORK.all(),
-                patients=pl.col("patient_id").n_unique(),
-            )
+        lines = _timed_lines(batch).select(
+            *_WORK,
+            "code",
+            hours=hours,
+            load=load,
+            longest=(minutes * 1000).round().cast(pl.Int64) * len(TIMED_CODES) + pl.col("code_order"),
+            is_biller=_IS_OWN_WORK,
+            patients=hashed("day_key", "biller_id", "clinician").is_first_distinct(),
         )
+        return _merged(lines.collect())
 
     def _describe(self, is_nameless: bool, row: Row) -> str:
         here = f", {row['own_hours']:.1f} of the hours here" * (row["own_hours"] < row["hours"] - 0.01)
@@ -133,10 +134,25 @@ class ClinicianHours:
         )
 
 
-def _timed_lines(batch: Batch) -> pl.DataFrame:
+def _merged(work: pl.DataFrame) -> pl.DataFrame:
+    """Add up the rows of each biller, clinician and day. Its main code is that of its `longest` line."""
+    return (
+        work.sort("longest")
+        .group_by(key=hashed(*_WORK))
+        .agg(
+            pl.col(_WORK).first(),
+            pl.last("code", "longest"),
+            pl.sum("hours", "load", "patients"),
+            pl.all("is_biller"),
+        )
+    )
+
+
+def _timed_lines(batch: Batch) -> pl.LazyFrame:
     """The lines that took one `clinician` some `minutes` on one day."""
     return (
-        batch.lines.join(TIMED_CODES, on="code")
+        batch.lines.lazy()
+        .join(TIMED_CODES.lazy().sort("code").with_row_index("code_order"), on="code")
         .filter(
             IS_PROFESSIONAL & IS_DATED & IS_ACCEPTED,
             pl.col("service_date") < pl.col("timed_before"),
@@ -144,14 +160,14 @@ def _timed_lines(batch: Batch) -> pl.DataFrame:
             ~has_modifier(f"{BY_OTHERS}|{IN_A_GROUP}"),
         )
         .with_columns(clinician=pl.when(_IS_OWN_WORK).then(_OWN_NUMBER).otherwise(_NAMED))
-        .with_columns(minutes=least_minutes("provider_id", "patient_id", *_DAY))
+        .with_columns(minutes=least_minutes(hashed("day_key", "clinician")))
     )
 
 
 def _staffing(batch: Batch) -> pl.DataFrame:
     """Each `employer` with each other `clinician` whose work it bills."""
-    others = batch.lines.filter(IS_PROFESSIONAL, ~_IS_OWN_WORK)
-    return others.select(employer=_OWN_NUMBER, clinician=_NAMED).unique()
+    others = batch.lines.lazy().filter(IS_PROFESSIONAL, ~_IS_OWN_WORK)
+    return others.select(employer=_OWN_NUMBER, clinician=_NAMED).unique().collect()
 
 
 def _organisations(scope: Scope, staffing: pl.DataFrame) -> pl.DataFrame:
@@ -191,7 +207,7 @@ def _fit(clinicians: pl.DataFrame) -> pl.DataFrame:
 
 
 def _lines_of_days(days: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    lines = _timed_lines(batch).join(days, on=_DAY, how="semi")
+    lines = _timed_lines(batch).join(days.lazy(), on=_DAY, how="semi").collect()
     return cite(lines, pl.col("paid"), keep=["clinician"])
 
 

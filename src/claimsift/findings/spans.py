@@ -14,8 +14,10 @@ def with_furthest_span(
     day exactly if this one does, so no row is paired with every span.
     """
     until = pl.col("until")
-    furthest = spans.sort("since", "until", pl.exclude(*by, "since", "until")).filter(
-        until == until.cum_max().over(by)
+    furthest = (
+        spans.join(rows, on=by, how="semi")
+        .sort("since", "until", pl.exclude(*by, "since", "until"))
+        .filter(until == until.cum_max().over(by))
     )
     return (
         rows.with_columns(sought=day)

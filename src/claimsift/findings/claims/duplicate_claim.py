@@ -6,11 +6,12 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import CLAIM, IS_INPATIENT, PATIENT_DAY, VISIT, Batch, has_modifier
+from claimsift.findings.batch import CLAIM, IS_INPATIENT, PATIENT_DAY, VISIT, Batch, has_modifier, hashed
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT, WITHOUT_PAPERWORK, caveat
 from claimsift.findings.coding.payment import IS_PROFESSIONAL
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import context, count_against_peers, hits
+from claimsift.sources.claims.columns import is_repeated
 
 _EXACT = [*VISIT, "end_date", "setting", "paid", "coding", "attending_physician"]
 #: Two lines are one service if they agree in all of these.
@@ -88,7 +89,7 @@ class DuplicateClaim(Rule):
 
     def exact_copies(self, batch: Batch) -> pl.DataFrame:
         """Claims with another's patient, dates, amount, physician and codes, and with no priced lines."""
-        left_to_lines = batch.lines.filter(_IS_PRICED | (has_modifier(DISTINCT) & ~IS_INPATIENT))
+        left_to_lines = batch.lines.filter(has_modifier(DISTINCT) & ~IS_INPATIENT)
         return (
             batch.same_day.join(left_to_lines.select(CLAIM), on=CLAIM, how="anti", maintain_order="left")
             .with_columns(original=_ID.first().over(_EXACT))
@@ -138,7 +139,9 @@ def _alike(batch: Batch) -> pl.DataFrame:
 
     `is_across_claims` is null for a line that is no repeat.
     """
-    lines = batch.lines.filter(_IS_PRICED, _PAID > 0, ~has_modifier(DISTINCT))
+    lines = batch.lines.filter(is_repeated(batch.lines.select(hashed("day_key", "code")).to_series()))
+    lines = lines.filter(_IS_PRICED, _PAID > 0, ~has_modifier(DISTINCT))
+    of_those_days = batch.lines.filter(pl.col("day_key").is_in(lines["day_key"].implode()))
     is_surplus = pl.int_range(pl.len()).over("service") >= _OCCASIONS
     on_claim = pl.int_range(pl.len()).over("service", "claim_id")
     on_other_claim = pl.int_range(pl.len()).over("service", "on_claim") > 0
@@ -147,7 +150,7 @@ def _alike(batch: Batch) -> pl.DataFrame:
     return (
         lines.with_columns(service=pl.struct(_SERVICE).hash())
         .filter(pl.col("service").is_duplicated())
-        .join(_marked_days(batch), on=PATIENT_DAY, how="left")
+        .join(_marked_days(of_those_days), on=PATIENT_DAY, how="left")
         .sort("paid_date", "claim_id", "line_number", nulls_last=True)
         .with_columns(on_claim=on_claim)
         .with_columns(
@@ -156,11 +159,11 @@ def _alike(batch: Batch) -> pl.DataFrame:
     )
 
 
-def _marked_days(batch: Batch) -> pl.DataFrame:
+def _marked_days(lines: pl.DataFrame) -> pl.DataFrame:
     """What modifiers say of a patient's day: the `sites` treated, and the most `repeats` of a code."""
     site = pl.col("modifier_text").str.extract(rf"\b({ANATOMIC})\b")
     return (
-        batch.lines.filter(has_modifier(f"{ANATOMIC}|{DISTINCT}|{_BOTH_SIDES}"))
+        lines.filter(has_modifier(f"{ANATOMIC}|{DISTINCT}|{_BOTH_SIDES}"))
         .with_columns(repeats=has_modifier(DISTINCT).sum().over(*PATIENT_DAY, "code"))
         .group_by(PATIENT_DAY)
         .agg(
@@ -174,7 +177,7 @@ def _habits(batch: Batch) -> pl.DataFrame:
     """For each code and way of repeating it, its number of `billers` and how many of them are `habitual`."""
     billed = ["provider_id", "setting", "code"]
     repeats = _alike(batch).group_by(*billed, "is_across_claims").len("repeats")
-    lines = batch.lines.filter(_IS_PRICED, _PAID > 0).group_by(billed).len("lines")
+    lines = batch.lines.lazy().filter(_IS_PRICED, _PAID > 0).group_by(billed).len("lines").collect()
     is_habitual = pl.col("repeats") >= (_HABITUAL * pl.col("lines")).clip(lower_bound=2)
     return (
         lines.filter(pl.col("lines") >= _FEWEST_LINES)

@@ -49,6 +49,8 @@ class ImpossibleDay(Rule):
 
     def _search_patients(self, scope: Scope) -> Search:
         (counts,) = yield Scan([count_claims], by="patient_id")
+        if counts.filter(~pl.col("has_lines"), ~IS_INPATIENT).is_empty():
+            return NO_RESULTS
         (days,) = yield Scan([self._long_days])
         if days.is_empty():
             return NO_RESULTS

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from claimsift.features.group_names import billers_of
-from claimsift.findings.batch import IS_INPATIENT, PATIENT_DAY, Batch, has_modifier
+from claimsift.findings.batch import IS_INPATIENT, PATIENT_DAY, Batch, has_modifier, hashed
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
 from claimsift.findings.statistics.rates import compare_shares, peers_median
 from claimsift.findings.table import LISTED, Row, cite
+from claimsift.sources.claims.columns import is_repeated
 
 _CODE, _RATE, _USUAL = pl.col("code"), pl.col("rate"), pl.col("usual")
 _IS_VISIT = _CODE.str.contains(r"^(99[2-4]\d\d|920[01][24]|G0463)$")
@@ -68,34 +69,39 @@ class ModifierMisuse(Rule):
         return (yield from with_lines(listed, _modified_lines, _describe))
 
 
-def _eligible(batch: Batch) -> pl.DataFrame:
+def _eligible(lines: pl.DataFrame) -> pl.DataFrame:
     """One row for each line that could carry a `modifier`, and whether it `is_used`."""
-    lines = batch.accepted.filter(~IS_INPATIENT).with_columns(is_visit_25=_IS_VISIT & has_modifier("25"))
-    days = lines.group_by(PATIENT_DAY).agg(has_25=pl.any("is_visit_25"), others=(~_IS_VISIT).sum())
-    lines = lines.filter(~_IS_VISIT).join(days, on=PATIENT_DAY)
+    lines, day = lines.filter(~IS_INPATIENT).with_columns(is_visit=_IS_VISIT), pl.col("day_key")
+    with_25 = lines.select(day.filter("is_visit", has_modifier("25"))).to_series()
+    lines = lines.filter(~pl.col("is_visit"))
     procedures = lines.filter(_IS_PROCEDURE)
     uses = (
-        ("25", procedures.unique([*PATIENT_DAY, "code"]), pl.col("has_25")),
-        ("59", lines.filter(pl.col("others") > 1), has_modifier("59|X[EPSU]")),
+        ("25", procedures.filter(hashed(day, _CODE).is_first_distinct()), day.is_in(with_25.implode())),
+        ("59", lines.filter(is_repeated(lines["day_key"])), has_modifier("59|X[EPSU]")),
         ("22", procedures, has_modifier("22")),
     )
     return pl.concat(rows.with_columns(modifier=pl.lit(name), is_used=used) for name, rows, used in uses)
 
 
 def _tally(batch: Batch) -> pl.DataFrame:
-    lines = _eligible(batch).select("provider_id", "in_facility", "modifier", "code", "patient_id", "is_used")
-    return (
-        pl.concat([lines, lines.with_columns(code=pl.lit(_ANY))])
-        .group_by("provider_id", "in_facility", "modifier", "code")
-        .agg(hits=pl.sum("is_used"), trials=pl.len(), patients=PATIENTS)
+    who = ["provider_id", "in_facility"]
+    lines = _eligible(
+        batch.accepted.select(*who, "setting", "day_key", "code", "modifier_text", "patient_id")
     )
+    sums = {"hits": pl.sum("is_used"), "trials": pl.len(), "patients": PATIENTS}
+    pooled = lines.group_by(*who, "modifier").agg(**sums).with_columns(code=pl.lit(_ANY))
+    return pl.concat([lines.group_by(*who, "modifier", "code").agg(**sums), pooled], how="diagonal")
 
 
 def _modified_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """The lines with the modifier, whose excess over peers is in question, and what they stand beside."""
     use = ["provider_id", "in_facility", "modifier"]
     shares = listed.select(*use, listed_code="code", share=1 - _USUAL / _RATE)
-    used = _eligible(batch).filter("is_used").join(shares, on=use)
+    used = (
+        _eligible(batch.accepted.join(shares, on="provider_id", how="semi"))
+        .filter("is_used")
+        .join(shares, on=use)
+    )
     used = used.filter(pl.col("listed_code").eq(_ANY) | (pl.col("listed_code") == _CODE))
     is_25, day = pl.col("modifier") == "25", pl.format("{} {}", "patient_id", "service_date")
     days = used.filter(is_25).group_by(PATIENT_DAY).agg(pl.max("share"))

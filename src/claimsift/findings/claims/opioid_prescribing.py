@@ -219,18 +219,16 @@ def _spared(batch: Batch) -> pl.DataFrame:
 
 
 def _work(batch: Batch) -> pl.DataFrame:
-    """How many claims each clinician or biller has under each specialty and peer group."""
+    """How much work each clinician or biller has under each specialty and peer group."""
     roles = (
         (batch.lines, "physician"),
-        (batch.claims, "attending_physician"),
         (batch.claims, "provider_id"),
-        (batch.claims, "provider_npi"),
+        (batch.claims.filter(pl.col("line_count").is_null()), "attending_physician"),
+        (batch.claims.filter(pl.col("provider_npi") != pl.col("provider_id")), "provider_npi"),
     )
-    claims = pl.concat(
-        rows.select("claim_id", "patient_id", "specialty", "peer_group", provider_id=role).unique()
-        for rows, role in roles
+    return pl.concat(
+        rows.group_by("specialty", "peer_group", provider_id=role).len("claims") for rows, role in roles
     )
-    return claims.unique().group_by("provider_id", "specialty", "peer_group").len("claims")
 
 
 def _specialties(work: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from claimsift.findings.batch import ANY_SETTING, CLAIM, Batch
+from claimsift.findings.batch import ANY_SETTING, CLAIM, Batch, hashed
 from claimsift.findings.claims.after_death import IS_RECORD_IN_DOUBT
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.spans import with_furthest_span
@@ -67,15 +67,15 @@ class OutsideCoverage(Rule):
         else:
             # Only the claims with some day outside need their lines in full.
             dated = [_starts(batch), batch.lines.select(*CLAIM, "patient_id", "service_date", "days")]
-            outside = _beside_cover(pl.concat(dated, how="vertical_relaxed"), spans).filter(_IS_OUTSIDE)
+            outside = _outside(pl.concat(dated, how="vertical_relaxed"), spans)
             lines = batch.lines_of(outside.select(CLAIM).unique())
         deaths = batch.dataset.scan("patients", batch.part).select(
             "patient_id", died=pl.coalesce("death_date", "alive_until")
         )
         starts = spans.select("patient_id", begins="since").sort("begins")
         lines = (
-            _beside_cover(lines, spans)
-            .filter(_IS_OUTSIDE, is_described)
+            _outside(lines, spans)
+            .filter(is_described)
             .join(deaths.collect(), on="patient_id", how="left")
             .filter((pl.col("died") >= _DAY).fill_null(True))
             .sort("service_date")
@@ -112,6 +112,8 @@ def _spans(batch: Batch) -> pl.DataFrame:
         admitted=pl.min_horizontal("admission_date", "start_date"),
         discharged=pl.max_horizontal("discharge_date", "end_date", "start_date"),
     )
+    if stays.is_empty():
+        return cover
     stays = with_furthest_span(stays, pl.col("discharged"), cover, ["patient_id"])
     covered = stays.filter(pl.col("admitted") <= _UNTIL)
     return pl.concat([cover, covered.select("patient_id", since="admitted", until="discharged")])
@@ -121,17 +123,31 @@ def _starts(batch: Batch) -> pl.DataFrame:
     return batch.claims.select(*CLAIM, "patient_id", service_date="start_date", days=1)
 
 
-def _beside_cover(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    """The lines of patients in the file, each with the span that holds one of its days, or else the last."""
-    known = lines.drop_nulls("service_date").join(spans, on="patient_id", how="semi")
-    return with_furthest_span(known, _LAST_DAY, spans, ["patient_id"])
+def _outside(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """The lines of patients in the file on days that no span holds, each with the last span before it."""
+    # Nearly all care lies in whichever one span is looked at first, which spares it the search.
+    one = spans.unique("patient_id", keep="last").select("since", "until", patient=hashed("patient_id"))
+    rest = (
+        lines.select("service_date", patient=hashed("patient_id"))
+        .with_row_index()
+        .join(one, on="patient")
+        .filter(~_DAY.is_between(_SINCE, _UNTIL))
+    )
+    return with_furthest_span(lines[rest["index"].sort()], _LAST_DAY, spans, ["patient_id"]).filter(
+        _IS_OUTSIDE
+    )
 
 
 def _months(of_fills: bool, batch: Batch) -> pl.DataFrame:
     """Each provider's `claims` of each month for patients in the file, and how many are `outside`."""
-    rows = pharmacy_fills(batch).with_columns(days=1) if of_fills else _starts(batch)
-    rows = _beside_cover(rows.select("provider_id", "patient_id", "service_date", "days"), _spans(batch))
-    return rows.group_by("provider_id", month=_MONTH).agg(claims=pl.len(), outside=_IS_OUTSIDE.sum())
+    rows, spans = pharmacy_fills(batch).with_columns(days=1) if of_fills else _starts(batch), _spans(batch)
+    rows = rows.select("provider_id", "patient_id", "service_date", "days").drop_nulls("service_date")
+    known = rows.filter(hashed("patient_id").is_in(spans.select(hashed("patient_id")).to_series().implode()))
+    counts = (
+        own.group_by("provider_id", month=_MONTH).len(name)
+        for name, own in (("claims", known), ("outside", _outside(known, spans)))
+    )
+    return pl.concat(counts, how="diagonal")
 
 
 def _missing_months(months: pl.DataFrame) -> pl.Series:

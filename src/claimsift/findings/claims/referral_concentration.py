@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.features.group_names import billers_of
-from claimsift.findings.batch import Batch
+from claimsift.findings.batch import Batch, hashed
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import main_codes
 from claimsift.findings.statistics.rates import compare_shares, peers_median
@@ -93,7 +93,7 @@ def _referred(batch: Batch) -> pl.DataFrame:
     """The lines that name a referrer, and whether that referrer never billed for seeing the patient."""
     whole = batch if batch.dataset.since is None else batch.with_history()
     seen = pl.concat(
-        rows.select("patient_id", referring_physician=name).unique()
+        rows.select(hashed("patient_id", name)).to_series()
         for rows, name in (
             (whole.lines, "physician"),
             (whole.claims, "attending_physician"),
@@ -102,10 +102,8 @@ def _referred(batch: Batch) -> pl.DataFrame:
         )
     )
     lines = batch.accepted.drop_nulls("referring_physician")
-    seen = seen.unique().with_columns(unseen=False)
-    return lines.join(seen, on=["patient_id", "referring_physician"], how="left").with_columns(
-        _UNSEEN.is_null()
-    )
+    pairs = lines.select(hashed("patient_id", _REFERRER)).to_series()
+    return lines.with_columns(unseen=~pairs.is_in(seen.filter(seen.is_in(pairs.implode())).implode()))
 
 
 def _pairs(batch: Batch) -> pl.DataFrame:
@@ -117,9 +115,13 @@ def _pairs(batch: Batch) -> pl.DataFrame:
 
 def _employers(batch: Batch) -> pl.DataFrame:
     """The businesses through which each clinician bills, other than for what it ordered itself."""
-    lines = batch.lines.filter(pl.col("physician").ne_missing(_REFERRER))
+    lines = batch.lines.lazy().filter(pl.col("physician").ne_missing(_REFERRER))
     business = pl.coalesce("tax_id", "biller_id")
-    return lines.select(referring_physician=pl.coalesce("physician", "biller_id"), business=business).unique()
+    return (
+        lines.select(referring_physician=pl.coalesce("physician", "biller_id"), business=business)
+        .unique()
+        .collect()
+    )
 
 
 def _unseen_lines(pairs: pl.DataFrame, batch: Batch) -> pl.DataFrame:

@@ -63,7 +63,7 @@ TIMED_CODES = pl.DataFrame(
 )
 
 
-def least_minutes(*session: str) -> pl.Expr:
+def least_minutes(session: pl.Expr) -> pl.Expr:
     """The minutes of lines joined to `TIMED_CODES`. A `session` is one patient's day with one clinician.
 
     Only the first unit of a session may be short. CMS counts all of a day's therapy codes together for that,
@@ -71,6 +71,6 @@ def least_minutes(*session: str) -> pl.Expr:
     """
     units, first, further = pl.col("units").fill_null(1), pl.col("first"), pl.col("further")
     pool = pl.when(pl.col("kind") == "therapy").then("kind").otherwise("code")
-    total = units.sum().over(*session, pool)
+    total = units.sum().over(session ^ pool.hash())
     by_units = (first + further * (total - 1)).clip(lower_bound=0) * units / total
     return pl.when(further == 0).then(first * units.clip(0, 1)).otherwise(by_units)

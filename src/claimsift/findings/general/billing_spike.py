@@ -10,7 +10,7 @@ import polars as pl
 from claimsift.core.programs import MONTHLY, Program
 from claimsift.features.group_names import billers_of, describe_peers
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
-from claimsift.findings.batch import Batch
+from claimsift.findings.batch import Batch, hashed
 from claimsift.findings.coding.payment import IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import with_lines
@@ -106,8 +106,10 @@ class BillingSpike(Rule):
 def _first_weeks(batch: Batch) -> pl.DataFrame:
     """How many patients first got each code from each provider in each week, before the window too."""
     lines = batch.accepted if batch.dataset.since is None else batch.with_history().accepted
-    firsts = lines.group_by(*_CELL, "patient_id").agg(week=pl.min("service_date").dt.truncate("1w"))
-    return firsts.group_by(*_CELL, "week").agg(patients=pl.len())
+    firsts = lines.group_by(key=hashed(*_CELL, "patient_id")).agg(
+        pl.col(_CELL).first(), pl.min("service_date")
+    )
+    return firsts.group_by(*_CELL, week=pl.col("service_date").dt.truncate("1w")).agg(patients=pl.len())
 
 
 def _paces(weeks: pl.DataFrame) -> pl.DataFrame:

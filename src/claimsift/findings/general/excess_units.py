@@ -9,7 +9,7 @@ import polars as pl
 
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.features.group_names import billers_of
-from claimsift.findings.batch import PATIENT_DAY, Batch, has_modifier
+from claimsift.findings.batch import PATIENT_DAY, Batch, first_of_each, has_modifier, hashed
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT
 from claimsift.findings.coding.payment import IS_PROFESSIONAL, IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -77,33 +77,35 @@ class ExcessUnits(Rule):
         )
 
 
-def _daily_units(batch: Batch) -> pl.DataFrame:
+def _daily_units(lines: pl.DataFrame) -> pl.DataFrame:
     """Each code's units for a patient on a day, divided by the sides treated or the marked repeats."""
     text = pl.col("modifier_text")
     # Both knees take twice the drug, though only the injections' lines name the sides.
     sides = (
-        batch.accepted.filter(text != "")
-        .select(
-            *PATIENT_DAY, side=text.str.replace(r"\b50\b", "LT RT").str.extract_all(rf"\b(?:{ANATOMIC})\b")
-        )
+        lines.filter(has_modifier(f"50|{ANATOMIC}"))
+        .select("day_key", side=text.str.replace(r"\b50\b", "LT RT").str.extract_all(rf"\b(?:{ANATOMIC})\b"))
         .explode("side")
-        .drop_nulls("side")
-        .group_by(PATIENT_DAY)
+        .group_by("day_key")
         .agg(sides=pl.n_unique("side"))
     )
+    lines = lines.select(
+        *(*_CODE_DAY, "day_key", "in_facility", "paid"),
+        _UNITS / pl.col("days"),
+        repeats=has_modifier(DISTINCT).cast(pl.UInt32),
+        lines=pl.lit(1, pl.UInt32),
+        key=hashed("day_key", "code", "in_facility"),
+    ).filter(_UNITS > 0)
     occasions = pl.max_horizontal("sides", pl.min_horizontal("lines", pl.col("repeats") + 1))
     return (
-        batch.accepted.filter(_UNITS > 0)
-        .with_columns(_UNITS / pl.col("days"), repeats=has_modifier(DISTINCT))
-        .group_by(*_CODE_DAY, "in_facility")
-        .agg(pl.sum("paid", "units", "repeats"), lines=pl.len())
-        .join(sides, on=PATIENT_DAY, how="left")
+        first_of_each(lines, **{name: pl.sum(name) for name in ("paid", "units", "repeats", "lines")})
+        .drop("key")
+        .join(sides, on="day_key", how="left")
         .with_columns((_UNITS / occasions).clip(lower_bound=_UNITS.clip(upper_bound=1)))
     )
 
 
 def _tally(batch: Batch) -> pl.DataFrame:
-    days = _daily_units(batch).group_by("provider_id", "in_facility", "code")
+    days = _daily_units(batch.accepted).group_by("provider_id", "in_facility", "code")
     return days.agg(
         pl.sum("paid"), days=pl.len(), patients=PATIENTS, total=_UNITS.sum(), squares=(_UNITS**2).sum()
     )
@@ -111,7 +113,11 @@ def _tally(batch: Batch) -> pl.DataFrame:
 
 def _high_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     cell = ["provider_id", "in_facility", "code"]
-    days = _daily_units(batch).join(listed.select(*cell, "key", "usual"), on=cell).filter(_UNITS > _USUAL)
+    days = (
+        _daily_units(batch.accepted)
+        .join(listed.select(*cell, "key", "usual"), on=cell)
+        .filter(_UNITS > _USUAL)
+    )
     days = days.select(*_CODE_DAY, "in_facility", "key", share=1 - _USUAL / _UNITS)
     lines = batch.accepted.join(days, on=[*_CODE_DAY, "in_facility"])
     return cite(lines, pl.col("paid") * pl.col("share"), together=_DAY, keep=["key"])

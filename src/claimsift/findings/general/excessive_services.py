@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.programs import MONTHLY, PROGRAMS, Program
-from claimsift.findings.batch import PATIENT_DAY, Batch
+from claimsift.findings.batch import PATIENT_DAY, Batch, first_of_each, hashed
 from claimsift.findings.coding.levels import FAMILY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
@@ -171,37 +171,36 @@ def _visits_a_patient(batch: Batch) -> pl.DataFrame:
 
 
 def _service_days(batch: Batch) -> pl.DataFrame:
-    return batch.code_days.group_by(*PATIENT_DAY, "in_facility", service=_SERVICE).agg(pl.sum("paid"))
+    days = batch.code_days.with_columns(service=_SERVICE)
+    return first_of_each(
+        days.with_columns(key=hashed("day_key", "in_facility", "service")), paid=pl.sum("paid")
+    )
 
 
 def _services(batch: Batch) -> pl.DataFrame:
     """For each service: the `count` of patients given it, and the `total` and `squares` of their days."""
-    days = (
-        _service_days(batch)
-        .group_by(*_CELL, "patient_id")
-        .agg(pl.sum("paid"), days=pl.len().cast(pl.Float64))
-    )
+    patients = _service_days(batch).group_by(hashed(*_CELL, "patient_id").alias("key"))
+    days = patients.agg(pl.col(_CELL).first(), pl.sum("paid"), days=pl.len().cast(pl.Float64))
     return days.group_by(_CELL).agg(
         pl.sum("paid"), count=pl.len(), total=pl.sum("days"), squares=(pl.col("days") ** 2).sum()
     )
 
 
 def _panels(batch: Batch) -> pl.DataFrame:
-    days = batch.code_days.with_columns(service=_SERVICE)
-    patients = days.group_by("provider_id", "patient_id").agg(visitors=_IS_A_VISIT.any())
-    return patients.group_by("provider_id").agg(pl.sum("visitors"), patients=pl.len())
+    days = batch.code_days.select("provider_id", patient=hashed("patient_id"), service=_SERVICE)
+    visitors = pl.col("patient").filter(_IS_A_VISIT).n_unique()
+    return days.group_by("provider_id").agg(visitors=visitors, patients=pl.n_unique("patient"))
 
 
 def _codes(batch: Batch) -> pl.DataFrame:
-    return batch.code_days.group_by(*_CELL[:2], "code", service=_SERVICE).len()
+    return batch.code_days.group_by(*_CELL[:2], "code").len().with_columns(service=_SERVICE)
 
 
 def _pairs(batch: Batch) -> pl.DataFrame:
     """The days on which each service was billed `beside` each other. Visits are `modifier_misuse`'s."""
-    days = _service_days(batch).filter(pl.len().over(PATIENT_DAY).is_between(2, _MOST_TO_PAIR))
-    pairs = days.filter(~_IS_A_VISIT).join(
-        days.rename({"service": "beside"}), on=[*PATIENT_DAY, "in_facility"]
-    )
+    days = _service_days(batch).select(*_CELL, day=hashed("day_key", "in_facility"))
+    days = days.filter(pl.len().over("day").is_between(2, _MOST_TO_PAIR))
+    pairs = days.filter(~_IS_A_VISIT).join(days.select("day", beside="service"), on="day")
     return pairs.filter(pl.col("service") != pl.col("beside")).group_by(*_CELL, "beside").agg(hits=pl.len())
 
 

@@ -9,7 +9,7 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.table import NO_RESULTS, Row, with_details
 
-PATIENTS = pl.col("patient_id").n_unique()
+PATIENTS = pl.col("patient_id").hash().n_unique()
 
 
 def add_up(scope: Scope, tallies: pl.DataFrame, *names: str) -> pl.DataFrame:
