@@ -24,6 +24,7 @@ _SERVICE = [
     # A facility's line is paid for all that its encounter packaged, so another amount is another encounter.
     pl.when(~IS_PROFESSIONAL).then("paid"),
 ]
+_BILLED = ["provider_id", "setting", "code"]
 _HABIT = ["setting", "code", "is_across_claims"]
 #: A biller has a habit of repeating a code if it does so at least twice, and on this share of its lines.
 _HABITUAL = 0.05
@@ -66,8 +67,10 @@ class DuplicateClaim(Rule):
         yield Test(self._search_near, ["diagnoses or procedures or claim_lines.code"])
 
     def _search_lines(self, scope: Scope) -> Search:
-        (habits,) = yield Scan([_habits])
-        routine = scope.norms.get("findings_repeated_codes", None, partial(self._routine, habits))
+        lines, repeats = yield Scan([_count_lines, _count_repeats], by="patient_id")
+        routine = scope.norms.get(
+            "findings_repeated_codes", None, lambda: self._routine(_habits(lines, repeats))
+        )
         pick = partial(_duplicate_lines, routine)
         phrase = "paid twice for one patient, day and clinician" + caveat(scope.dataset)
         return (yield from count_against_peers(scope, "duplicate_lines", pick, phrase, is_decisive=True))
@@ -75,9 +78,8 @@ class DuplicateClaim(Rule):
     def _routine(self, habits: pl.DataFrame) -> pl.DataFrame:
         """The codes that peers bill on several lines of a claim, or on several claims, as a rule."""
         habitual = pl.col("habitual")
-        totals = habits.group_by(_HABIT).agg(pl.sum("billers", "habitual"))
         is_routine = (habitual >= _FEWEST_BILLERS) & (habitual >= self.routine_share * pl.col("billers"))
-        return totals.filter(is_routine).sort(_HABIT)
+        return habits.filter(is_routine).sort(_HABIT)
 
     def _search_exact(self, scope: Scope) -> Search:
         pick, phrase = partial(_cited, self.exact_copies), "exactly repeating another"
@@ -173,16 +175,23 @@ def _marked_days(lines: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _habits(batch: Batch) -> pl.DataFrame:
+def _count_lines(batch: Batch) -> pl.DataFrame:
+    return batch.lines.lazy().filter(_IS_PRICED, _PAID > 0).group_by(_BILLED).len("lines").collect()
+
+
+def _count_repeats(batch: Batch) -> pl.DataFrame:
+    return _alike(batch).group_by(*_BILLED, "is_across_claims").len("repeats")
+
+
+def _habits(lines: pl.DataFrame, repeats: pl.DataFrame) -> pl.DataFrame:
     """For each code and way of repeating it, its number of `billers` and how many of them are `habitual`."""
-    billed = ["provider_id", "setting", "code"]
-    repeats = _alike(batch).group_by(*billed, "is_across_claims").len("repeats")
-    lines = batch.lines.lazy().filter(_IS_PRICED, _PAID > 0).group_by(billed).len("lines").collect()
     is_habitual = pl.col("repeats") >= (_HABITUAL * pl.col("lines")).clip(lower_bound=2)
     return (
-        lines.filter(pl.col("lines") >= _FEWEST_LINES)
+        lines.group_by(_BILLED)
+        .sum()
+        .filter(pl.col("lines") >= _FEWEST_LINES)
         .join(pl.DataFrame({"is_across_claims": [False, True]}), how="cross")
-        .join(repeats, on=["provider_id", *_HABIT], how="left")
+        .join(repeats.group_by("provider_id", *_HABIT).sum(), on=["provider_id", *_HABIT], how="left")
         .group_by(_HABIT)
         .agg(billers=pl.len(), habitual=is_habitual.sum())
     )
