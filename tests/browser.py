@@ -35,3 +35,10 @@ def page(browser):
 def overflow(page):
     """How many pixels the page must be scrolled sideways to be read."""
     return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+
+
+def download(page, control):
+    """The bytes of the file that a click on `control` saves."""
+    with page.expect_download() as started:
+        control.click()
+    return started.value.path().read_bytes()

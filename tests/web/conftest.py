@@ -115,17 +115,18 @@ def app(unlabelled_run, tmp_path):
 
 @pytest.fixture(scope="session")
 def public(tmp_path_factory):
-    """An app over two years of Part B, unlabelled. One provider's name is markup and a formula."""
+    """An app over two years of Part B, unlabelled. One provider's name is markup, and another's changes."""
     files = tmp_path_factory.mktemp("public")
     claimsift.simulate.public(files, providers=300, years=[2022, 2023], programs=["part_b"])
     paths = sorted(files.glob("MUP*.csv"))
     tables = [pl.read_csv(path, infer_schema=False) for path in paths]
     is_chosen = pl.col("Rndrng_NPI") == tables[-1]["Rndrng_NPI"][0]
     name = "Rndrng_Prvdr_Last_Org_Name"
+    renamed = min(set(tables[0]["Rndrng_NPI"]) & set(tables[-1].filter(~is_chosen)["Rndrng_NPI"]))
     for path, table in zip(paths, tables, strict=True):
-        table.with_columns(pl.when(is_chosen).then(pl.lit(MARKUP)).otherwise(name).alias(name)).write_csv(
-            path
-        )
+        is_renamed = (pl.col("Rndrng_NPI") == renamed) & ("D22" in path.name)
+        names = pl.when(is_chosen).then(pl.lit(MARKUP)).when(is_renamed).then(pl.lit("Wójcik-O'Dea"))
+        table.with_columns(names.otherwise(name).alias(name)).write_csv(path)
     with _serving(claimsift.run(paths, tmp_path_factory.mktemp("results")).folder) as app:
         app.files = paths
         yield app

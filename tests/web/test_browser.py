@@ -4,15 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 import claimsift
-from tests.browser import PHONE, browser, overflow, page  # noqa: F401
+from tests.browser import PHONE, browser, download, overflow, page  # noqa: F401
 
 NOTE = "Asked for <b>records</b> & receipts"
-
-
-def download(page, control):
-    with page.expect_download() as started:
-        control.click()
-    return started.value.path().read_bytes()
 
 
 def test_from_the_queue_to_a_note_a_new_run_an_upload_and_an_export(page, app, unlabelled_files):

@@ -22,11 +22,22 @@ def test_two_tabs_never_undo_each_other_or_lose_a_note(app):
     assert provider_id not in app.ids(status="new")
 
 
+def test_a_form_that_is_sent_again_adds_its_note_once(app):
+    provider_id = app.ids()[0]
+    form = app.form(provider_id)
+    for _ in range(2):
+        app.save(provider_id, form, note="Called them")
+    assert Store(app.folder).case(provider_id).notes == 1
+    app.save(provider_id, note="Called them")  # on purpose, from a page that shows the first
+    assert Store(app.folder).case(provider_id).notes == 2
+
+
 def test_bad_edits_save_nothing(app):
     provider_id = app.ids()[0]
     form = app.form(provider_id)
     assert app.save(provider_id, form, status="guilty").status_code == 422
-    assert "at most 20,000 characters" in app.save(provider_id, form, note="x" * 20_001).text
+    assert "at most 50,000 characters" in app.save(provider_id, form, note="x" * 50_001).text
+    assert "kept</textarea>" in app.save(provider_id, form, owner="x" * 101, note="kept").text
     assert app.save("nobody", form, note="x").status_code == 404
     assert not Store(app.folder).cases()
 

@@ -29,6 +29,17 @@ def test_nothing_is_served_without_the_token(stranger):
     assert stranger.get("/", headers={"Authorization": "Bearer wrong"}).status_code == 401
 
 
+def test_the_apis_refusals_are_the_json_of_its_schema(claims, stranger):
+    replies = [
+        stranger.get("/api/providers"),
+        claims.get("/api/providers", headers={"Origin": "http://elsewhere.invalid"}),
+        claims.get("/api/providers?finding=odd"),
+    ]
+    assert [each.status_code for each in replies] == [401, 403, 422]
+    assert all(isinstance(each.json()["detail"], str) for each in replies)
+    assert "duplicate_claim" in replies[-1].json()["detail"]
+
+
 def test_the_token_is_exchanged_for_a_cookie_and_leaves_the_address(claims, stranger):
     reply = stranger.get(f"{claims.address}&sort=paid")
     assert (reply.status_code, reply.headers["location"]) == (303, "/?sort=paid")
@@ -72,7 +83,7 @@ def test_a_body_over_the_limit_is_refused_whether_or_not_it_states_its_size(clai
     unstated = claims.build_request("POST", "/api/uploads", content=iter([stated.read()]), headers=kind)
     for reply in map(claims.send, (stated, unstated)):
         assert reply.status_code == 413
-        assert "limit of 2.00 kB" in reply.text
+        assert "limit of 2.00 kB" in reply.json()["detail"]
 
 
 def test_the_command_prints_an_address_that_opens(unlabelled_run):

@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 """A plan's claims arrive month by month, by paid date, and are worked in a browser between the runs."""
 
+import re
 import shutil
 from collections import Counter
 from dataclasses import dataclass, field
@@ -122,7 +123,8 @@ def work_through(page, serving, deliver, months):
             assert investigator.export()["provider_id"].to_list() == on_screen
             late += len(investigator.check_news(before).filter(pl.col("service_date").str.head(7) <= last))
         investigator.check_cases()
-        assert [app.html(f"/runs/{number}/report") for number in range(1, len(months) + 1)] == reports
+        kept = [app.html(f"/runs/{number}/report") for number in range(1, len(months) + 1)]
+        assert [re.sub("<a [^>]*>← Back to the queue</a>", "", each) for each in kept] == reports
         yield investigator, late
 
 

@@ -139,3 +139,14 @@ def test_a_lost_cache_is_named_and_leaves_the_rest_working(unlabelled_run, servi
         html = app.html("/provider", id=strongest(app)["provider_id"])
         assert "no longer holds the billing rows" in html
         assert strongest(app)["detail"] in unescape(html)
+
+
+def test_a_cache_that_goes_while_the_app_runs_is_named_on_each_page_that_needs_it(app):
+    provider_id = app.ids()[0]
+    app.html("/brief", id=provider_id)
+    shutil.rmtree(app.folder / "cache")
+    for path in ("/profile", f"/claims?id={provider_id}", f"/claims?id={provider_id}&download=true"):
+        reply = app.get(path)
+        assert reply.status_code == 404
+        assert "no longer holds the billing rows" in reply.text
+    assert app.get("/claims", params={"id": provider_id, "finding": "odd"}).status_code == 404

@@ -72,7 +72,9 @@ def test_others_get_the_reasons_that_they_would_have_as_leads(public):
     assert public.get("/reasons", params={"run": "earlier", "id": ids[0]}).status_code == 409
 
 
-@pytest.mark.parametrize("query", ["sort=name", "page=0", "status=guilty", "top=x", "view=some"])
+@pytest.mark.parametrize(
+    "query", ["sort=name", "page=0", "status=guilty", "top=x", "view=some", "finding=odd"]
+)
 def test_a_bad_address_names_its_parameter(public, query):
     reply = public.get(f"/?{query}")
     assert reply.status_code == 422

@@ -50,14 +50,18 @@ def write_report(
 
 def _tiles(leads: pl.DataFrame, findings: pl.DataFrame, metrics: dict[str, Any]) -> list[Tile]:
     notable = findings.filter(_STANDS_OUT)
-    return [
-        Tile("Leads", count(leads.height), f"from {plural(metrics['providers'], 'provider')}"),
+    room = f"; room for {count(metrics['flagged'])}" if leads.height < metrics["flagged"] else ""
+    dollars = [
         Tile("Paid to the leads", short_money(known_sum(leads["paid"])), _span(leads)),
         Tile(
             "Exposure",
             short_money(known_sum(leads["exposure"])),
             "above the peer norm, or in findings; not a loss",
         ),
+    ]
+    return [
+        Tile("Leads", count(leads.height), f"from {plural(metrics['providers'], 'provider')}{room}"),
+        *(dollars if leads.height else []),
         Tile(
             "Findings that stand out",
             count(notable.height),

@@ -23,7 +23,7 @@ from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
 from claimsift.web.views.codes import usual_codes
 
-_MOST_FORM_BYTES = 500_000
+_MOST_FORM_BYTES = 1_000_000
 _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.exceptions.ComputeError)
 
 
@@ -81,6 +81,7 @@ def _warm_up(run: Run) -> Iterator[object]:
         "standing_out",
         "everyone",
         "choices",
+        "former_names",
         "model",
         "usual_paid",
     ):

@@ -47,6 +47,7 @@ class Score(BaseModel):
     )
     percentile: float | None
     flagged: bool | None = Field(description="Whether the score is within review capacity.")
+    unfamiliar: bool = Field(description="Whether most of its billing is of a kind that the model never saw.")
     paid: float | None
     exposure: float | None = Field(description="Dollars above the peer norm, or in findings. Not a loss.")
 
@@ -80,6 +81,7 @@ class Driver(BaseModel):
     title: str
     effect: float = Field(description="The change in log-odds.")
     sentence: str | None
+    is_context: bool = Field(description="Whether it only moved the score, and is no ground for a lead.")
 
 
 class Finding(BaseModel):

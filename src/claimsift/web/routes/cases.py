@@ -1,5 +1,6 @@
 """Change a case, from its form or through the API, and read its history and evidence through the API."""
 
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
@@ -30,10 +31,14 @@ class Edit(BaseModel):
 
     status: Status
     seen_status: Status
-    owner: str = Field(default="", max_length=LONGEST_OWNER)
+    owner: str = ""
     seen_owner: str = ""
     note: str = ""
     seen_run: str
+    #: The length of the history that the page showed.
+    seen_events: int | None = Field(default=None, ge=0)
+    #: The provider to open once this is saved.
+    then: str = ""
     #: Give the case the status that it has once more, having read its new evidence.
     again: bool = False
 
@@ -46,22 +51,43 @@ def save(ctx: Ctx, id: str, edit: Annotated[Edit, Form()], period: int | None = 
     else:  # the new run may lack this provider or year, and what was typed must still be kept
         view, period = ProviderView(ctx.run, id, None), None
     note, owner = edit.note.replace("\r\n", "\n"), edit.owner.strip()
+    if edit.seen_events is not None:  # Back and reload can send a form again.
+        since = ctx.workbench.store.history(id)[edit.seen_events :]
+        note = "" if any(each.field == "note" and each.value == note.strip() for each in since) else note
     # Only what this tab changed is sent, so that it cannot undo what another tab did.
     sets_status = edit.status != edit.seen_status or edit.again
     changes = {"status": Change(edit.seen_status, edit.status)} if sets_status else {}
     changes |= {"owner": Change(edit.seen_owner, owner)} if owner != edit.seen_owner else {}
     try:
         if len(note) > LONGEST_NOTE:
-            raise InputError(f"A note holds at most {LONGEST_NOTE:,} characters. Split this one.")
+            raise InputError(
+                f"A note holds at most {LONGEST_NOTE:,} characters, and this has {len(note):,}. Split it."
+            )
+        if len(owner) > LONGEST_OWNER:
+            raise InputError(f"An owner's name holds at most {LONGEST_OWNER} characters. Shorten it.")
         seen = ctx.workbench.run_seen(edit.seen_run)
         # A decision is stored with the evidence that was on screen, and nobody is cleared on old evidence.
         if sets_status and not is_same_run and (edit.status == "cleared" or seen is None):
             raise _overtaken()
         _record(ctx, seen, id, note, changes)
     except InputError as error:
-        unsaved = {"note": note} | {field: change.wanted for field, change in changes.items()}
-        return provider_page(ctx, ctx.case_of(view), error, unsaved)
+        return _refusal(ctx, view, error, note, changes)
+    if edit.then:
+        return RedirectResponse(ctx.link("/provider", queue=ctx.parameters.get("queue"), id=edit.then), 303)
     return RedirectResponse(ctx.link("/provider", id=id, period=period) + "#case", 303)
+
+
+def _refusal(
+    ctx: RequestContext, view: ProviderView, error: InputError, note: str, changes: dict[str, Change]
+) -> Response:
+    """The form again. A field that another tab changed shows that value, so Save cannot undo it."""
+    file = replace(ctx).case_of(view)  # A copy reads the cases afresh.
+    unsaved, overruled = {"note": note}, dict[str, str]()
+    for field, change in changes.items():
+        (unsaved if file.case.text(field) in (change.seen, change.wanted) else overruled)[field] = (
+            change.wanted
+        )
+    return provider_page(ctx, file, error, unsaved, overruled)
 
 
 def _record(

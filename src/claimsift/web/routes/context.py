@@ -1,6 +1,6 @@
 """What a request works on: one run, its cases, and the address under which its pages lie."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -21,6 +21,7 @@ from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
 from claimsift.web.views.case import CaseView
 from claimsift.web.views.case_list import CaseList
+from claimsift.web.views.position import Position
 from claimsift.web.views.provider import ProviderView
 
 
@@ -55,6 +56,8 @@ class RequestContext:
     upload: Upload | None
     #: The holder of the request's token.
     actor: str | None
+    #: The request's parameters. `queue` is the view from which the provider `id` was opened.
+    parameters: Mapping[str, str]
 
     @cached_property
     def case_list(self) -> CaseList:
@@ -77,6 +80,10 @@ class RequestContext:
         store = None if self.upload else self.workbench.store
         return CaseView(store, view, cases.get(view.provider_id, Case()), changes.get(view.provider_id))
 
+    def position_of(self, provider_id: str) -> Position:
+        """A provider's place in the view that it was opened from."""
+        return Position.of(self.run, self.case_list, self.parameters.get("queue", ""), provider_id)
+
     @cached_property
     def pseudonyms(self) -> Pseudonyms:
         """The folder's stand-ins for identifiers."""
@@ -88,7 +95,9 @@ class RequestContext:
         return self.pseudonyms.trace(pseudonym, ids)
 
     def link(self, path: str = "/", /, **parameters: object) -> str:
-        """The address of one of this run's pages."""
+        """The address of one of this run's pages. Those of the same provider keep the view it came from."""
+        if "id" in parameters and parameters["id"] == self.parameters.get("id"):
+            parameters = {"queue": self.parameters.get("queue")} | parameters
         base = f"/score/{self.upload.id}/results" if self.upload else ""
         base = f"/runs/{self.run.number}" if self.run.is_earlier else base
         query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
@@ -114,18 +123,18 @@ class RequestContext:
 
 def _context(request: Request) -> RequestContext:
     workbench: Workbench = request.app.state.workbench
-    actor = request.state.actor
+    asked = request.state.actor, request.query_params
     if number := request.path_params.get("kept"):
         if (run := workbench.watcher.kept(number)) is None:
             raise HTTPException(404, "This folder keeps no such run. It may have been deleted.")
-        return RequestContext(workbench, run, None, actor)
+        return RequestContext(workbench, run, None, *asked)
     if name := request.path_params.get("upload"):
         upload = workbench.upload(name)
         if upload.run is None:
             raise HTTPException(409, upload.error or "This upload has not been scored yet.")
-        return RequestContext(workbench, upload.run, upload, actor)
+        return RequestContext(workbench, upload.run, upload, *asked)
     request.state.run = workbench.watcher.current()
-    return RequestContext(workbench, request.state.run, None, actor)
+    return RequestContext(workbench, request.state.run, None, *asked)
 
 
 Ctx = Annotated[RequestContext, Depends(_context)]

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from claimsift import cases
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Settings
-from claimsift.web.routes.context import Ctx, OneRunRoute
+from claimsift.web.routes.context import Ctx, OneRunRoute, RequestContext
 from claimsift.web.security.guard import DOCUMENT_POLICY
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
@@ -19,22 +19,27 @@ from claimsift.web.views import pages
 
 router = APIRouter(route_class=OneRunRoute)
 
+_NAVIGATION = b'<nav aria-label="Contents">'
+
 
 @router.get("/report")
 @router.get("/runs/{kept}/report")
+@router.get("/score/{upload}/results/report")
 def report(ctx: Ctx) -> Response:
-    return _document(ctx.run.results.report.read_bytes())
+    return _document(ctx, ctx.run.results.report.read_bytes())
 
 
 @router.get("/profile")
 def profile(ctx: Ctx) -> Response:
     _refuse_table(ctx.run)
+    if ctx.run.rows_lost:
+        raise HTTPException(404, ctx.run.rows_lost)
     reviewed, drawn = cases.reviewed(ctx.run.folder), _profiles(ctx.run)
     key = () if reviewed is None else tuple(reviewed.rows())
     if (html := drawn.get(key)) is None:
         drawn.clear()
         html = drawn[key] = _draw_profile(ctx.run, reviewed)
-    return _document(html)
+    return _document(ctx, html)
 
 
 @router.get("/backtest")
@@ -45,7 +50,7 @@ def backtest(ctx: Ctx) -> Response:
         return ctx.page("no_backtest", is_of_other_data=False)
     if _billing(json.loads(figures.read_bytes())) != _billing(ctx.run.manifest):
         return ctx.page("no_backtest", is_of_other_data=True)
-    return _document(page.read_bytes())
+    return _document(ctx, page.read_bytes())
 
 
 @router.get("/docs")
@@ -92,5 +97,8 @@ def _draw_profile(run: Run, reviewed: pl.DataFrame | None) -> bytes:
         return path.read_bytes()
 
 
-def _document(html: bytes) -> Response:
+def _document(ctx: RequestContext, html: bytes) -> Response:
+    """A page that stands alone as a file, with a way back into the app."""
+    link = f'<a href="{ctx.link()}">← Back to the queue</a>'
+    html = html.replace(_NAVIGATION, _NAVIGATION + link.encode(), 1)
     return HTMLResponse(html, headers={"Content-Security-Policy": DOCUMENT_POLICY})

@@ -11,7 +11,6 @@ from claimsift.cases import ConflictError
 from claimsift.core.errors import InputError
 from claimsift.report.evidence import Role
 from claimsift.web.routes.context import Ctx, OneRunRoute, RequestContext
-from claimsift.web.state.run import among
 from claimsift.web.views import exports
 from claimsift.web.views.case import CaseView, HeldEvidence
 from claimsift.web.views.lines import LineList
@@ -19,7 +18,7 @@ from claimsift.web.views.provider import ProviderView
 
 router = APIRouter(route_class=OneRunRoute)
 
-LONGEST_NOTE, LONGEST_OWNER = 20_000, 100
+LONGEST_NOTE, LONGEST_OWNER = 50_000, 100
 
 
 class LineChoice(BaseModel):
@@ -70,7 +69,11 @@ def claims(ctx: Ctx, chosen: Annotated[LineChoice, Query()]) -> Response:
     if chosen.event is not None:
         held = _held(file, chosen.event)
         return lines_page(ctx, file, chosen, held.lines_behind(kind), held)
+    if kind and kind not in ctx.run.rules:
+        raise HTTPException(404, "These results hold no such finding.")
     if not kind:
+        if view.rows_lost:
+            raise HTTPException(404, view.rows_lost)
         return lines_page(ctx, file, chosen, view.lines_as(chosen.role))
     lines = file.lines_since(kind) if chosen.since == "decision" else view.lines_behind(kind)
     return lines_page(ctx, file, chosen, lines.only_new() if chosen.since == "run" else lines)
@@ -88,9 +91,16 @@ def lines_page(
     ctx: RequestContext, file: CaseView, chosen: LineChoice, lines: LineList, held: HeldEvidence | None = None
 ) -> Response:
     """A page of some lines, or all of them as a download."""
+    if held and chosen.finding not in {each.kind for each in held.findings}:
+        raise HTTPException(404, "This evidence holds no such finding.")
     lines = lines.narrowed(chosen.patient, chosen.naming)
+    simulated = held.summary.simulated if held else ctx.run.manifest["simulated"]
     if chosen.download:
-        return exports.download(lines.whole(), "evidence" if lines.is_evidence else "claims", "csv")
+        rows, name = lines.whole(), "evidence" if lines.is_evidence else "claims"
+        if chosen.finding:
+            rules = {each.kind: each for each in held.findings} if held else ctx.run.rules
+            rows = rows.with_columns(finding=pl.lit(rules[chosen.finding].title))
+        return exports.download(rows, name, "csv", simulated=simulated)
     pages = lines.pages
     number = min(chosen.page, pages)
     return ctx.page(
@@ -110,24 +120,21 @@ def provider_page(
     file: CaseView,
     error: InputError | None = None,
     unsaved: dict[str, str] | None = None,
+    overruled: dict[str, str] | None = None,
 ) -> Response:
-    """The provider's page, with any change that was refused still in its form."""
+    """The provider's page. After a refusal, it holds what is `unsaved` and names what is `overruled`."""
     view = file.provider
-    waiting, rank = ctx.run.leads.filter(~among(ctx.case_list.still_cleared)), (view.lead or {}).get("rank")
-    before = waiting.filter(pl.col("rank") < rank)["provider_id"].last() if rank else None
-    after = waiting.filter(pl.col("rank") > rank)["provider_id"].first() if rank else None
     return ctx.page(
         "provider",
         200 if error is None else 409 if isinstance(error, ConflictError) else 400,
         view=view,
         file=file,
         mask=None,
-        before=before,
-        after=after,
+        position=ctx.position_of(view.provider_id),
         error=error,
         unsaved=unsaved or {},
         owners=sorted({case.owner for case in ctx.case_list.cases.values()} - {""}),
-        longest={"note": LONGEST_NOTE, "owner": LONGEST_OWNER},
+        overruled=overruled or {},
     )
 
 

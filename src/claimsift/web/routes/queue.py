@@ -13,7 +13,7 @@ from claimsift.web.security.pseudonyms import is_pseudonym
 from claimsift.web.state.run import among, choices_in
 from claimsift.web.views import exports
 from claimsift.web.views.case_list import CaseList
-from claimsift.web.views.queue import PAGE, Filters, describe, select
+from claimsift.web.views.queue import PAGE, Filters, describe, other_names, select
 
 router = APIRouter(route_class=OneRunRoute)
 #: What a kept run cannot answer, having no model.
@@ -44,6 +44,7 @@ def queue(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Response:
         filters=filters,
         rows=describe(selection.page(number), run, case_list).to_dicts(),
         total=len(selection),
+        other_names=other_names(run, case_list, filters.q),
         sums={name: known_sum(selection.matches[name]) for name in ("paid", "exposure")},
         number=number,
         pages=pages,
@@ -80,9 +81,11 @@ def export(ctx: Ctx, wanted: Annotated[Export, Query()]) -> Response:
         )
     exports.check_size(len(selection), wanted.format)
     rows = describe(selection.rows(), run, case_list).select(exports.QUEUE_COLUMNS)
+    titles = pl.element().replace({kind: rule.title for kind, rule in run.rules.items()})
+    rows = rows.with_columns(pl.col("findings").list.eval(titles))
     name: str = "providers" if wanted.view == "all" else wanted.view
     if wanted.pseudonymise:
         rows, name = ctx.pseudonyms.table(rows, run.reasons), f"{name}-pseudonymised"
     if ctx.upload:
         rows = rows.select(pl.exclude("is_new", "status", "owner", "new_lines", "new_amount"))
-    return exports.download(rows, name, wanted.format)
+    return exports.download(rows, name, wanted.format, simulated=run.manifest["simulated"])

@@ -28,7 +28,14 @@ def delete(ctx: Ctx, number: int) -> Response:
 @router.get("/runs/{kept}/provider")
 def provider(ctx: Ctx, id: str) -> Response:
     view = ProviderView(ctx.run, id)
-    return ctx.page("held", view=view, held=_evidence(view), mask=None, file=ctx.case_of(view))
+    return ctx.page(
+        "held",
+        view=view,
+        held=_evidence(view),
+        mask=None,
+        file=ctx.case_of(view),
+        position=ctx.position_of(id),
+    )
 
 
 @router.get("/runs/{kept}/claims")

@@ -11,13 +11,14 @@ from claimsift.jobs.results import MAPPING
 from claimsift.web.routes.context import Ctx
 from claimsift.web.state import uploads
 from claimsift.web.views import exports, pages
+from claimsift.web.views.advice import for_the_form
 
 router = APIRouter()
 
 
 def receive(
     ctx: Ctx,
-    files: Annotated[list[UploadFile], File(description="Claims or CMS files, and any TOML mapping.")],
+    files: Annotated[list[UploadFile], File(description="Claims or public files, and any TOML mapping.")],
     top: Annotated[int | None, Form(description="How many providers to flag.", le=10**9)] = None,
     year: Annotated[int | None, Form(description="For public files that state theirs nowhere.")] = None,
     day_first: Annotated[bool | None, Form(description="Whether 01/02 is in February.")] = None,
@@ -46,17 +47,16 @@ def upload(received: Received) -> Response:
 
 @router.get("/score/{name}")
 def progress(ctx: Ctx, name: str) -> Response:
-    # A copy, so that the page and its header agree on whether the work has ended.
+    # A copy, so that all parts of the page agree on whether the work has ended.
     upload = replace(ctx.workbench.upload(name))
-    response = pages.page("upload", ctx=ctx, upload=upload)
-    if upload.state in ("waiting", "running"):
-        response.headers["Refresh"] = "1"
-    return response
+    return pages.page("upload", ctx=ctx, upload=upload, advice=for_the_form(upload.error or ""))
 
 
 @router.get("/score/{upload}/rejected.csv")
 def rejected(ctx: Ctx) -> Response:
-    return exports.download(ctx.run.dataset.rejected, "rejected", "csv")
+    return exports.download(
+        ctx.run.dataset.rejected, "rejected", "csv", simulated=ctx.run.manifest["simulated"]
+    )
 
 
 @router.post("/score/{name}/delete")

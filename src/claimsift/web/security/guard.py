@@ -9,7 +9,7 @@ from urllib.parse import quote
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from claimsift.report.formats import file_size
@@ -68,11 +68,11 @@ class Guard:
         """A refusal, or the exchange of the token for a cookie. None lets the request through."""
         headers = request.headers
         if not (host := _HOST.fullmatch(headers.get("host", ""))):
-            return PlainTextResponse("This app answers only as 127.0.0.1 or localhost.", 400)
+            return _refusal(request, "This app answers only as 127.0.0.1 or localhost.", 400)
         origin = f"http://{host[0]}"
         is_asked_here = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         if not is_asked_here or headers.get("origin", origin) != origin:
-            return PlainTextResponse(f"Requests from other sites are refused. {_OPEN}", 403)
+            return _refusal(request, f"Requests from other sites are refused. {_OPEN}", 403)
 
         # Browsers keep one jar for all of a host's ports, and two folders may be served at once.
         cookie = f"claimsift-{host[1] or 80}"
@@ -86,9 +86,9 @@ class Guard:
         token = bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")
         if not self._is_token(token):
             message = f"This app needs its token, which changes at each start. {_OPEN}"
-            return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
+            return _refusal(request, message, 401, {"WWW-Authenticate": "Bearer"})
         if int(headers.get("content-length", 0)) > most:
-            return PlainTextResponse(_too_large(most), 413)
+            return _refusal(request, _too_large(most), 413)
         request.state.actor = self.tokens[token]
         return None
 
@@ -98,8 +98,14 @@ class Guard:
         )
 
 
+def _refusal(request: Request, message: str, status: int, headers: dict[str, str] | None = None) -> Response:
+    if request.scope["path"].startswith("/api/"):
+        return JSONResponse({"detail": message}, status, headers)
+    return PlainTextResponse(message, status, headers)
+
+
 def _too_large(most: int) -> str:
     return (
-        f"The request is over the limit of {file_size(most)}. For larger files, use `claimsift score` on the "
-        "command line."
+        f"The request is over the limit of {file_size(most)}. Go back and shorten what you typed or, for "
+        "larger files, use `claimsift score` on the command line."
     )

@@ -19,6 +19,7 @@ from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
 from claimsift.web.state.directory import Directory, DirectoryBuilder
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
+from claimsift.web.state.search import WORDS, searchable
 
 # These take seconds to load, so the first queue does without them.
 if TYPE_CHECKING:
@@ -27,15 +28,12 @@ if TYPE_CHECKING:
     from claimsift.leads.reasons.drivers import Driver
 
 
-def searchable(text: pl.Expr) -> pl.Expr:
-    """Text without its case and accents."""
-    return text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
-
-
 WHO = ("provider_id", "name", "specialty", "state", "role")
 #: What `Run.leads` and `Run.everyone` both hold.
-COLUMNS = (*WHO, "period", "score", "percentile", "flagged", "label", "paid", "exposure", "expected", "words")
-WORDS = searchable(pl.concat_str("name", "provider_id", separator=" ", ignore_nulls=True))
+COLUMNS = (
+    *(*WHO, "period", "score", "percentile", "flagged", "label", "unfamiliar"),
+    *("paid", "exposure", "expected", "words"),
+)
 _DERIVED = {
     "expected": (pl.col("score") * pl.col("exposure")).round(2),
     "words": WORDS,
@@ -87,8 +85,10 @@ class Run:
         previous = self.results.scan(PREVIOUS_LEADS)
         before = leads if previous is None else previous.collect()
         scores = self.results.scan_scores().filter(pl.col("period").eq_missing(self.period))
-        marks = scores.select("provider_id", "flagged", "label").filter(among(leads["provider_id"])).collect()
-        leads = leads.join(marks, on="provider_id", how="left", maintain_order="left")
+        marks = scores.select("provider_id", "flagged", "label", "unfamiliar").filter(
+            among(leads["provider_id"])
+        )
+        leads = leads.join(marks.collect(), on="provider_id", how="left", maintain_order="left")
         return leads.with_columns(is_new=~among(before["provider_id"]), **_DERIVED)
 
     @property
@@ -158,6 +158,23 @@ class Run:
             tables.append(rows.with_columns(**_DERIVED).select(COLUMNS))
             seen = pl.concat([seen, rows.select("provider_id")])
         return pl.concat(tables, rechunk=True)
+
+    @property
+    @cached
+    def former_names(self) -> pl.DataFrame:
+        """Each `name` that a provider had in an earlier period and has no longer, with its `words`."""
+        now = self.everyone.lazy().select("provider_id", "name")
+        names = [now.clear().collect()]
+        for period in self.periods[:-1]:
+            then = self.providers.scan(period).select("provider_id", "name").drop_nulls()
+            names.append(then.join(now, on=["provider_id", "name"], how="anti").collect())
+        return pl.concat(names).unique(maintain_order=True).with_columns(words=WORDS)
+
+    @property
+    @cached
+    def known_cases(self) -> pl.Series:
+        """The providers with a positive label in any period."""
+        return self.results.scan_scores().filter(label=1).select("provider_id").unique().collect().to_series()
 
     @property
     @cached

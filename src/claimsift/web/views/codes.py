@@ -14,6 +14,8 @@ _SHOWN = 8
 _LONGEST_DESCRIPTION = 70
 _LINE_COLUMNS = ("specialty", "code", "description", "services", "claims", "paid")
 _PAID = pl.col("paid")
+_KNOWN_SUM = pl.when(_PAID.count() > 0).then(_PAID.sum())
+_IS_CODED = pl.col("code").is_not_null()
 #: For claims: each panel's title, its table, and the code in that table.
 _CLAIM_CODES = {
     "Top services": ("claim_lines", pl.col("code")),
@@ -25,16 +27,16 @@ _CLAIM_CODES = {
 def usual_codes(run: Run) -> dict[str, pl.DataFrame]:
     """For claims, what each peer group was paid for each code. The model holds this for public files."""
     groups = run.providers.scan(run.period).select("provider_id", "peer_group")
+
+    def by_group(table: str, **more: pl.Expr) -> pl.DataFrame:
+        rows = run.dataset.scan(table).select("provider_id", "paid", **more).join(groups, on="provider_id")
+        return rows.group_by("peer_group", *more).agg(_PAID.sum()).collect(engine="streaming")
+
+    tables = {title: each for title, each in _CLAIM_CODES.items() if run.dataset.has(each[0])}
+    # The row without a code holds all of the group's dollars, until `_with_rest` takes the codes' away.
     return {
-        title: run.dataset.scan(table)
-        .select("provider_id", "paid", code=code)
-        .drop_nulls("code")
-        .join(groups, on="provider_id")
-        .group_by("peer_group", "code")
-        .agg(_PAID.sum())
-        .collect(engine="streaming")
-        for title, (table, code) in _CLAIM_CODES.items()
-        if run.dataset.has(table)
+        title: pl.concat([by_group(table, code=code).drop_nulls("code"), by_group("claims")], how="diagonal")
+        for title, (table, code) in tables.items()
     }
 
 
@@ -47,12 +49,13 @@ def claim_codes(
         rows = claims if table == "claims" else run.dataset.rows_of(table, provider_id)
         own = (
             rows.group_by(code=code)
-            .agg(_PAID.sum(), description=pl.lit(None, pl.String), uses=pl.col("claim_id").n_unique())
+            .agg(_KNOWN_SUM, description=pl.lit(None, pl.String), uses=pl.col("claim_id").n_unique())
             .drop_nulls("code")
         )
         if len(own):
-            peers = _others(usual.filter(pl.col("peer_group").eq_missing(group)), own)
-            yield _panel(title, "Claims", own, peers if has_peers else peers.clear())
+            own = _with_rest(pl.concat([own, claims.select(_PAID.sum())], how="diagonal"))
+            peers = _others(_with_rest(usual.filter(pl.col("peer_group").eq_missing(group))), own)
+            yield _panel(title, "Claims", own, peers if has_peers else peers.clear(), "on its claims")
 
 
 def public_codes(run: Run, provider_id: str, period: int, *, has_peers: bool) -> Iterator[Panel]:
@@ -63,7 +66,7 @@ def public_codes(run: Run, provider_id: str, period: int, *, has_peers: bool) ->
             rows := dataset.rows_of(program.lines, provider_id, _LINE_COLUMNS)
         ):
             uses = "services" if program.is_own_services else "claims"
-            own = rows.group_by("code").agg(_PAID.sum(), pl.col("description").min(), uses=pl.sum(uses))
+            own = rows.group_by("code").agg(_KNOWN_SUM, pl.col("description").min(), uses=pl.sum(uses))
             lacking = rows.select("specialty", "code", "paid").clear
             usual = run.model.peer_norms.get(f"{program.name}_codes", period, lacking)
             peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
@@ -71,26 +74,33 @@ def public_codes(run: Run, provider_id: str, period: int, *, has_peers: bool) ->
                 peers = _others(peers, own)
             # The norms are by specialty, so a provider without one would be set beside everybody.
             is_compared = has_peers and rows["specialty"][0] is not None
+            peers = peers if is_compared else peers.clear()
             yield _panel(
-                f"Top {program.title} codes", uses.capitalize(), own, peers if is_compared else peers.clear()
+                f"Top {program.title} codes", uses.capitalize(), own, peers, "on its published lines"
             )
+
+
+def _with_rest(codes: pl.DataFrame) -> pl.DataFrame:
+    """Turn the total, on the row without a code, into the dollars that no code holds."""
+    rest = (_PAID - _PAID.filter(_IS_CODED).sum()).round(2).clip(0)
+    return codes.with_columns(paid=pl.when(_IS_CODED).then(_PAID).otherwise(rest))
 
 
 def _others(peers: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
     """The peers without the provider, whose dollars may be most of a small group's."""
-    both = peers.join(own.select("code", own=_PAID), on="code", how="left")
+    both = peers.join(own.select("code", own=_PAID), on="code", how="left", nulls_equal=True)
     rest = both.select("code", paid=_PAID - pl.col("own").fill_null(0))
     # The model's sums are in single precision, so a zero may come out slightly off.
     return rest.filter(both["paid"].abs() * 1e-6 < _PAID)
 
 
-def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame) -> Panel:
-    share = (_PAID.clip(0) / _PAID.clip(0).sum()).fill_nan(0).fill_null(0)
+def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame, where: str) -> Panel:
+    share = (_PAID.clip(0) / _PAID.clip(0).sum()).fill_nan(None)
+    codes = own.with_columns(share=share).filter(_IS_CODED)
     top = (
-        own.with_columns(share=share)
-        .join(peers.select("code", usual=share), on="code", how="left")
+        codes.join(peers.select("code", usual=share), on="code", how="left")
         .with_columns(pl.col("usual").fill_null(0))
-        .sort("share", "uses", "code", descending=[True, True, False])
+        .sort("share", "uses", "code", descending=[True, True, False], nulls_last=True)
         .head(_SHOWN)
     )
     longest = top.select(pl.max_horizontal("share", "usual").max()).item() or 1
@@ -99,13 +109,20 @@ def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame) -> Pan
             _named(row["code"], row["description"]),
             count(row["uses"]),
             money(row["paid"]),
-            Bar(percent(row["share"]), row["share"] / longest),
+            Bar(percent(row["share"]), (row["share"] or 0) / longest),
             Bar(percent(row["usual"]), row["usual"] / longest, charts.BASELINE),
         ]
         for row in top.iter_rows(named=True)
     ]
-    note = f"{len(top)} of {count(len(own))}, by share of dollars paid."
-    head = ["Code", uses, "Paid", *(["This provider", "Its peers"] if len(peers) else ["Share"])]
+    head, note = ["Code", uses, "Paid"], f"{len(top)} of {count(len(codes))}"
+    if codes["share"].count():
+        base, rest = (each["paid"].clip(0).sum() for each in (own, own.filter(~_IS_CODED)))
+        head += ["This provider", "Its peers"] if peers["code"].count() else ["Share"]
+        note += f", by share of the {money(float(base))} paid {where}."
+        note += f" No code accounts for {money(float(rest))} of that." if rest >= 1 else ""
+    else:
+        note += f", by {uses.lower()}."
+        note += "" if codes["paid"].count() else " The files do not say what was paid for each."
     return Panel(title, PageTable(head, [row[: len(head)] for row in rows]), note, wide=True)
 
 

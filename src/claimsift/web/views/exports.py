@@ -1,5 +1,6 @@
 """Tables as files to download. A spreadsheet runs none of their text."""
 
+from codecs import BOM_UTF8
 from io import BytesIO
 from typing import Literal
 
@@ -14,7 +15,7 @@ MOST_XLSX_ROWS = 100_000
 QUEUE_COLUMNS = (
     *("rank", "provider_id", "name", "specialty", "state", "period", "score", "percentile", "flagged"),
     *("label", "paid", "exposure", "expected", "reasons", "findings", "is_new", "status", "owner"),
-    *("role", "new_lines", "new_amount"),
+    *("role", "new_lines", "new_amount", "unfamiliar"),
 )
 
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
@@ -33,10 +34,14 @@ def check_size(rows: int, form: Format) -> None:
         )
 
 
-def download(table: pl.DataFrame, name: str, form: Format) -> Response:
+def download(table: pl.DataFrame, name: str, form: Format, *, simulated: bool = False) -> Response:
     """The table as an attachment. `name` must be the app's own word, never a user's."""
     flat = table.with_columns(pl.col(pl.List(pl.String)).list.join(" | "))
+    if simulated:  # The mark is on each row, since rows get pasted elsewhere.
+        flat, name = flat.with_columns(simulated=True), f"{name}-simulated"
     file = BytesIO()
+    if form == "csv":
+        file.write(BOM_UTF8)  # Without it, Excel garbles accents.
     (write_csv if form == "csv" else _write_xlsx)(flat, file)
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     return Response(file.getvalue(), media_type=_TYPES[form], headers=headers)

@@ -30,20 +30,15 @@ _MOST_DRIVERS = 20
 _LONGEST_WAIT = 3.0
 
 INNOCENT = {
-    Topic.SIZE: "A large practice, or several clinicians who bill under one number.",
     Topic.INTENSITY: "Patients who need courses of treatment, or a practice that sees few people often.",
     Topic.PRICE: "Higher contracted or local rates, or costly drugs and devices billed with the service.",
     Topic.EXTREMES: "A few very sick patients, whose records would bear the claims out.",
     Topic.CODES: "A subspecialty that differs from the peer group, or an out-of-date enrolment.",
     Topic.DRUGS: "A pain, cancer or hospice practice, or drugs that have no generic.",
-    Topic.PATIENTS: "A care home, referral centre or neighbourhood that brings unusual patients.",
     Topic.NETWORK: "A group practice, a shared building or an ordinary referral relationship.",
     Topic.CHANGE: "A new or merged practice, a return from leave, or a change of billing number.",
     Topic.PLACE: "A regional centre or rural practice with a wide catchment, or a building that many share.",
 }
-#: The topics whose explanation above is of having more than peers, and the one of having less.
-_AMOUNTS = (Topic.SIZE, Topic.INTENSITY, Topic.PRICE, Topic.EXTREMES)
-_LESS = "A small, part-time or narrow practice, or one that bills mostly other payers."
 
 
 class ProviderView:
@@ -137,14 +132,13 @@ class ProviderView:
 
     @cached_property
     def comparisons(self) -> list[tuple["Driver", Measure, figures.Spread]]:
-        """Each measure that raised the score, with the peers' distribution."""
+        """Each measure that is a ground, then each that raised the score, with the peers' distribution."""
+        grounds = [each for each in self._drivers if not each.is_context]
+        context = [each for each in self.drivers if each.is_context and each.effect > 0]
         return [
             (each, measure := MEASURES[each.reason.measure], figures.spread(measure, each.comparison))
-            for each in self.drivers
-            if each.effect > 0
-            and isinstance(each.reason, MeasureReason)
-            and each.comparison
-            and self.has_peers
+            for each in (*grounds, *context)
+            if isinstance(each.reason, MeasureReason) and each.comparison and self.has_peers
         ]
 
     @cached_property
@@ -157,10 +151,23 @@ class ProviderView:
         """What to rule out, by the title of each finding that stands out and of each reason."""
         rules = [self.run.rules[kind] for kind in self.findings.filter(pl.col("strength") > 0)["kind"]]
         found = {rule.title: rule.innocent for rule in rules}
-        for driver, measure, spread in self.comparisons[:3]:
-            is_less = measure.topic in _AMOUNTS and spread.own < spread.median
-            found[driver.title] = _LESS if is_less else INNOCENT[measure.topic]
+        for driver, measure, _ in self.comparisons[:3]:
+            if not driver.is_context:
+                found[driver.title] = INNOCENT[measure.topic]
         return found
+
+    @property
+    def exposure_source(self) -> str:
+        """What its exposure consists of: its findings' dollars, or those above the norm if they are more."""
+        exposure = (self.scored or {}).get("exposure")
+        own = self.findings.filter(pl.col("period").eq_missing(self.period), pl.col("strength") > 0)
+        largest, total = max(own["amount"], default=0), sum(own["amount"])
+        # Findings can share dollars, so theirs lie between the largest and the total.
+        if (self.run.has_billing and not self.has_peers) or (exposure and exposure < largest + 1):
+            return "in its findings"
+        if not total or (exposure and exposure > total + 1):
+            return "above the peer norm"
+        return "above the peer norm, or in findings"
 
     @property
     def providers(self) -> int:
@@ -184,8 +191,10 @@ class ProviderView:
     @property
     def note(self) -> str | None:
         """Why the model itself did not give its score, as leads.csv says it."""
-        if not self.scored or (self.scored["unfamiliar"] and not self.has_peers):
+        if not self.scored:
             return None
+        if self.scored["unfamiliar"] and not self.has_peers:
+            return "Most of its billing is of a kind that the model was not trained on."
         libraries.load()
         from claimsift.leads.lead_list import scoring_note
 
@@ -230,8 +239,16 @@ class ProviderView:
 
     @property
     def months(self) -> list[tuple[Any, float]]:
-        """Its payments by month."""
-        return figures.months(self.claims)
+        """Its payments by month, up to the end of its period. Most public files have no months."""
+        if self.period is None:
+            return figures.months(self.claims)
+        dataset = self.run.dataset
+        tables = [each.lines for each in dataset.programs() if each.is_monthly]
+        rows = [dataset.rows_of(table, self.provider_id, ["month", "paid"]) for table in tables]
+        if not rows:
+            return []
+        billed = pl.concat(rows).filter(pl.col("month").dt.year() <= self.period)
+        return figures.months(billed.rename({"month": "start_date"}))
 
     @property
     def codes(self) -> list[Panel]:

@@ -2,24 +2,26 @@
 
 from dataclasses import dataclass
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 import polars as pl
+from fastapi import HTTPException
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from claimsift.cases import Status
 from claimsift.report.evidence import Role
-from claimsift.web.state.run import COLUMNS, WHO, WORDS, Run, among, searchable
+from claimsift.web.state.run import COLUMNS, WHO, Run, among
+from claimsift.web.state.search import WORDS, matches
 from claimsift.web.views.case_list import CaseList
 
 PAGE = 50
-_MOST_WORDS = 8
 
 
 class Filters(BaseModel):
     """A view of the queue. These are the parameters of its address."""
 
     view: Literal["leads", "all", "cases"] = Field("leads", description="With `q`, the default is all.")
-    q: str = Field("", max_length=200, description="Words that the name or id must all contain.")
+    q: str = Field("", max_length=200, description="Words that the id or a name, past or present, must hold.")
     specialty: str = ""
     state: str = ""
     role: Role | Literal[""] = Field("", description="Outside the leads, anyone who has this role.")
@@ -56,6 +58,17 @@ class Filters(BaseModel):
         return needed | ({"view": chosen["view"]} if chosen["q"] else {})
 
     @property
+    def query(self) -> str:
+        """The view as text, by which a provider's address says where it was opened from."""
+        return urlencode(self.parameters())
+
+    @property
+    def title(self) -> str:
+        """The view's heading."""
+        leads = "New this run" if self.new else "Leads"
+        return {"leads": leads, "all": "All providers", "cases": "Cases"}[self.view]
+
+    @property
     def narrows(self) -> bool:
         """Whether any filter is set."""
         return bool(self.parameters().keys() - {"view", "sort"})
@@ -77,14 +90,25 @@ class Selection:
 
     def rows(self, first: int = 0, count: int | None = None) -> pl.DataFrame:
         """Rows in order, by default all."""
+        return self.table[self._order().slice(first, count).collect()["row"]].select(COLUMNS).drop("words")
+
+    def ids(self) -> pl.Series:
+        """Every provider's id, in order."""
+        return self.table["provider_id"].gather(self._order().collect()["row"])
+
+    def _order(self) -> pl.LazyFrame:
         order = self.matches.lazy()
         if "key" in self.matches.columns:
             order = order.sort("key", "row", descending=[True, False], nulls_last=True)
-        return self.table[order.slice(first, count).collect()["row"]].select(COLUMNS).drop("words")
+        return order.select("row")
 
 
-def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
-    """The providers in a view."""
+def select(run: Run, case_list: CaseList, filters: Filters, keeping: str | None = None) -> Selection:
+    """The providers in a view, and the one to be `keeping` even if it no longer passes the filters."""
+    if filters.finding not in ("", "any", *run.rules) and keeping is None:
+        raise HTTPException(
+            422, f"finding: This run has no such kind. Give any, or one of {', '.join(sorted(run.rules))}."
+        )
     table = run.leads if filters.view == "leads" else run.everyone
     if filters.view == "cases":
         has_case = among(list(case_list.cases))
@@ -100,7 +124,7 @@ def select(run: Run, case_list: CaseList, filters: Filters) -> Selection:
         best = run.everyone.head(filters.top).filter(pl.col("period").eq_missing(run.period))
         rows = rows.filter(among(best["provider_id"]))
     for test in _tests(run, case_list, filters):
-        rows = rows.filter(test)
+        rows = rows.filter(test if keeping is None else test | among([keeping]))
     # Other views than the leads are in order of score already.
     is_in_order = filters.sort == "rank" or (filters.sort == "risk" and filters.view != "leads")
     key = {} if is_in_order else {"key": "score" if filters.sort == "risk" else filters.sort}
@@ -123,8 +147,18 @@ def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
         pl.col("is_new").fill_null(False),
         pl.col("findings").fill_null([]),
         pl.col("new_lines").fill_null(0),
+        pl.col("unfamiliar").fill_null(False),
         role=pl.coalesce("listed_as", "role"),
+        is_known_case=among(run.known_cases),
     ).drop("listed_as")
+
+
+def other_names(run: Run, case_list: CaseList, query: str) -> dict[str, str]:
+    """The providers that a search finds by an earlier year's name or by their case's, with that name."""
+    if not query:
+        return {}
+    held = case_list.table.select("provider_id", "name", words=WORDS).drop_nulls("name")
+    return dict(pl.concat([run.former_names, held]).filter(matches(query)).drop("words").rows())
 
 
 def _with_cases(table: pl.DataFrame, case_list: CaseList) -> pl.DataFrame:
@@ -149,8 +183,8 @@ def _with_news(run: Run, case_list: CaseList) -> pl.Series:
 
 def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
     tests = [pl.col(name) == value for name in ("specialty", "state") if (value := getattr(filters, name))]
-    words = pl.select(searchable(pl.lit(filters.q))).item().replace(",", " ").split()[:_MOST_WORDS]
-    tests += [pl.col("words").str.contains(word, literal=True) for word in words]
+    if filters.q:
+        tests.append(matches(filters.q) | among(list(other_names(run, case_list, filters.q))))
     if filters.role:
         has_role = pl.col("role") == filters.role
         if filters.view != "leads":

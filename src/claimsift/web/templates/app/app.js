@@ -25,16 +25,40 @@ function onKey(event) {
 }
 document.addEventListener("keydown", onKey);
 
+// Forms are drawn with autocomplete="off", so that Back fills in nothing old. A page kept whole is as old.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+let lastInput;
+for (const kind of ["keydown", "pointerdown"]) addEventListener(kind, () => (lastInput = kind), true);
+
 // A filter applies at once when picked by pointer. Arrow keys change it at each step, so they wait for Apply.
 for (const form of all(".filters")) {
-  let byKeyboard = false;
-  form.addEventListener("keydown", () => (byKeyboard = true));
-  form.addEventListener("pointerdown", () => (byKeyboard = false));
-  form.addEventListener("change", () => byKeyboard || form.requestSubmit());
+  form.addEventListener("change", () => lastInput === "keydown" || form.requestSubmit());
   form.addEventListener("formdata", ({ formData }) => {
     for (const [name, value] of [...formData]) if (!value) formData.delete(name);
   });
 }
+
+// The keyboard keeps its place among the rows after Back, and among the filters after one is applied.
+function keepPlace() {
+  const places = all("[data-row], .filters select, .filters button");
+  const nameOf = (place) => place.getAttribute("href") ?? place.name;
+  const here = `place ${location.pathname}${location.search}`;
+  const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate";
+  const name = sessionStorage.getItem(isReturn ? here : "filter");
+  sessionStorage.removeItem("filter");
+  places.find((place) => nameOf(place) === name)?.focus();
+
+  function remember(key) {
+    const place = document.activeElement;
+    // A menu that has the keyboard takes j and k as its own, which someone who clicked it does not expect.
+    if (places.includes(place) && (place.href || lastInput !== "pointerdown")) sessionStorage.setItem(key, nameOf(place));
+    else sessionStorage.removeItem(key);
+  }
+  addEventListener("pagehide", () => remember(here));
+  document.querySelector(".filters")?.addEventListener("submit", () => remember("filter"));
+}
+keepPlace();
 
 all("[data-print]").forEach((button) => button.addEventListener("click", () => print()));
 
@@ -45,16 +69,51 @@ for (const input of all("[data-most-bytes]")) {
   });
 }
 
-// A second click must not add a note or an upload twice, and a note must not be lost by leaving.
+// Files can be dropped anywhere on the page. Elsewhere than on the input, a browser would open them instead.
+for (const zone of all(".drop")) {
+  const input = zone.querySelector("input");
+  for (const kind of ["dragover", "dragleave", "drop"]) {
+    addEventListener(kind, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      zone.classList.toggle("is-over", kind === "dragover");
+      if (kind !== "drop") return;
+      input.files = event.dataTransfer.files;
+      input.dispatchEvent(new Event("change"));
+    });
+  }
+}
+
+// A second click must not add a note or an upload twice.
+const sent = new Set();
 for (const form of all("form[method=post]")) {
-  let sent = false;
-  addEventListener("pageshow", () => (sent = false));
   form.addEventListener("submit", (event) => {
-    if (sent) event.preventDefault();
-    sent = true;
+    if (sent.has(form)) event.preventDefault();
+    sent.add(form);
     all("[data-busy]", form).forEach((button) => (button.textContent = button.dataset.busy));
   });
-  addEventListener("beforeunload", (event) => !sent && form.elements.note?.value.trim() && event.preventDefault());
+}
+
+// Previous and Next save a changed case on the way, and any other way out asks first.
+for (const form of all("[data-case]")) {
+  const fields = form.elements;
+  const isChanged = () =>
+    fields.note.value.trim() || ["status", "owner"].some((name) => fields[name].value.trim() !== fields[`seen_${name}`].value);
+  addEventListener("beforeunload", (event) => !sent.has(form) && isChanged() && event.preventDefault());
+  // Otherwise n would pick New from the menu.
+  fields.status.addEventListener("change", () => lastInput === "pointerdown" && fields.status.blur());
+  for (const link of all("[data-neighbour]")) {
+    const { title, neighbour } = link.dataset;
+    const relabel = () => (link.textContent = isChanged() ? `Save and ${title.toLowerCase()}` : title);
+    form.addEventListener("input", relabel);
+    addEventListener("pageshow", relabel);
+    link.addEventListener("click", (event) => {
+      if (!isChanged() || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      fields.then.value = neighbour;
+      form.requestSubmit();
+    });
+  }
 }
 
 // A draft waits in this tab until the history shows it, so a save that the app never got loses nothing.
@@ -68,14 +127,34 @@ for (const box of all("textarea[name=note]")) {
   if (box.value) keep(); // It may have been typed before this script had loaded.
 }
 
+async function fetchPage(address) {
+  const reply = await fetch(address);
+  if (!reply.ok) throw new Error(reply.statusText);
+  return new DOMParser().parseFromString(await reply.text(), "text/html");
+}
+
+// Only what has changed is replaced, so that a search being typed is left alone.
+async function followProgress() {
+  const progress = document.getElementById("progress");
+  while (progress?.isConnected) {
+    await new Promise((resume) => setTimeout(resume, 700));
+    const page = await fetchPage(location.href);
+    const now = page.getElementById("progress");
+    if (now) progress.replaceChildren(...now.childNodes);
+    else document.querySelector("main").replaceWith(...all(".banner, main", page));
+    document.title = page.title;
+  }
+}
+followProgress().catch(() => {
+  document.getElementById("progress").textContent = "The upload was deleted, or the app has stopped. Reload this page.";
+});
+
 async function fillInReasons() {
   const places = new Map(all("[data-reasons-of]").map((place) => [place.dataset.reasonsOf, place]));
   if (!places.size) return;
   const address = new URL(document.querySelector("[data-reasons-from]").dataset.reasonsFrom, location);
   for (const id of places.keys()) address.searchParams.append("id", id);
-  const reply = await fetch(address);
-  if (!reply.ok) return;
-  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  const page = await fetchPage(address);
   for (const found of all("[data-reasons-of]", page)) places.get(found.dataset.reasonsOf)?.replaceWith(found);
 }
 // If they cannot be had, each row still says where to find them.
