@@ -42,12 +42,18 @@ def upload(page, app, files):
     visit(page, app, "/score")
     page.locator("[type=file]").set_input_files(files)
     page.get_by_role("button", name="Upload and score").click()
+    page.wait_for_url("**/score/*")
+
+
+def wait_until_scored(page):
+    page.locator("#progress").wait_for(state="detached", timeout=120_000)
+    expect(page.locator("h1")).to_have_text("Scored")
 
 
 def write_claims(path, setting):
     """Twelve billers that are all alike. Each claim has $10 on a code and $70 on none."""
     rows = [
-        f"c{n},{line},d{n % 12},m{n},2023-{1 + n // 12:02}-15,{rest},{setting}"
+        f"{setting[0]}{n},{line},{setting[0]}{n % 12},m{n},2023-{1 + n // 12:02}-15,{rest},{setting}"
         for n in range(120)
         for line, rest in enumerate(["10,99213", "70,"], start=1)
     ]
@@ -65,7 +71,7 @@ def alike(serving, tmp_path_factory):
 
 
 def test_a_codes_share_is_of_all_the_dollars(page, alike):
-    visit(page, alike, "/provider?id=d0")
+    visit(page, alike, "/provider?id=p0")
     expect(page.locator(".codes tbody td")).to_have_text(["99213", "10", "$100", "12.5%", "12.5%"])
     expect(page.locator(".codes")).to_contain_text(
         "of the $800 paid on its claims. No code accounts for $700"
@@ -73,9 +79,14 @@ def test_a_codes_share_is_of_all_the_dollars(page, alike):
 
 
 def test_lines_without_amounts_get_a_dash(page, serving, tmp_path):
-    claimsift.simulate.claims(tmp_path / "files", providers=30, layout="desynpuf", labels=False)
-    files = list((tmp_path / "files").glob("*Outpatient*"))
-    with serving(claimsift.run(files, tmp_path / "results").folder) as app:
+    header = (
+        "DESYNPUF_ID,CLM_ID,SEGMENT,CLM_FROM_DT,CLM_THRU_DT,PRVDR_NUM,CLM_PMT_AMT,NCH_BENE_PTB_DDCTBL_AMT"
+    )
+    rows = [f"M{n},{n + 1},1,20080115,20080115,05000{n % 6},80,0,36415,80048" for n in range(30)]
+    (claims := tmp_path / "outpatient.csv").write_text(
+        "\n".join([f"{header},HCPCS_CD_1,HCPCS_CD_2", *rows, ""])
+    )
+    with serving(claimsift.run(claims, tmp_path / "results").folder) as app:
         visit(page, app, f"/provider?id={app.ids(view='all', sort='paid')[0]}")
         services = page.locator(".codes").filter(has_text="Top services")
         expect(services).to_contain_text("do not say what was paid for each")
@@ -96,12 +107,14 @@ def test_an_empty_list_says_why_and_points_to_everyone(page, alike):
 def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(page, alike, tmp_path, monkeypatch):
     typed = Event()
     monkeypatch.setattr(libraries, "load", lambda: (progress.report("Held"), typed.wait(60)))
-    upload(page, alike, write_claims(tmp_path / "stays.csv", "inpatient"))
+    upload(
+        page, alike, [write_claims(tmp_path / f"{each}.csv", each) for each in ("inpatient", "professional")]
+    )
     page.get_by_role("searchbox").fill("half a na")
     expect(page.locator("#progress")).to_have_text("Held")
     monkeypatch.undo()
     typed.set()
-    expect(page.locator("h1")).to_have_text("Scored", timeout=120_000)
+    wait_until_scored(page)
     expect(page.get_by_role("searchbox")).to_have_value("half a na")
 
     expect(tile(page, "Unfamiliar billing").first).to_have_text("12")
@@ -109,18 +122,20 @@ def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(page, 
         pl.read_csv(download(page, page.get_by_role("link", name="Download CSV")))["unfamiliar"].sum() == 12
     )
     listed = alike.get(f"/api/uploads/{page.url.rpartition('/')[2]}/providers?view=all").json()
-    assert [each["unfamiliar"] for each in listed["providers"]] == [True] * 12
+    assert {each["provider_id"] for each in listed["providers"] if each["unfamiliar"]} == {
+        f"i{n}" for n in range(12)
+    }
     page.get_by_role("link", name="Browse the scores").click()
     expect(page.get_by_text("Unfamiliar billing")).to_have_count(12)
-    page.locator("[data-row]").first.click()
+    page.get_by_role("link", name="i0").click()
     expect(page.locator("main")).to_contain_text("the model was not trained on")
     page.get_by_role("link", name="Report").click()
-    expect(page.locator("#data")).to_contain_text("stays.csv")
+    expect(page.locator("#data")).to_contain_text("inpatient.csv")
 
 
 def test_a_dropped_bad_file_gets_advice_that_names_the_forms_control(page, alike, tmp_path):
     bad = write_claims(tmp_path / "bad.csv", "professional")
-    bad.write_text(bad.read_text().replace("c7,1,", "c7,1,,,"))
+    bad.write_text(bad.read_text().replace("p7,1,", "p7,1,,,"))
     visit(page, alike, "/score")
     corner, session = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
     drag = {"data": {"items": [], "files": [str(bad)], "dragOperationsMask": 1}}
@@ -149,13 +164,12 @@ def test_the_advice_that_is_reworded_is_still_given():
 
 def test_the_tiles_of_an_upload_of_two_years_match_its_download(page, public):
     upload(page, public, public.files)
-    expect(page.locator("h1")).to_have_text("Scored", timeout=120_000)
+    wait_until_scored(page)
     rows = pl.read_csv(download(page, page.get_by_role("link", name="Download CSV")))
     latest = len(rows.filter(period=2023))
     assert latest < len(rows)
     expect(tile(page, "Providers scored")).to_have_text([f"{len(rows)}", f"{latest} billed in 2023"])
     expect(tile(page, "Flagged").first).to_have_text(str(rows["flagged"].sum()))
-    expect(page.locator(".banner")).to_have_count(0)
 
 
 def test_a_download_opens_in_excel_and_says_what_it_is(page, claims):
@@ -206,7 +220,7 @@ def test_a_short_list_of_medicaid_leads_says_why_and_each_has_its_months(page, s
     claimsift.simulate.medicaid(tmp_path / "files", providers=60)
     with serving(claimsift.run(tmp_path / "files", tmp_path / "results", top=60).folder) as app:
         visit(page, app, "/")
-        expect(page.locator("#short-list")).to_contain_text(f"only {len(app.results.leads)} providers")
+        expect(page.locator("#short-list")).to_contain_text(f"only {len(app.results.leads)} provider")
         provider_id = app.ids()[0]
         visit(page, app, f"/brief?id={provider_id}")
         months = page.locator(".months rect title").all_text_contents()

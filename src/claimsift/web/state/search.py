@@ -16,6 +16,12 @@ _TITLES |= {"phd", "psyd", "lcsw", "mph", "facp", "facs", "pc"}
 _ALSO_NAMES = {"do", "pa"}
 
 
+def _plain(text: pl.Expr) -> pl.Expr:
+    """Text without its case, accents and apostrophes."""
+    letters = text.str.replace_all(_APOSTROPHES, "").str.normalize("NFKD").str.to_lowercase()
+    return letters.str.replace_all(r"\p{M}", "").str.replace_many(_LETTERS)
+
+
 def searchable(text: pl.Expr) -> pl.Expr:
     """Names or ids in the form that `matches` looks through."""
     return _plain(text).str.replace_all(r"[.\p{Pd}]", "").str.replace_all(_PARTICLES, "$1")
@@ -44,9 +50,3 @@ def matches(query: str) -> pl.Expr:
 
 def _is_initial(word: str) -> bool:
     return len(word) == 1 and "a" <= word <= "z"
-
-
-def _plain(text: pl.Expr) -> pl.Expr:
-    """Text without its case, accents and apostrophes."""
-    letters = text.str.replace_all(_APOSTROPHES, "").str.normalize("NFKD").str.to_lowercase()
-    return letters.str.replace_all(r"\p{M}", "").str.replace_many(_LETTERS)
