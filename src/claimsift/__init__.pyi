@@ -3,6 +3,7 @@ from . import simulate as simulate
 from . import study as study
 from .core.errors import InputError as InputError
 from .jobs.backtest import backtest as backtest
+from .jobs.caseload import caseload as caseload
 from .jobs.inputs import inspect as inspect
 from .jobs.prepare import explore as explore
 from .jobs.prepare import prepare as prepare
@@ -12,5 +13,6 @@ from .jobs.run import run as run
 from .jobs.runs import delete_run as delete_run
 from .jobs.runs import runs as runs
 from .jobs.score import score as score
+from .referral import refer as refer
 from .sources.fetch import fetch as fetch
 from .web import serve as serve

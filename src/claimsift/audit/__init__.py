@@ -1,12 +1,13 @@
 """Draw a random sample of a provider's claims, record its review, and project the overpayment.
 
 Samples and estimates agree with OIG's RAT-STATS. Start at `drawing.py`, which makes an audit folder, and at
-`folder.py`, which works on one.
+`folder.py`, which works on one. `casework.py` keeps audits with their cases.
 """
 
 from claimsift.audit.appraisal import Appraisal
+from claimsift.audit.casework import CaseAudits, appraise
 from claimsift.audit.drawing import Proposal, draw, propose
-from claimsift.audit.folder import Audit, Progress, appraise
+from claimsift.audit.folder import Audit, Progress
 from claimsift.audit.plan import Plan
 from claimsift.audit.review.reviews import Review, ReviewError
 from claimsift.audit.statistics.random_numbers import random_numbers
@@ -14,6 +15,7 @@ from claimsift.audit.statistics.random_numbers import random_numbers
 __all__ = [
     "Appraisal",
     "Audit",
+    "CaseAudits",
     "Plan",
     "Progress",
     "Proposal",

@@ -1,6 +1,7 @@
 """From reviewed claims to the estimate, its limits and the amount to demand."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,9 +11,21 @@ from claimsift.audit.review.sheets import by_key, name_of
 from claimsift.audit.statistics.demand import Basis, Reviewed, demand
 from claimsift.audit.statistics.error_rate import error_rate
 from claimsift.audit.statistics.estimates import project
+from claimsift.report.formats import count, exact_money, plural
 
 #: The two-sided levels that RAT-STATS prints.
 _LEVELS = (0.8, 0.9, 0.95)
+_BELOW_THE_LIMIT = {
+    "guarded_limit": [
+        "That is below RAT-STATS's limit, to allow for correctly paid claims that a sample can miss."
+    ],
+    "ceiling": [
+        "That is below RAT-STATS's limit, which projects more than the payments in the frame can bear."
+    ],
+}
+_ABOVE_ALL_PAID = (
+    "The estimate is above all that was paid, because the drawn claims happen to be larger than the others."
+)
 _IS_REVIEWED = pl.col("correct_paid").is_not_null()
 
 
@@ -85,6 +98,43 @@ class Appraisal(Record):
     strata: tuple[StratumResult, ...]
     claims: tuple[Claim, ...]
     plan: Plan
+
+    @property
+    def in_words(self) -> "Wording":
+        """What the appraisal shows, for any page or document."""
+        design, scope = self.plan.design, self.plan.scope
+        is_census, claims = self.size == design.claims, plural(design.claims, "claim")
+        kind = "stratified" if len(design.strata) > 1 else "simple"
+        sample = f"A {kind} random sample of {count(self.size)} was reviewed, out of {claims}"
+        underpaid = f" and {count(self.underpaid)} underpaid" if self.underpaid else ""
+        review = (
+            f"{f'Every claim in scope was reviewed: {claims}' if is_census else sample} "
+            f"dated {scope.first_day} to {scope.last_day}. "
+            f"The review found {count(self.errors)} overpaid{underpaid}, by {exact_money(self.found)} in all."
+        )
+        remarks = []
+        if not self.demand:
+            conclusion = "It supports no demand."
+        elif self.demand_basis == "found":
+            why = (
+                "and nothing is projected"
+                if is_census
+                else "since the sample is too uncertain to project more"
+            )
+            conclusion = f"The amount to demand is what was found, {why}."
+        else:
+            conclusion = f"With 90% confidence, at least {exact_money(self.demand)} was overpaid."
+            remarks += _BELOW_THE_LIMIT.get(self.demand_basis, [])
+        remarks += [_ABOVE_ALL_PAID] if self.estimate > design.paid else []
+        return Wording(review, conclusion, " ".join(remarks))
+
+
+class Wording(NamedTuple):
+    """What was reviewed and found, what follows from it, and anything that could surprise a reader."""
+
+    review: str
+    conclusion: str
+    remarks: str
 
 
 def appraisal_of(plan: Plan, rows: pl.DataFrame) -> Appraisal:

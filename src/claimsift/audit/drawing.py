@@ -1,6 +1,5 @@
 """Propose a design, and draw its sample into a new audit folder."""
 
-import os
 import platform
 import secrets
 from dataclasses import dataclass
@@ -12,16 +11,14 @@ from typing import Unpack
 import polars as pl
 
 from claimsift.audit.folder import Audit
-from claimsift.audit.frame import Frame, read_frame
-from claimsift.audit.plan import DRAWN, FRAME, RECORDS, SAMPLE, Plan, Scope, Source
+from claimsift.audit.frame import LINE_COLUMNS, Frame, read_frame
+from claimsift.audit.plan import DRAWN, FRAME, LINES, RECORDS, SAMPLE, Plan, Scope, Source
 from claimsift.audit.request import Options, Request
 from claimsift.audit.review.sheets import write_sheet
 from claimsift.audit.statistics.design import Design, design
 from claimsift.audit.statistics.random_numbers import random_numbers, stratum_seeds
-from claimsift.core.errors import InputError
-from claimsift.core.files import atomic_write, flush
+from claimsift.core.files import new_folder
 from claimsift.core.integrity import sha256
-from claimsift.core.privacy import match_folder
 from claimsift.core.spreadsheets import write_csv
 from claimsift.jobs.results import Results
 
@@ -84,17 +81,9 @@ def draw(results: Results | str | Path, provider: str, out: str | Path, **option
     (1.0, True)
     """
     request, out = Request.of(provider, **options), Path(out)
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} is not empty, and an audit is never overwritten. Choose a new folder.")
-    results = _opened(results)
-    proposal, frame = _proposal(results, request)
-    with atomic_write(out.resolve(), private=True) as draft:
-        draft.mkdir(mode=0o700)
-        _write(draft, results, request, proposal, frame)
-        match_folder(draft, draft)
-        flush(draft)
-        if os.name == "nt" and out.exists():  # Elsewhere a rename replaces an empty folder.
-            out.rmdir()
+    with new_folder(out, "an audit") as draft:
+        results = _opened(results)
+        _write(draft, results, request, *_proposal(results, request))
     return Audit.open(out.resolve() if out == Path() else out)
 
 
@@ -142,7 +131,14 @@ def _write(folder: Path, results: Results, request: Request, proposal: Proposal,
         ].with_columns(spare=pl.int_range(pl.len()) >= stratum.size)
         for claims, stratum, own_seed, more in zip(numbered, strata, seeds, spares, strict=True)
     )
-    drawn = frame.described(pl.concat(chosen)).select(*_FRAME_COLUMNS, "spare", "covers", *_RECORD_COLUMNS)
+    sample = pl.concat(chosen)
+    drawn = frame.described(sample).select(*_FRAME_COLUMNS, "spare", "covers", *_RECORD_COLUMNS)
+    lines = frame.lines_of(sample).join(
+        sample.select("stratum", "item", "is_whole"), on=["stratum", "item"], maintain_order="left"
+    )
+    lines.select("stratum", "item", *LINE_COLUMNS, pl.col("in_scope") | pl.col("is_whole")).write_parquet(
+        folder / LINES
+    )
     write_csv(pl.concat(numbered).select(_FRAME_COLUMNS), folder / FRAME, decimals=2)
     drawn.write_parquet(folder / DRAWN)
     write_sheet(drawn.with_columns(correct_paid=None, reason=None), folder / SAMPLE)

@@ -14,7 +14,7 @@ from typing import IO, Self
 import polars as pl
 
 from claimsift.audit.appraisal import Appraisal, appraisal_of
-from claimsift.audit.plan import DRAWN, RECORDS, SAMPLE, Plan
+from claimsift.audit.plan import DRAWN, LINES, RECORDS, SAMPLE, Plan
 from claimsift.audit.review import store
 from claimsift.audit.review.cells import correct_amount, readings
 from claimsift.audit.review.reviews import Answer, Answers, Fault, Key, Review, ReviewError, Saved, reconcile
@@ -63,6 +63,11 @@ class Audit:
     def drawn(self) -> pl.DataFrame:
         """The drawn claims in the order drawn, with the columns of `sample.csv` and `records.csv`."""
         return pl.read_parquet(self.folder / DRAWN, glob=False)
+
+    @cached_property
+    def lines(self) -> pl.DataFrame:
+        """The drawn claims' lines as they were billed, by `stratum` and `item`. Not all are `in_scope`."""
+        return pl.read_parquet(self.folder / LINES, glob=False)
 
     @property
     def records(self) -> Path:
@@ -200,6 +205,7 @@ class Audit:
                         Fault(key, f"{self._names[key]} has {current[key]}, not {answers[key]}")
                         for key in clashes
                     ],
+                    is_conflict=True,
                 )
             disputed = {fault.key for fault in disputes}
             changed = [key for key in answers if answers[key] != current[key] or key in disputed]
@@ -209,17 +215,6 @@ class Audit:
             }
             reviews.add(((key, Saved(answers[key], outdated[key])) for key in changed), reviewer)
         return len(changed)
-
-
-def appraise(folder: str | Path) -> Appraisal:
-    """Project a reviewed sample's overpayment, and write `appraisal.json` and `appraisal.html` beside it.
-
-    Parameters
-    ----------
-    folder
-        The folder that `draw` made. `draw` has an example.
-    """
-    return Audit.open(folder).appraise()
 
 
 def _as_text(amount: float | str | None) -> str:

@@ -11,6 +11,8 @@ from claimsift.sources import Dataset
 
 #: A claim id is unique only for one biller and patient. This is also the frame's order within a stratum.
 _CLAIM = ["claim_id", "patient_id", "is_fill"]
+#: What a reviewer is shown of a line.
+LINE_COLUMNS = ("line_number", "service_date", "code", "modifiers", "units", "physician", "paid")
 _HALF_A_CENT = 0.005
 _NAMED_BILLERS = 5
 _PAID = pl.col("paid")
@@ -18,7 +20,7 @@ _PAID = pl.col("paid")
 
 @dataclass(frozen=True)
 class Frame:
-    """The claims in scope, and the lines of each that are."""
+    """The claims in scope, and the provider's lines, each marked `in_scope` or not."""
 
     #: One row a claim that paid something, in the frame's order.
     claims: pl.DataFrame
@@ -29,11 +31,17 @@ class Frame:
     #: What the provider's id identifies: a biller, a rendering clinician or a tax id.
     ranked_by: str
 
+    def lines_of(self, claims: pl.DataFrame) -> pl.DataFrame:
+        """All the lines of some of `claims`, each with its claim's `stratum` and `item`."""
+        numbers = claims.select(*_CLAIM, "stratum", "item")
+        return self.lines.join(numbers, on=_CLAIM, nulls_equal=True).sort("stratum", "item", "line_number")
+
     def described(self, claims: pl.DataFrame) -> pl.DataFrame:
         """Some of `claims`, with the dates, codes and clinicians by which their records are found."""
         named = pl.concat_str("line_number", pl.format("({})", "code"), separator=" ", ignore_nulls=True)
         lines = (
-            self.lines.join(claims, on=_CLAIM, how="semi", nulls_equal=True)
+            self.lines_of(claims)
+            .filter("in_scope")
             .sort("line_number", "code")
             .group_by(_CLAIM)
             .agg(
@@ -88,7 +96,7 @@ def read_frame(results: Results, request: Request) -> Frame:
         )
     return Frame(
         paid.sort(_CLAIM),
-        lines.filter("in_scope"),
+        lines,
         len(unpaid),
         abs(round(float(unpaid["paid"].sum()), 2)),
         by,
@@ -117,7 +125,7 @@ def _billing(dataset: Dataset, provider: str) -> tuple[pl.DataFrame, pl.DataFram
             claim_codes=pl.concat_list("drug_code", "drug_name").list.drop_nulls(),
         )
     )
-    wanted = ("claim_id", "patient_id", "line_number", "code", "physician", "paid")
+    wanted = ("claim_id", "patient_id", *LINE_COLUMNS)
     lines = dataset.rows_of("claim_lines", provider, wanted).with_columns(is_fill=False)
     return pl.concat([claims, fills.collect()], how="diagonal"), lines
 
@@ -140,7 +148,7 @@ def _cited(results: Results, request: Request, claims: pl.DataFrame) -> pl.DataF
         )
     if cited.is_empty():
         raise InputError(
-            f"The {request.finding} finding puts no claim in question. Choose by --code or dates."
+            f"The {request.finding} finding puts no claim in question. Choose by codes or dates."
         )
     return cited
 

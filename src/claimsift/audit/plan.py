@@ -9,12 +9,14 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 from claimsift.audit.statistics.design import Design
+from claimsift.cases.audit_step import audit_id
 from claimsift.core.errors import InputError
 from claimsift.core.integrity import refuse_newer, sha256
 
 #: Raise this, and migrate older folders, whenever the plan, the drawn claims or the saved reviews change.
 FORMAT_VERSION = 1
 PLAN, FRAME, SAMPLE, RECORDS, DRAWN = "plan.json", "frame.csv", "sample.csv", "records.csv", "drawn.parquet"
+LINES = "lines.parquet"
 ORDER = "by stratum, then by claim id as text in Unicode order, then by patient id"
 
 
@@ -46,6 +48,13 @@ class Scope(Record):
     unpaid_claims: int
     refunded: float
 
+    def __str__(self) -> str:
+        """Which claims these are, in words."""
+        limits = [f"a line in the finding “{self.finding_title}”"] if self.finding else []
+        limits += [f"the code {' or '.join(self.codes)}"] if self.codes else []
+        which = f"Claims with {' and '.join(limits)}" if limits else "All paid claims"
+        return f"{which}, dated {self.first_day} to {self.last_day}"
+
 
 class Source(Record):
     """A file that the claims were read from."""
@@ -73,6 +82,11 @@ class Plan(Record):
     drawn_sha256: str
     #: The hash of all the above. Whoever notes it before the review can show that nothing changed since.
     fingerprint: str = ""
+
+    @property
+    def id(self) -> str:
+        """The start of the fingerprint, by which a case and its pages name the audit."""
+        return audit_id(self.fingerprint)
 
     def save(self, folder: Path) -> None:
         """Write the plan with its fingerprint."""

@@ -7,6 +7,7 @@ from typing import Self, TypedDict, Unpack
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from claimsift.audit.statistics.design import ERROR_RATE
+from claimsift.core.errors import InputError
 from claimsift.core.settings import settings_error
 
 
@@ -23,6 +24,15 @@ class Options(TypedDict, total=False):
     error_rate: float
     spares: int
     seed: float | None
+
+
+def parse_share(text: str) -> float:
+    """A tenth, from 10%, 10 or 0.1."""
+    try:
+        number = float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise InputError(f"The precision is {text!r}. Write it as 10% or 0.1.") from None
+    return number / 100 if "%" in text or number >= 1 else number
 
 
 class Request(BaseModel):

@@ -6,6 +6,7 @@ import json
 import re
 import secrets
 import sqlite3
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,6 +16,7 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from claimsift.cases.audit_step import AuditStep
 from claimsift.cases.database import transaction
 from claimsift.cases.snapshot import Snapshot, Summary
 from claimsift.core.errors import InputError
@@ -22,11 +24,19 @@ from claimsift.core.errors import InputError
 Status = Literal["new", "reviewing", "referred", "confirmed", "cleared"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 #: What an event sets or adds. An `evidence` event only keeps a run's evidence with a case that had none.
-Field = Literal["status", "owner", "identified", "recovered", "referred_to", "note", "evidence"]
+#: The value of an `audit` event is an `AuditStep`, and that of a `statement` a referral's, both as JSON.
+Field = Literal[
+    "status", "owner", "identified", "recovered", "referred_to", "note", "evidence", "audit", "statement"
+]
 
 FILE = "cases.sqlite"
 _DOLLARS = ("identified", "recovered")
-_TITLES = {"identified": "amount identified", "recovered": "amount recovered", "referred_to": "referral"}
+_TITLES = {
+    "identified": "amount identified",
+    "recovered": "amount recovered",
+    "referred_to": "referral",
+    "statement": "referral's text",
+}
 _WHO = {"name", "specialty", "state", "role"}
 
 
@@ -47,6 +57,11 @@ class Event:
     snapshot: str | None
     has_evidence: bool
 
+    @property
+    def audit(self) -> AuditStep:
+        """What an `audit` event records."""
+        return AuditStep.model_validate_json(self.value)
+
 
 @dataclass
 class Case:
@@ -58,6 +73,8 @@ class Case:
     identified: Decimal | None = None
     recovered: Decimal | None = None
     referred_to: str = ""
+    #: What the investigator says in the referral, as JSON.
+    statement: str = ""
     notes: int = 0
     #: When the status was last set, and when anything last changed.
     decided: datetime | None = None
@@ -121,13 +138,21 @@ class Store:
 
     def history(self, provider_id: str) -> list[Event]:
         """The case's events, oldest first."""
-        query = """SELECT at, actor, field, value, snapshot, who FROM events
-            LEFT JOIN snapshots ON snapshots.id = snapshot WHERE provider_id = ? ORDER BY events.id"""
         with transaction(self.path) as database:
-            return [
-                Event(datetime.fromisoformat(at), actor, field, value, snapshot, who is not None)
-                for at, actor, field, value, snapshot, who in database.execute(query, [provider_id])
-            ]
+            return _histories(database, "provider_id = ?", provider_id).get(provider_id, [])
+
+    def histories(self) -> dict[str, tuple[Case, list[Event]]]:
+        """Every case with its events, all read at one moment."""
+        with transaction(self.path) as database:
+            cases = _cases(database, "TRUE")
+            return {each: (cases[each], events) for each, events in _histories(database, "TRUE").items()}
+
+    def summaries(self, names: Iterable[str]) -> Iterator[tuple[str, Summary]]:
+        """These snapshots, without their lines."""
+        with transaction(self.path) as database:
+            for name in names:
+                (summary,) = database.execute("SELECT summary FROM snapshots WHERE id = ?", [name]).fetchone()
+                yield name, Summary.model_validate_json(summary)
 
     def snapshot(self, name: str) -> Snapshot:
         """The evidence that an event or a case refers to."""
@@ -148,6 +173,7 @@ class Store:
         identified: Change | None = None,
         recovered: Change | None = None,
         referred_to: Change | None = None,
+        statement: Change | None = None,
     ) -> None:
         """Add all of these to the history, or none if a field has changed since it was seen.
 
@@ -165,6 +191,8 @@ class Store:
             Setting the status that a case has already records that it still holds on this evidence.
         owner, identified, recovered, referred_to
             Dollars are written like 1234.50. An empty value clears a field.
+        statement
+            The investigator's part of the referral, which `claimsift.refer` records.
 
         Examples
         --------
@@ -179,6 +207,7 @@ class Store:
             "identified": identified,
             "recovered": recovered,
             "referred_to": referred_to,
+            "statement": statement,
         }
         changes = {field: _checked(field, change) for field, change in given.items() if change}
         with transaction(self.path, writes=True) as database:
@@ -186,8 +215,9 @@ class Store:
             for field, change in changes.items():
                 now = case.text(field)
                 if change.seen is not None and now not in (change.seen, change.wanted):
+                    to = "" if field == "statement" else f" to “{now}”"
                     raise ConflictError(
-                        f"The {_TITLES.get(field, field)} was changed to “{now}” while this page was open, "
+                        f"The {_TITLES.get(field, field)} was changed{to} while this page was open, "
                         "so nothing was saved. Read the history, then save again."
                     )
                 if now != change.wanted or (field == "status" and change.seen == now):
@@ -195,13 +225,20 @@ class Store:
             if note.strip():
                 events.append(("note", note.strip()))
             if events:
-                held = _add_snapshot(database, snapshot) if snapshot else case.snapshot or case.decided_on
-                _add_events(database, provider_id, actor, events, held)
+                _add_events(database, provider_id, actor, events, _held(database, case, snapshot))
 
-    def keep(self, provider_id: str, snapshot: Snapshot) -> None:
+    def record_audit(
+        self, provider_id: str, step: AuditStep, actor: str | None, snapshot: Snapshot | None = None
+    ) -> None:
+        """Add a step of an audit to the history. `actor` and `snapshot` are as for `record`."""
+        with transaction(self.path, writes=True) as database:
+            held = _held(database, _case(database, provider_id), snapshot)
+            _add_events(database, provider_id, actor, [("audit", step.model_dump_json())], held)
+
+    def keep(self, provider_id: str, snapshot: Snapshot, actor: str | None = None) -> None:
         """Give a case this evidence to hold, with no decision."""
         with transaction(self.path, writes=True) as database:
-            _add_events(database, provider_id, None, [("evidence", "")], _add_snapshot(database, snapshot))
+            _add_events(database, provider_id, actor, [("evidence", "")], _add_snapshot(database, snapshot))
 
     def key(self, name: str) -> bytes:
         """A secret that is made on first use and then stays with the cases."""
@@ -223,6 +260,11 @@ def _checked(field: str, change: Change) -> Change:
         return text and f"{Decimal(text):.2f}"
 
     return Change(change.seen and to_the_cent(change.seen), to_the_cent(change.wanted))
+
+
+def _held(database: sqlite3.Connection, case: Case, snapshot: Snapshot | None) -> str | None:
+    """The id of the evidence that an event holds: the `snapshot`, or else the case's latest."""
+    return _add_snapshot(database, snapshot) if snapshot else case.snapshot or case.decided_on
 
 
 def _add_snapshot(database: sqlite3.Connection, snapshot: Snapshot) -> str:
@@ -251,6 +293,19 @@ def _add_events(
     )
 
 
+def _histories(database: sqlite3.Connection, condition: str, *values: object) -> dict[str, list[Event]]:
+    rows = database.execute(
+        "SELECT provider_id, at, actor, field, value, snapshot, who FROM events "
+        f"LEFT JOIN snapshots ON snapshots.id = snapshot WHERE {condition} ORDER BY events.id",
+        values,
+    )
+    histories: dict[str, list[Event]] = {}
+    for provider, at, actor, field, value, snapshot, who in rows:
+        event = Event(datetime.fromisoformat(at), actor, field, value, snapshot, who is not None)
+        histories.setdefault(provider, []).append(event)
+    return histories
+
+
 def _case(database: sqlite3.Connection, provider_id: str) -> Case:
     return _cases(database, "provider_id = ?", provider_id).get(provider_id, Case())
 
@@ -273,7 +328,7 @@ def _cases(database: sqlite3.Connection, condition: str, *values: object) -> dic
             case.notes += 1
         elif field in _DOLLARS:
             setattr(case, field, Decimal(value) if value else None)
-        elif field != "evidence":
+        elif field not in ("evidence", "audit"):
             setattr(case, field, value)
         # Where a decision of format 1 recorded no evidence, the first that the case gets stands in for it.
         if case.decided and case.status != "cleared":

@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 import claimsift
 from claimsift.cli import printing
-from claimsift.cli.options import WINDOW, OutFolder, with_options
-from claimsift.core.errors import InputError
+from claimsift.cli.options import WINDOW, with_options
 
 if TYPE_CHECKING:
     from claimsift.audit import Plan
@@ -18,7 +17,10 @@ if TYPE_CHECKING:
 def draw(
     results: Annotated[Path, Argument(metavar="RESULTS", help="The results of `run` or `score` on claims.")],
     provider: Annotated[str, Option(metavar="ID", help="Whose claims to sample.")],
-    out: OutFolder,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A new folder. By default the audit goes into the provider's case."),
+    ] = None,
     finding: Annotated[
         str | None, Option(metavar="KIND", help="Only the lines that this finding puts in question.")
     ] = None,
@@ -40,6 +42,8 @@ def draw(
     **options: Any,
 ) -> None:
     """Freeze the frame of a provider's paid claims, and draw a random sample."""
+    from claimsift.audit.request import parse_share
+
     options |= {
         "finding": finding,
         "codes": code,
@@ -48,9 +52,17 @@ def draw(
         "spares": spares,
         "seed": seed,
     }
-    share = None if precision is None else _parse_share(precision)
-    audit = claimsift.audit.draw(results, provider, out, precision=share, **options)
+    options["precision"] = None if precision is None else parse_share(precision)
+    if out:
+        audit = claimsift.audit.draw(results, provider, out, **options)
+    else:
+        audit = claimsift.audit.CaseAudits.open(results).draw(provider, **options)
     _show_plan(audit.plan)
+    where = (
+        "Note the plan's fingerprint in the case before the review" if out else "The case has its fingerprint"
+    )
+    printing.say(f"{where}: {audit.plan.fingerprint}")
+    out = out or audit.folder
     printing.say(f"Request the records in {audit.records}, and fill in correct_paid in {out / 'sample.csv'}")
     printing.say(f"Next: {printing.command_on('audit appraise', out)}")
 
@@ -59,9 +71,8 @@ def appraise(folder: Annotated[Path, Argument(metavar="FOLDER", help="A sample t
     """Project the overpayment from a reviewed sample."""
     from claimsift.report.formats import exact_money, percent, plural
 
-    audit = claimsift.audit.Audit.open(folder)
-    appraisal = audit.appraise()
-    _show_frame(audit.plan)
+    appraisal = claimsift.audit.appraise(folder)
+    _show_frame(appraisal.plan)
     figures = {
         "Overpaid in the sample": appraisal.found,
         "Estimate": appraisal.estimate,
@@ -83,16 +94,23 @@ def appraise(folder: Annotated[Path, Argument(metavar="FOLDER", help="A sample t
         )
     if any(claim.correct_paid is not None and not claim.counted for claim in appraisal.claims):
         printing.say("The spares are not counted, since only some of them were reviewed.", "yellow")
-    printing.say(f"Record: {audit.report}")
+    printing.say(f"Record: {folder / 'appraisal.html'}")
 
 
-def _parse_share(text: str) -> float:
-    """A tenth, from 10%, 10 or 0.1."""
-    try:
-        number = float(text.strip().removesuffix("%"))
-    except ValueError:
-        raise InputError(f"--precision is {text!r}. Write it as 10% or 0.1.") from None
-    return number / 100 if "%" in text or number >= 1 else number
+def join(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A sample that was drawn with --out.")],
+    results: Annotated[Path, Argument(metavar="RESULTS", help="The results folder that holds the cases.")],
+) -> None:
+    """Copy an audit into its provider's case, with its reviews."""
+    audit = claimsift.audit.CaseAudits.open(results).join(folder)
+    progress = audit.progress()
+    printing.say(
+        f"Audit {audit.plan.id} is in the case of {audit.plan.scope.provider}, with {progress.reviewed:,} of "
+        f"{progress.size:,} claims reviewed."
+    )
+    printing.say(
+        f"Go on in the workbench, or in {audit.folder}. To bring in later work from {folder}, join it again."
+    )
 
 
 def _show_frame(plan: "Plan") -> None:
@@ -131,4 +149,3 @@ def _show_plan(plan: "Plan") -> None:
         f"Drew {plural(design.size, 'claim')}. If {percent(design.assumed_error_rate, 0)} of claims are "
         f"wholly wrong, the lower limit should lie {percent(design.expected_precision)} below the estimate."
     )
-    printing.say(f"Note the plan's fingerprint in the case before the review: {plan.fingerprint}")

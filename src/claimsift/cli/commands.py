@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Exit, Option, Typer
 
 import claimsift
-from claimsift.cli import audit, printing, studies
+from claimsift.cli import audit, cases, printing, studies
 from claimsift.cli import options as shared
 from claimsift.cli.options import (
     BAD_ROWS,
@@ -35,6 +35,7 @@ app.add_typer(simulate, name="simulate")
 audits = Typer(help="Sample a provider's claims, and project the overpayment.", **_PLAIN)
 audits.command()(audit.draw)
 audits.command()(audit.appraise)
+audits.command()(audit.join)
 app.add_typer(audits, name="audit")
 
 Providers = Annotated[int, Option(help="How many providers to make up.")]
@@ -116,6 +117,10 @@ def runs(
     for number in delete or ():
         claimsift.delete_run(folder, number)
     printing.show_runs(claimsift.runs(folder))
+
+
+app.command()(cases.refer)
+app.command()(cases.caseload)
 
 
 @app.command()

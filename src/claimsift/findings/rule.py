@@ -76,6 +76,10 @@ class Rule(ABC):
     title: ClassVar[str]
     #: A fact can be checked claim by claim. Anything else is a statistical pattern.
     is_fact: ClassVar[bool]
+    #: For a referral: what the billing shows, and the standard that it is held to. Neither may speak of
+    #: intent, and both must be true of every test of the rule. A user's own rule has neither.
+    allegation: ClassVar[str] = ""
+    standard: ClassVar[str] = ""
     #: The usual honest explanations, which an investigator should rule out.
     innocent: ClassVar[str]
     #: The canonical columns that show it: of lines, claims or patients, or of a public file.

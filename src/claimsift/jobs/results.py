@@ -58,6 +58,16 @@ class Results:
             )
         return cls(folder)
 
+    @classmethod
+    def with_cases(cls, results: "Results | str | Path") -> "Results":
+        """These results, or those in this folder. Raise InputError for a kept run, which has no cases."""
+        results = results if isinstance(results, Results) else cls.open(results)
+        if results.is_copy:
+            raise InputError(
+                f"{results.folder} is a kept run. Its cases are in {results.folder.resolve().parents[1]}."
+            )
+        return results
+
     @cached_property
     def leads(self) -> pl.DataFrame:
         """The providers to look at first, each with a list of reasons."""

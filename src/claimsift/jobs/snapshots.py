@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.cases import Store
 from claimsift.cases.snapshot import Reason, Snapshot, Summary
 from claimsift.jobs.results import DETAILS, EVIDENCE, LAST_CLAIMS, LISTINGS, REASONS, Results
 from claimsift.leads.providers import ProviderTables
@@ -66,6 +67,19 @@ def snapshot_of(
     return Snapshot(
         summary_in(results, **snapshot.summary.model_dump(exclude_unset=True), **more), snapshot.lines
     )
+
+
+def is_of(results: Results, summary: Summary) -> bool:
+    """Whether a summary is of this run."""
+    own = summary_in(results)
+    return (summary.run, summary.created) == (own.run, own.created)
+
+
+def unheld_snapshot(results: Results, provider_id: str) -> Snapshot | None:
+    """What the run says of a provider, or None if that is nothing or is its case's latest evidence."""
+    store = Store(results.folder)
+    held = dict(store.summaries(filter(None, [store.case(provider_id).snapshot])))
+    return None if any(is_of(results, each) for each in held.values()) else snapshot_of(results, provider_id)
 
 
 def summary_in(results: Results, **fields: object) -> Summary:

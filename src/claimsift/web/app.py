@@ -12,9 +12,23 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from claimsift.audit import ReviewError
 from claimsift.cases import ConflictError, Store
 from claimsift.core.errors import InputError
-from claimsift.web.routes import api, cases, documents, model, provider, queue, runs, score
+from claimsift.web.routes import (
+    api,
+    audit_api,
+    audits,
+    caseload,
+    cases,
+    documents,
+    model,
+    provider,
+    queue,
+    referrals,
+    runs,
+    score,
+)
 from claimsift.web.routes.context import Workbench
 from claimsift.web.security.guard import Guard
 from claimsift.web.state import uploads
@@ -59,13 +73,17 @@ def create_app(folder: Path, tokens: Mapping[str, str | None]) -> FastAPI:
     )
     app.state.workbench = workbench
     app.include_router(api.router)
-    app.include_router(cases.api_router)
+    for router in (cases.api_router, audit_api.router, referrals.api_router, caseload.api_router):
+        app.include_router(router)
     app.include_router(queue.router, prefix="/runs/{kept}", include_in_schema=False)
     for router in (queue.router, queue.model_router, provider.router):
         for prefix in ("", "/score/{upload}/results"):
             app.include_router(router, prefix=prefix, include_in_schema=False)
     for router in (cases.router, runs.router, model.router, score.router, documents.router):
         app.include_router(router, include_in_schema=False)
+    for router in (audits.router, referrals.router, caseload.router):
+        app.include_router(router, include_in_schema=False)
+    app.add_exception_handler(ReviewError, audit_api.show_faults)
     for kind in _SHOWN_ERRORS:
         app.add_exception_handler(kind, _show)
     app.add_middleware(Guard, tokens=tokens, limit=_limit)
@@ -94,6 +112,8 @@ def _warm_up(run: Run) -> Iterator[object]:
 
 
 def _limit(path: str) -> int:
+    if path.startswith(("/audits/", "/api/audits/")):
+        return audits.MOST_BYTES
     return uploads.MOST_BYTES if path in ("/score", "/api/uploads") else _MOST_FORM_BYTES
 
 

@@ -69,11 +69,13 @@ class Fault(NamedTuple):
 class ReviewError(InputError):
     """Some rows cannot be used, so nothing was changed. `faults` has them all, and the message the first."""
 
-    def __init__(self, summary: str, faults: Sequence[Fault]) -> None:
+    def __init__(self, summary: str, faults: Sequence[Fault], *, is_conflict: bool = False) -> None:
         lines = [f"- {fault.text}" for fault in faults[:_FAULTS_SHOWN]]
         more = [f"- and {len(faults) - _FAULTS_SHOWN:,} more"] * (len(faults) > _FAULTS_SHOWN)
         super().__init__("\n".join([summary, *lines, *more]))
-        self.faults = faults
+        self.summary, self.faults = summary, faults
+        #: Whether the rows were sound, and would have overwritten other answers.
+        self.is_conflict = is_conflict
 
 
 class Saved(NamedTuple):

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.stats import beta, hypergeom
+import scipy  # It loads its modules on first use, which lets the workbench start sooner.
 
 from claimsift.audit.statistics.estimates import Sampled, project
 
@@ -31,9 +31,9 @@ def error_rate(strata: Sequence[Sampled], level: float = LEVEL) -> ErrorRate:
 
 def exact_limits(errors: int, size: int, claims: int, level: float) -> tuple[int, int]:
     """The fewest and most errors among `claims` that fit a simple sample, by the hypergeometric law."""
-    tail, totals = (1 - level) / 2, range(claims + 1)
-    fewest = bisect_left(totals, True, key=lambda total: hypergeom.sf(errors - 1, claims, total, size) > tail)
-    too_many = bisect_left(totals, True, key=lambda total: hypergeom.cdf(errors, claims, total, size) <= tail)
+    tail, totals, law = (1 - level) / 2, range(claims + 1), scipy.stats.hypergeom
+    fewest = bisect_left(totals, True, key=lambda total: law.sf(errors - 1, claims, total, size) > tail)
+    too_many = bisect_left(totals, True, key=lambda total: law.cdf(errors, claims, total, size) <= tail)
     return fewest, too_many - 1
 
 
@@ -49,6 +49,6 @@ def _limits(strata: Sequence[Sampled], level: float) -> tuple[float, float]:
     if projection.standard_error:
         size = min(size, rate * (1 - rate) * (claims / projection.standard_error) ** 2)
     errors = rate * size
-    lower = beta.ppf(tail, errors, size - errors + 1) if rate > 0 else 0
-    upper = beta.isf(tail, errors + 1, size - errors) if rate < 1 else 1
+    lower = scipy.stats.beta.ppf(tail, errors, size - errors + 1) if rate > 0 else 0
+    upper = scipy.stats.beta.isf(tail, errors + 1, size - errors) if rate < 1 else 1
     return claims * float(lower), claims * float(upper)

@@ -6,8 +6,8 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
 
 Amounts = NDArray[np.float64]
 
@@ -49,7 +49,7 @@ class Projection:
 
     def multiplier(self, level: float = ONE_SIDED_90) -> float:
         """The t or z of a two-sided level."""
-        return float(stdtrit(self.degrees, (1 + level) / 2)) if self.degrees else z_value(level)
+        return float(scipy.special.stdtrit(self.degrees, (1 + level) / 2)) if self.degrees else z_value(level)
 
     def limits(self, level: float = ONE_SIDED_90) -> tuple[float, float]:
         """The lower and upper limits at a two-sided level."""
@@ -68,4 +68,4 @@ def project(strata: Sequence[Sampled]) -> Projection:
 
 def z_value(level: float) -> float:
     """The normal multiplier of a two-sided level."""
-    return float(ndtri((1 + level) / 2))
+    return float(scipy.special.ndtri((1 + level) / 2))

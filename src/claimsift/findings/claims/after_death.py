@@ -25,6 +25,8 @@ class AfterDeath(Rule):
     kind = "after_death"
     title = "Billed after the patient's death"
     is_fact = True
+    allegation = "Services or drugs were paid for with dates after the patient's recorded death."
+    standard = "Payment is due only for care that the patient received, on the date that was billed."
     innocent = "A wrong date of death, a relative's member number, or a rental or refill not stopped in time."
     proof = ("death_date",)
 

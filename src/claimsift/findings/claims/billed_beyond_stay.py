@@ -17,6 +17,8 @@ class BilledBeyondStay(Rule):
     kind = "billed_beyond_stay"
     title = "Billed beyond the stay"
     is_fact = True
+    allegation = "Inpatient claims were paid whose last day is after the recorded discharge."
+    standard = "Inpatient care can be billed only up to the day of discharge."
     innocent = "A mistyped discharge date, or late charges added to the claim."
     proof = ("admission_date", "discharge_date")
 

@@ -50,6 +50,8 @@ class DuplicateClaim(Rule):
     kind = "duplicate_claim"
     title = "Duplicate claims"
     is_fact = True
+    allegation = "What appears to be the same care for the same patient was paid for more than once."
+    standard = "A service is paid once. A true repeat must be documented, and marked as one on the claim."
     innocent = "A corrected claim whose reversal is not in the extract, or a service really given twice."
     proof = ("code", "modifiers", "units", "physician", "attending_physician", "diagnoses", "procedures")
 

@@ -29,6 +29,13 @@ class EarlyRefills(Rule):
     kind = "early_refills"
     title = "Early refills"
     is_fact = False
+    allegation = (
+        "Prescriptions were refilled well before the last supply should have run out, more often than at "
+        "other pharmacies."
+    )
+    standard = (
+        "A refill is due when most of the last supply is used, unless a reason for an early one is recorded."
+    )
     innocent = (
         "Supplies for travel or to replace lost drugs, refills brought into line with each other, or days' "
         "supply that was entered wrongly."

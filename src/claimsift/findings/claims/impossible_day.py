@@ -30,6 +30,14 @@ class ImpossibleDay(Rule):
     kind = "impossible_day"
     title = "Impossible day"
     is_fact = True
+    allegation = (
+        "On some days, more timed work or more patients were billed under one clinician than one person "
+        "could plausibly manage. The claims do not show which of those services, if any, were not given."
+    )
+    standard = (
+        "A claim must name the clinician who gave the service, and a timed code requires the time that it "
+        "states."
+    )
     innocent = (
         "Staff bill under one clinician's number, a vaccination clinic, or many days entered under one date."
     )

@@ -38,6 +38,14 @@ class ModifierMisuse(Rule):
     kind = "modifier_misuse"
     title = "Modifiers used far more than peers"
     is_fact = False
+    allegation = (
+        "A modifier that allows a separate or higher payment was used far more often than at similar "
+        "providers."
+    )
+    standard = (
+        "Such a modifier may be used only where the medical record shows the separate or greater service "
+        "that it stands for."
+    )
     innocent = (
         "Patients who come with several problems at once, or a payer's own instruction to add the modifier."
     )

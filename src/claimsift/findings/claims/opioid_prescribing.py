@@ -34,6 +34,11 @@ class OpioidPrescribing(Rule):
     kind = "opioid_prescribing"
     title = "Opioid prescribing"
     is_fact = False
+    allegation = (
+        "Opioids were prescribed more often, or at higher doses, than by similar prescribers. The claims do "
+        "not show whether that was clinically right."
+    )
+    standard = "A prescription must serve the patient's medical need, as the medical record documents it."
     innocent = (
         "A pain or surgical practice listed under another specialty, patients taken over on high doses, or "
         "cancer and hospice care that another payer covers."

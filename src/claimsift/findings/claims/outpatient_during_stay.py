@@ -20,6 +20,10 @@ class OutpatientDuringStay(Rule):
     kind = "outpatient_during_stay"
     title = "Outpatient care during a hospital stay"
     is_fact = True
+    allegation = "Outpatient care was paid for on days that the patient spent in an inpatient stay."
+    standard = (
+        "The payment for an inpatient stay usually includes the outpatient services that are given during it."
+    )
     innocent = (
         "The hospital sent the patient out for a service, such as dialysis, that it should have paid for."
     )

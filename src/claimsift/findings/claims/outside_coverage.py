@@ -33,6 +33,11 @@ class OutsideCoverage(Rule):
     kind = "outside_coverage"
     title = "Billed outside the patient's cover"
     is_fact = True
+    allegation = (
+        "Services or drugs were paid for with dates on which the enrolment records show no cover for the "
+        "patient."
+    )
+    standard = "A plan pays only for care that is given while the patient is covered."
     innocent = "Cover was ended after the care and backdated, or the file lacks a renewal or an earlier span."
     proof = ("covered_from", "covered_until")
 

@@ -17,6 +17,11 @@ class OverlappingStays(Rule):
     kind = "overlapping_stays"
     title = "Overlapping hospital stays"
     is_fact = True
+    allegation = (
+        "Inpatient stays were paid for on nights when the same patient was billed for another stay. The "
+        "claims do not show which stay is wrong."
+    )
+    standard = "A patient can be an inpatient in only one place on one night."
     innocent = "A transfer or leave of absence with a wrong date. The error may be the other hospital's."
     proof = ("admission_date", "discharge_date")
 

@@ -18,6 +18,8 @@ class Padding(Rule):
     kind = "padding"
     title = "More on each claim than peers"
     is_fact = False
+    allegation = "Claims carry more services or codes than like claims at similar providers."
+    standard = "Each service and diagnosis on a claim must be supported by the medical record."
     innocent = "Thorough coding, or an in-house laboratory for work that peers send out."
     proof = ("setting", "diagnoses", "procedures")
 

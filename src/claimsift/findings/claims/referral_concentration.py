@@ -28,6 +28,11 @@ class ReferralConcentration(Rule):
     kind = "referral_concentration"
     title = "Orders from referrers who never saw the patients"
     is_fact = False
+    allegation = (
+        "An unusual share of orders came from a few referrers for whom the claims show no visit with those "
+        "patients."
+    )
+    standard = "A test or supply should be ordered by a clinician who is treating the patient."
     innocent = "Referrers whose visits another payer covers, a care home's standing orders, or a misused NPI."
     proof = ("code", "referring_physician")
 

@@ -35,6 +35,13 @@ class SharedPatients(Rule):
     kind = "shared_patients"
     title = "Patients shared with another provider"
     is_fact = False
+    allegation = (
+        "This provider has more patients in common with another than their sizes and places explain. The "
+        "claims do not show why."
+    )
+    standard = (
+        "Sharing patients breaks no rule. Each service must have been given, and needed by the patient."
+    )
     innocent = "One owner or building, a care home that both serve, or an ordinary referral relationship."
     proof = ("attending_physician", "setting", "diagnoses")
 

@@ -23,6 +23,11 @@ class Unbundling(Rule):
     kind = "unbundling"
     title = "One visit billed in pieces"
     is_fact = False
+    allegation = "Services that appear to be parts of one visit or procedure were paid for separately."
+    standard = (
+        "A service that another code or payment includes is not billed apart, unless it was distinct and the "
+        "claim says so."
+    )
     innocent = (
         "Departments that bill separately, distinct services billed without the modifier that says so, or a "
         "contract that does not follow Medicare's edits."

@@ -85,6 +85,14 @@ class BilledAfterExclusion(Rule):
     kind = "billed_after_exclusion"
     title = "Billed while excluded"
     is_fact = True
+    allegation = (
+        "Services were paid for while this provider, or someone who gave, ordered or prescribed them, was "
+        "listed as excluded."
+    )
+    standard = (
+        "Federal health programs do not pay for what an excluded person or business furnishes, orders or "
+        "prescribes. Other plans apply that rule only if their own terms say so."
+    )
     innocent = (
         "A reinstatement or waiver is missing from the lists given, someone else used the NPI, or an order "
         "or prescription was written before the exclusion."

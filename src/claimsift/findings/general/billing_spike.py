@@ -47,6 +47,10 @@ class BillingSpike(Rule):
     kind = "billing_spike"
     title = "A sudden burst of new billing"
     is_fact = False
+    allegation = (
+        "New billing reached many more patients within a few weeks than is usual at similar providers."
+    )
+    standard = "Growth breaks no rule. Each item or service must have been ordered, needed and delivered."
     innocent = (
         "A practice that moved to a new billing number, took over another's patients, or won a contract."
     )

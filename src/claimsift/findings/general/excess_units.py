@@ -36,6 +36,11 @@ class ExcessUnits(Rule):
     kind = "excess_units"
     title = "More units than allowed or usual"
     is_fact = False
+    allegation = (
+        "More units a day were billed than a published limit allows, or than other providers bill for the "
+        "same code."
+    )
+    standard = "The units on a claim must be those that were given and documented, in the code's own measure."
     innocent = (
         "Higher doses, longer trips or a longer supply, or units entered in another measure than the code's."
     )

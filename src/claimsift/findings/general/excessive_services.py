@@ -48,6 +48,8 @@ class ExcessiveServices(Rule):
     kind = "excessive_services"
     title = "More services than peers"
     is_fact = False
+    allegation = "Services were billed for more patients, or more often, than at similar providers."
+    standard = "A service is payable only if it was given and the patient needed it."
     innocent = "A practice that specialises in this service, or patients whose conditions need it more often."
     proof = ("code", "diagnoses")
 

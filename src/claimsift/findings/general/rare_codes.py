@@ -29,6 +29,11 @@ class RareCodes(Rule):
     kind = "rare_codes"
     title = "Large sums on codes that peers do not bill"
     is_fact = False
+    allegation = "Much of what was paid is for codes or drugs that almost no similar provider bills."
+    standard = (
+        "An unusual code breaks no rule. The provider must be qualified for the service, and the patient "
+        "must need it."
+    )
     innocent = "A subspecialty, or a specialty that is out of date in the provider's enrolment."
     proof = ("code", "specialty", "paid")
 

@@ -40,6 +40,10 @@ class Upcoding(Rule):
     kind = "upcoding"
     title = "Coded or paid above peers"
     is_fact = False
+    allegation = (
+        "Services were billed at higher levels, or paid more for like patients, than at similar providers."
+    )
+    standard = "The level that is billed must be the one that the medical record supports."
     innocent = (
         "A referral practice whose patients are sicker than their codes show, or higher contracted rates."
     )

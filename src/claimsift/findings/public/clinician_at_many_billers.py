@@ -26,6 +26,10 @@ class ClinicianAtManyBillers(Rule):
     kind = "clinician_at_many_billers"
     title = "One clinician at many billers"
     is_fact = False
+    allegation = "One clinician is named on the claims of unusually many billers in the same month."
+    standard = (
+        "Working for several billers breaks no rule. A claim must name the clinician who gave the service."
+    )
     innocent = "A supervisor, a remote reader or a locum, or one business that bills under many numbers."
     proof = ("code", "paid")
 

@@ -33,6 +33,10 @@ class ImplausibleHours(Rule):
     kind = "implausible_hours"
     title = "Implausible hours"
     is_fact = False
+    allegation = "The timed services of one year add up to more hours than one person could plausibly work."
+    standard = (
+        "A timed code requires the time that it states, spent by someone who may bill under this number."
+    )
     innocent = (
         "Assistants bill under the supervisor's NPI, or visits are coded by complexity and not by time."
     )

@@ -25,6 +25,8 @@ class VisitMix(Rule):
     kind = "visit_mix"
     title = "Office visits at higher levels than peers"
     is_fact = False
+    allegation = "Office visits were billed at higher levels than in the rest of the specialty."
+    standard = "Each visit's level must be the one that its medical record supports."
     innocent = "A subspecialist or referral practice that sees few patients, for long visits."
     proof = ("code", "services", "paid")
 

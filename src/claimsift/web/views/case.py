@@ -5,11 +5,13 @@ from functools import cached_property
 
 import polars as pl
 
+from claimsift.audit.casework import CaseAudits, Standing
 from claimsift.cases import Case, Event, Snapshot, Store
 from claimsift.cases.changes import Changes, are_new
 from claimsift.cases.snapshot import Finding, Summary
 from claimsift.jobs.snapshots import snapshot_of, summary_in
 from claimsift.report.evidence import with_context
+from claimsift.web.state import libraries
 from claimsift.web.state.lines import LINE_COLUMNS
 from claimsift.web.views.lines import LineList
 from claimsift.web.views.provider import ProviderView
@@ -57,6 +59,14 @@ class CaseView:
     def history(self) -> list[Event]:
         """Its events, oldest first."""
         return self.store.history(self.provider.provider_id) if self.store else []
+
+    @cached_property
+    def audits(self) -> list[Standing]:
+        """Its audits, oldest first."""
+        if not any(event.field == "audit" for event in self.history):
+            return []
+        libraries.load()
+        return CaseAudits(self.provider.run.results, None).of(self.provider.provider_id)
 
     def held(self, number: int) -> HeldEvidence | None:
         """The evidence that was held with this event of the history, from 1."""

@@ -17,7 +17,13 @@ QUEUE_COLUMNS = (
     *("role", "new_lines", "new_amount"),
 )
 
-_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "json": "application/json",
+    "zip": "application/zip",
+}
 _NUMBER_FORMATS = {"score": "0.0000"} | dict.fromkeys(
     ("paid", "exposure", "expected", "new_amount"), "$#,##0"
 )
@@ -38,8 +44,13 @@ def download(table: pl.DataFrame, name: str, form: Format) -> Response:
     flat = table.with_columns(pl.col(pl.List(pl.String)).list.join(" | "))
     file = BytesIO()
     (write_csv if form == "csv" else _write_xlsx)(flat, file)
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
-    return Response(file.getvalue(), media_type=_TYPES[form], headers=headers)
+    return attachment(file.getvalue(), f"{name}.{form}")
+
+
+def attachment(content: bytes, name: str) -> Response:
+    """A file to save. `name` must be the app's own, never a user's."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=_TYPES[name.rpartition(".")[2]], headers=headers)
 
 
 def _write_xlsx(table: pl.DataFrame, file: BytesIO) -> None:

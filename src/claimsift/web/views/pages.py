@@ -20,7 +20,8 @@ from claimsift.report.page import environment
 
 #: Where the files that pages load are served, with their types and the templates that make them up.
 ASSETS = {
-    "app.css": ("text/css", ("style.css", "app/app.css")),
+    "app.css": ("text/css", ("style.css", "app/app.css", "app/casework.css", "referral/document.css")),
+    "casework.js": ("text/javascript", ("app/review.js", "app/drafting.js")),
     "app.js": ("text/javascript", ("app/app.js",)),
     "icon.svg": ("image/svg+xml", ("app/icon.svg",)),
 }
@@ -39,7 +40,7 @@ def asset(name: str) -> str:
 
 @cache
 def _templates() -> Environment:
-    templates = environment("claimsift.web")
+    templates = environment("claimsift.web", "claimsift.audit", "claimsift.referral")
     templates.auto_reload = False
     templates.globals.update(statuses=[(each, words(each)) for each in STATUSES], Bar=Bar, Tile=Tile)
     templates.globals.update(role_titles=ROLE_TITLES, describe_peers=describe_peers, partial=partial)

@@ -1,0 +1,91 @@
+"""The commands that write a case up, and add the cases up."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import claimsift
+from claimsift.cli import printing
+from claimsift.cli.options import OutFolder
+from claimsift.core.errors import InputError
+
+_Results = Annotated[Path, Argument(metavar="RESULTS", help="The results folder that holds the cases.")]
+
+
+def refer(
+    results: _Results,
+    provider: Annotated[str, Option(metavar="ID", help="Whose case to write up.")],
+    out: OutFolder,
+    to: Annotated[str | None, Option(metavar="NAME", help="Whom it is addressed to.")] = None,
+    sender: Annotated[str | None, Option("--from", metavar="NAME", help="Who sends it.")] = None,
+    summary: Annotated[str | None, Option(metavar="TEXT", help="Your own account of the case.")] = None,
+    authority: Annotated[
+        str | None, Option(metavar="TEXT", help="The contract, policy or regulation that applies.")
+    ] = None,
+    finding: Annotated[
+        list[str] | None, Option(metavar="KIND", help="Only this finding. It may be repeated.")
+    ] = None,
+    ruled_out: Annotated[
+        list[str] | None,
+        Option(metavar="KIND=TEXT", help="Which innocent explanations of a finding you ruled out, and how."),
+    ] = None,
+    patient_ids: Annotated[
+        bool | None, Option(help="Give the patients' ids. By default they are numbered.")
+    ] = None,
+    latest: Annotated[bool, Option("--latest", help="Rest it on the latest run's evidence.")] = False,
+) -> None:
+    """Write a case's referral for Word and for print, with its enclosures."""
+    said: dict[str, str] = {}
+    for each in ruled_out or ():
+        kind, equals, text = map(str.strip, each.partition("="))
+        if not equals:
+            raise InputError(f"--ruled-out is {each!r}. Write it as KIND=what you ruled out and how.")
+        said[kind] = f"{said.get(kind, '')}\n{text}"
+    referral = claimsift.refer(
+        results,
+        provider,
+        out,
+        to=to,
+        sender=sender,
+        summary=summary,
+        authority=authority,
+        findings=finding or None,
+        ruled_out=said,
+        patient_ids=patient_ids,
+        latest=latest,
+    )
+    file = referral.file
+    for kind in dict.fromkeys(each.kind for each in file.findings):
+        if kind not in file.statement.ruled_out:
+            printing.say(
+                f"It says that no innocent explanation of {kind} is known to be ruled out.", "yellow"
+            )
+    if file.statement.patient_ids:
+        printing.say("It gives the patients' ids.", "yellow")
+    printing.say(
+        f"Wrote {out / 'referral.docx'}, the same as a page, and any enclosures. Read it before you send it."
+    )
+
+
+def caseload(
+    results: _Results,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write the page and its CSV files here.")
+    ] = None,
+) -> None:
+    """Report the cases opened and closed, their age, their dollars and their findings."""
+    from claimsift.report.blocks import PageTable
+    from claimsift.report.caseload import panels, tiles
+
+    load = claimsift.caseload(results, out)
+    if load.simulated:
+        printing.say(printing.SIMULATED, "bold yellow")
+    for tile in tiles(load):
+        printing.say(f"{tile.title}: {tile.value}" + f" ({tile.note})" * bool(tile.note))
+    for panel in panels(load).values():
+        if isinstance(table := panel.body, PageTable) and table.rows and len(load.cases):
+            rows = ([getattr(cell, "text", cell) for cell in row] for row in table.rows)
+            printing.show_table([table.head[0], *(f">{each}" for each in table.head[1:])], rows)
+    if out:
+        printing.say(f"Report: {out / 'caseload.html'}")

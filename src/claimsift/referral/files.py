@@ -1,0 +1,138 @@
+"""The files of a referral: one document as a page and for Word, and its enclosures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from io import BytesIO
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from claimsift.audit.plan import FRAME
+from claimsift.cases import Store
+from claimsift.cases.store import login_name
+from claimsift.core.errors import InputError
+from claimsift.core.files import new_folder
+from claimsift.core.spreadsheets import write_csv
+from claimsift.jobs.results import Results
+from claimsift.jobs.snapshots import unheld_snapshot
+from claimsift.referral.case_file import CaseFile
+from claimsift.referral.document import Document
+from claimsift.referral.lines import lines_to_send
+from claimsift.referral.word import as_docx
+from claimsift.referral.wording import document_of
+from claimsift.report.page import environment
+
+
+@dataclass(frozen=True)
+class Referral:
+    """A case, written up."""
+
+    file: CaseFile
+    document: Document
+    #: Every line of its findings, as they are sent.
+    lines: pl.DataFrame | None
+
+    @classmethod
+    def of(cls, file: CaseFile) -> Self:
+        """The referral as of today. Raise InputError if the case cannot be referred."""
+        if file.obstacle:
+            raise InputError(file.obstacle)
+        lines = lines_to_send(file)
+        return cls(file, document_of(file, lines, date.today()), lines)
+
+    def html(self) -> bytes:
+        """The page to print, which needs no other file."""
+        page = environment("claimsift.referral").get_template("referral/page.html")
+        return page.render(document=self.document).encode(errors="replace")
+
+    def docx(self) -> bytes:
+        """The same document, to edit."""
+        return as_docx(self.document)
+
+    def files(self) -> dict[str, bytes]:
+        """All that is sent, by its path."""
+        files = {"referral.docx": self.docx(), "referral.html": self.html()}
+        if self.lines is not None:
+            lines = self.lines.with_columns(pl.col("modifiers").list.join(" "))
+            write_csv(lines.rename({"patient_id": "patient", "amount": "in_question"}), table := BytesIO())
+            files["evidence.csv"] = table.getvalue()
+        for each in self.file.audits:
+            if each.audit and each.appraisal:
+                for path in (each.audit.report, each.audit.folder / FRAME):
+                    files[f"audit-{each.step.id}/{path.name}"] = path.read_bytes()
+        return files
+
+
+def refer(
+    results: Results | str | Path,
+    provider: str,
+    out: str | Path,
+    *,
+    to: str | None = None,
+    sender: str | None = None,
+    summary: str | None = None,
+    authority: str | None = None,
+    findings: Sequence[str] | None = None,
+    ruled_out: Mapping[str, str] | None = None,
+    patient_ids: bool | None = None,
+    latest: bool = False,
+    actor: str | None = None,
+) -> Referral:
+    """Write a case's referral as `referral.docx` and `referral.html`, with its enclosures.
+
+    What you give is saved with the case, and what you leave out stays as it was last saved. Nothing is sent,
+    and the case keeps its status.
+
+    Parameters
+    ----------
+    results, provider
+        The results or their folder, and whose case it is.
+    out
+        A new or empty folder.
+    to, sender, summary, authority
+        Whom it is for and from, your own account, and the contract, policy or regulation that applies.
+    findings
+        The kinds of finding to refer. By default those that stand out.
+    ruled_out
+        For a kind of finding, which innocent explanations you ruled out, and how. Empty text takes it back.
+    patient_ids
+        Give the patients' ids. By default they are numbered.
+    latest
+        Rest it on the latest run's evidence, and not on what the case held when it was first written.
+    actor
+        Whom the history names. By default the user's account.
+
+    Examples
+    --------
+    >>> import claimsift
+    >>> results = claimsift.run(claimsift.simulate.claims("data", providers=60, labels=False), out="results")
+    >>> provider = results.findings.sort("strength")["provider_id"][-1]
+    >>> referral = claimsift.refer(results, provider, "referral", to="The state's Medicaid agency")
+    >>> sorted(referral.files())
+    ['evidence.csv', 'referral.docx', 'referral.html']
+    """
+    results, actor = Results.with_cases(results), actor or login_name()
+    given = {"to": to, "sender": sender, "summary": summary, "authority": authority}
+    changes: dict[str, object] = {
+        name: value
+        for name, value in (given | {"findings": findings, "patient_ids": patient_ids}).items()
+        if value is not None
+    }
+    with new_folder(Path(out), "a referral") as draft:
+        file = CaseFile(results, provider)
+        if (latest or not file.held) and (evidence := unheld_snapshot(results, provider)):
+            Store(results.folder).keep(provider, evidence, actor)
+            file = CaseFile(results, provider)
+        if not file.held:
+            raise InputError(f"{results.folder} has no case, score or finding for {provider!r}.")
+        if latest:
+            changes = {"evidence": next(iter(file.held)), "findings": None} | changes
+        said = file.statement.ruled_out | dict(ruled_out or {})
+        file.save(file.statement.changed(**changes, ruled_out=said), actor)
+        referral = Referral.of(CaseFile(results, provider))
+        for name, content in referral.files().items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(content)
+    return referral
