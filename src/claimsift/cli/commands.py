@@ -69,7 +69,7 @@ def demo(
 
 @app.command()
 @with_options(TOP, SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
-def run(paths: Paths, out: OutFolder, **options: Any) -> None:
+def run(out: OutFolder, paths: Paths = None, **options: Any) -> None:
     """Rank providers and explain the leads."""
     with printing.progress():
         results = claimsift.run(paths, out, **options)
@@ -79,9 +79,9 @@ def run(paths: Paths, out: OutFolder, **options: Any) -> None:
 @app.command()
 @with_options(TOP, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def score(
-    paths: Paths,
     model: Annotated[Path, Option(metavar="DIR/model", help="A model that `run` or `study` saved.")],
     out: OutFolder,
+    paths: Paths = None,
     **options: Any,
 ) -> None:
     """Rank the providers in new files with a saved model."""
@@ -102,8 +102,8 @@ def serve(
 @app.command()
 @with_options(SEED, OWN_RULES, LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
 def backtest(
-    paths: Paths,
     out: OutFolder,
+    paths: Paths = None,
     lag: Annotated[
         int | None, Option(help="Months until billing can be had. By default 17, or 0 for claims.")
     ] = None,
@@ -122,7 +122,7 @@ app.command()(studies.study)
 @app.command()
 @with_options(READING)
 def inspect(
-    paths: Paths,
+    paths: Paths = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     draft: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Save a draft mapping for claims of an unknown layout.")
@@ -135,18 +135,23 @@ def inspect(
     with printing.progress():
         files = claimsift.inspect(paths, **options)
     printing.show_files(files, as_json=as_json)
-    unmapped = [file.path for file in files if file.needs_mapping]
-    if draft:
-        write_draft(draft_mapping(*unmapped), draft)
-    if unmapped and not as_json:
-        printing.show_draft(draft_mapping(*unmapped), draft)
+    unmapped = [file for file in files if file.needs_mapping]
+    if draft or (unmapped and not as_json):
+        with printing.progress():
+            text = draft_mapping(
+                *(file.path for file in unmapped if not file.query), mapping=options["mapping"]
+            )
+        if draft:
+            write_draft(text, draft)
+        if not as_json:
+            printing.show_draft(text, draft)
 
 
 @app.command()
 @with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS, SPARK)
 def prepare(
-    paths: Paths,
     out: OutFile,
+    paths: Paths = None,
     features: Annotated[
         Literal["default", "paper"], Option(help="claimsift's own, or the papers'.")
     ] = "default",
@@ -161,7 +166,7 @@ def prepare(
 
 @app.command()
 @with_options(LABELLING, WINDOW, RANKED, READING, BAD_ROWS)
-def explore(paths: Paths, out: OutFile, cache: shared.Cache = None, **options: Any) -> None:
+def explore(out: OutFile, paths: Paths = None, cache: shared.Cache = None, **options: Any) -> None:
     """Write a profile of the data as one page."""
     with printing.progress():
         written = claimsift.explore(paths, out, cache, **options)
@@ -175,6 +180,8 @@ def fetch(
     programs: shared.Programs = shared.ALL_PROGRAMS,
     lines: Annotated[bool, Option("--lines", help="Also the line files: about 8 GB a year.")] = False,
     revocations: Annotated[bool, Option("--revocations", help="Also CMS's revoked providers.")] = False,
+    catalog_url: Annotated[str | None, Option(metavar="URL", help="A mirror of CMS's data.json.")] = None,
+    oig_url: Annotated[str | None, Option(metavar="URL", help="A mirror of OIG's downloads.")] = None,
 ) -> None:
     """Download the public CMS files and OIG's exclusion list."""
     with printing.progress():
@@ -184,6 +191,8 @@ def fetch(
             programs=shared.parse_programs(programs),
             lines=lines,
             revocations=revocations,
+            catalog_url=catalog_url,
+            oig_url=oig_url,
             announce=printing.say,
         )
     printing.say(f"Next: claimsift run {out} --out results{' --revocations' * revocations}")

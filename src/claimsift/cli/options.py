@@ -12,7 +12,12 @@ from claimsift.core.errors import InputError
 from claimsift.core.programs import PROGRAMS
 
 Paths = Annotated[
-    list[Path], Argument(metavar="PATH", help="Files or folders, in any mix.", show_default=False)
+    list[Path] | None,
+    Argument(
+        metavar="[PATH]...",
+        help="Files or folders, in any mix. None is needed if the mapping has a database.",
+        show_default=False,
+    ),
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write into.")]
 OutFile = Annotated[Path, Option("--out", metavar="FILE", help="The file to write.")]
@@ -27,7 +32,10 @@ Shared = dict[str, tuple[Any, Any]]
 READING: Shared = {
     "year": (Annotated[int | None, Option(help="The year of public files, whatever their names say.")], None),
     "mapping": (
-        Annotated[Path | None, Option(metavar="FILE.toml", help="Names the columns of your claims.")],
+        Annotated[
+            Path | None,
+            Option(metavar="FILE.toml", help="Names the columns of your claims, and any database."),
+        ],
         None,
     ),
     "cases": (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from claimsift.cli import printing
-from claimsift.cli.options import BAD_ROWS, LABELLING, READING, SEED, SPARK, WINDOW, with_options
+from claimsift.cli.options import BAD_ROWS, LABELLING, READING, SEED, SPARK, WINDOW, Paths, with_options
 from claimsift.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,9 +25,7 @@ _OWN_LABELS = {
 @with_options(SEED, LABELLING | _OWN_LABELS, WINDOW, READING, BAD_ROWS, SPARK)
 def study(
     name: Annotated[str, Argument(metavar="STUDY", help="neural, rarity, claims, or a TOML file.")],
-    paths: Annotated[
-        list[Path] | None, Argument(metavar="PATH", help="Files or folders, in any mix.", show_default=False)
-    ] = None,
+    paths: Paths = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to write into, or to resume from.")
     ] = None,
@@ -54,7 +52,7 @@ def study(
         for cell in cells:
             printing.say(f"{cell.name:{width}}  {cell.describe()}".replace("\n", " "))
         return
-    if not paths or not out:
+    if not (out and (paths or options["mapping"])):
         raise InputError("Give the files to study and --out DIR, or --list to see the cells.")
     given = {key: value for key, value in options.items() if value is not None}
     given |= {"target": target, "group": group, "ignore": ignore or (), "save": save}

@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     drug_felonies: bool
     year: int | None
     mapping: str | Path | None
+    run_queries: bool
     skip_bad_rows: bool
     day_first: bool | None
     since: str | date | None
@@ -52,6 +53,8 @@ class Settings(BaseModel):
     year: int | None = Field(None, ge=1990, le=2100)
     #: A TOML file that names the columns of claims in a layout of their own.
     mapping: Path | None = None
+    #: Whether to run the mapping's queries. If not, it only names the columns of files.
+    run_queries: bool = True
     skip_bad_rows: bool = False
     #: For files whose own dates do not show whether 01/02 is in February.
     day_first: bool | None = None

@@ -1,7 +1,6 @@
 """The backtest job: what past lists would have caught."""
 
 from datetime import date
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
@@ -12,7 +11,7 @@ from claimsift.core.settings import Options, Settings
 from claimsift.core.spreadsheets import write_csv
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import replacing
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
+from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
 from claimsift.jobs.outputs import describe_job, write_json
 from claimsift.labels import Labels
 from claimsift.leads.backtest.catches import count_catches
@@ -24,7 +23,11 @@ _LONGEST_MONTHS = 240
 
 
 def backtest(
-    paths: Paths, out: AnyPath, lag: int | None = None, horizon: int = 24, **options: Unpack[Options]
+    paths: Paths = None,
+    out: AnyPath | None = None,
+    lag: int | None = None,
+    horizon: int = 24,
+    **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Replay each past list, write backtest.html, .json and .parquet into `out`, and return the figures.
 
@@ -51,7 +54,7 @@ def backtest(
         return read_labels(dataset, settings, known_by=day)
 
     with (
-        replacing(Path(out)) as draft,
+        replacing(needed("out", out)) as draft,
         scratch_folder(draft.folder) as scratch,
     ):
         dataset = read_billing(paths, draft.cache, settings)

@@ -15,11 +15,11 @@ from claimsift.core.settings import Options, Settings
 from claimsift.sources.user_table import read_files
 
 AnyPath = str | PathLike[str]
-#: A file or a folder, or several in any mix.
-Paths = AnyPath | Iterable[AnyPath]
+#: A file or a folder, or several in any mix. None is needed if the mapping has a database.
+Paths = AnyPath | Iterable[AnyPath] | None
 
 
-def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile]:
+def inspect(paths: Paths = None, **options: Unpack[Options]) -> list[sources.SourceFile]:
     """Say what each file is and holds. A damaged or unknown file is reported, not refused.
 
     Parameters
@@ -41,7 +41,14 @@ def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile
 
 def as_paths(paths: Paths) -> list[Path]:
     """A list, also where one path was given."""
-    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths or ()]
+
+
+def needed(name: str, path: AnyPath | None) -> Path:
+    """A path that has a default only because it follows `paths`, which a database makes optional."""
+    if path is None:
+        raise TypeError(f"The argument {name!r} is missing.")
+    return Path(path)
 
 
 def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Dataset:

@@ -17,14 +17,14 @@ from claimsift.core.spreadsheets import write_csv
 from claimsift.features.paper import write_paper_tables
 from claimsift.features.peers import Peers
 from claimsift.features.table import feature_tables, with_gaps
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
+from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
 from claimsift.labels import Labels
 from claimsift.sources import Dataset
 
 
 def prepare(
-    paths: Paths,
-    out: AnyPath,
+    paths: Paths = None,
+    out: AnyPath | None = None,
     features: Literal["default", "paper"] = "default",
     cache: AnyPath | None = None,
     *,
@@ -57,7 +57,7 @@ def prepare(
     >>> polars.read_parquet(claimsift.prepare(files, "table.parquet")[0]).columns[:3]
     ['provider_id', 'period', 'label']
     """
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), needed("out", out)
     if features not in ("default", "paper"):
         raise InputError(f"There are no features called {features!r}. Choose default or paper.")
     with on_spark(spark), _reading(paths, out, [".parquet"], cache, settings) as dataset:
@@ -66,7 +66,7 @@ def prepare(
 
 
 def explore(
-    paths: Paths, out: AnyPath, cache: AnyPath | None = None, **options: Unpack[Options]
+    paths: Paths = None, out: AnyPath | None = None, cache: AnyPath | None = None, **options: Unpack[Options]
 ) -> list[Path]:
     """Write a profile of the data as one self-contained page.
 
@@ -89,7 +89,7 @@ def explore(
     """
     from claimsift.report.explore import write_profile
 
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), needed("out", out)
     with _reading(paths, out, [".html", ".htm"], cache, settings) as dataset:
         with atomic_write(out, private=True) as draft:
             write_profile(dataset, read_labels(dataset, settings), draft)

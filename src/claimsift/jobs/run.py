@@ -12,7 +12,7 @@ from claimsift.core.spark import Cluster, on_spark
 from claimsift.features.table import columns_read
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import refuse_study, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
+from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
 from claimsift.jobs.outputs import write_results
 from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import analyse
@@ -23,13 +23,16 @@ from claimsift.simulate.health_plan.files import MAPPING_FILE
 _DEMO_PROVIDERS = 4000
 
 
-def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[Options]) -> Results:
+def run(
+    paths: Paths = None, out: AnyPath | None = None, *, spark: Cluster = None, **options: Unpack[Options]
+) -> Results:
     """Rank the providers in some files, and write the leads, the report and the model into a folder.
 
     Parameters
     ----------
     paths
         Files or folders in any mix: claims or public Medicare files, and any labels or exclusion lists.
+        None is needed if the mapping has a database.
     out
         The results folder. The cases that were confirmed or cleared in it count as labels.
     spark
@@ -44,7 +47,7 @@ def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[
     >>> len(claimsift.run(files, out="results", top=5).leads)
     5
     """
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), needed("out", out)
     rules = read_rules(settings.rules)
     refuse_study(out)
     with replacing(out) as draft, on_spark(spark):

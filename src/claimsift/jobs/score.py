@@ -1,7 +1,6 @@
 """Rank new files with a saved model of either kind."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import polars as pl
@@ -12,7 +11,7 @@ from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
 from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
+from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
 from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
@@ -22,7 +21,9 @@ from claimsift.leads.model.ranker import Ranker
 from claimsift.leads.providers import KEYS
 
 
-def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]) -> Results:
+def score(
+    paths: Paths = None, model: AnyPath | None = None, out: AnyPath | None = None, **options: Unpack[Options]
+) -> Results:
     """Rank the providers in some files with a saved model, refitting nothing.
 
     Parameters
@@ -44,9 +45,9 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     >>> len(claimsift.score(files, model, out="scored").scores)
     60
     """
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), needed("out", out)
     refuse_study(out)
-    saved = storage.load(Path(model))
+    saved = storage.load(needed("model", model))
     if settings.rules:
         saved = replace(saved, rules=read_rules(settings.rules).text)
     with replacing(out) as draft:

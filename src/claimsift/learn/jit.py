@@ -26,12 +26,16 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
+    """Compile a function that Python calls. It is cached on disk if possible, and runs without the GIL."""
     # Numba notices a change only in a kernel's own file, so the cache's name covers the files it may call.
     files = [Path(__file__), *sorted(Path(inspect.getfile(function)).parent.glob("*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
     function.__qualname__ += f"_{digest[:8]}"
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:
+        # No folder is writable. Numba's cache holds code that it runs, so a shared /tmp is no place for it.
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def inner(function: Function) -> Function:

@@ -35,8 +35,6 @@ def find_files(
 
     What is `unlisted`, such as the mapping and the cache, is neither read nor reported.
     """
-    if not paths:
-        raise InputError("No input was given. Name at least one file or folder.")
     own = {Path(path).resolve() for path in unlisted if path}
     found: dict[Path, InputFile] = {}
     others: dict[Path, SourceFile] = {}

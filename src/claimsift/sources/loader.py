@@ -1,4 +1,4 @@
-"""Read input files: `load` makes a dataset of them, and `inspect` says what each one is."""
+"""Read input files and queries: `load` makes a dataset of them, and `inspect` says what each one is."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from claimsift.core import privacy, workers
+from claimsift.core import privacy, progress, workers
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
 from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
@@ -18,9 +18,10 @@ from claimsift.sources.claims.columns import ClaimRules
 from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
 from claimsift.sources.conversion.converter import Converter
+from claimsift.sources.database.extracts import extracted
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
-from claimsift.sources.mapping.document import read_mapping
+from claimsift.sources.mapping.document import Mapping, read_mapping
 from claimsift.sources.merge.coverage import gives_cover, merge_coverage
 from claimsift.sources.merge.labels import merge_labels
 from claimsift.sources.merge.lists import merge_list
@@ -28,6 +29,7 @@ from claimsift.sources.merge.public import merge_public
 from claimsift.sources.records import LeftOut, LeftOutReason, ReadOptions, SourceFile
 
 _DEFAULTS = ReadOptions()
+_QUERIES_NOT_RUN = "The mapping's queries were not run, so only the files were read."
 _LISTS_OF_PEOPLE = ("patients", "labels", "prescriptions")
 
 
@@ -37,7 +39,8 @@ def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -
     Parameters
     ----------
     paths : sequence of Path
-        Files and folders, in any mix. Each file is recognised by its header.
+        Files and folders, in any mix. Each file is recognised by its header. There may be none if the
+        mapping has queries.
     cache : Path
         The folder for the converted tables. Files that were converted before are not read again.
     options : ReadOptions, optional
@@ -98,16 +101,28 @@ def inspect(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> list[Sou
 
 
 def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspecting: bool) -> Dataset:
-    files, others = find_files(paths, options.cases, unlisted=[cache, options.mapping])
     mapping = read_mapping(options.mapping)
+    has_queries = bool(mapping.queries) and options.run_queries
+    if not (paths or has_queries):
+        raise InputError("No input was given. Name a file or folder, or a --mapping that has a database.")
+    files, others = find_files(paths, options.cases, unlisted=[cache, options.mapping])
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    converted = list(
-        workers.map_parts(Converter(cache, options, mapping, is_inspecting), files, "Reading files")
-    )
+    converter = Converter(cache, options, mapping, is_inspecting)
+    converted = list(workers.map_parts(converter, files, "Reading files"))
+    receipts: list[Path] = []
+    if has_queries:
+        # This stays off a cluster, whose workers then need neither the database nor its password.
+        with extracted(mapping, cache) as extracts:
+            progress.report("Checking the rows")
+            converted += map(converter.convert_extract, extracts)
+        receipts = [extract.receipt for extract in extracts]
     members = [member for entry in converted for member in entry.members]
     tables = [member for member in members if not member.file.passed_over]
     distinct = _without_copies(tables)
-    merger = _Merger(cache, replace(mapping.rules, skips_bad_rows=options.skip_bad_rows), is_inspecting)
+    if has_queries and not is_inspecting:
+        _check_unqueried(mapping, tables)
+    rules = replace(mapping.rules, skips_bad_rows=options.skip_bad_rows)
+    merger = _Merger(cache, rules, is_inspecting, receipts)
     merged = merger.merge(distinct, options)
     in_use = [entry.name for entry in (*converted, *merger.done)]
     entries.prune(cache, [*in_use, *_used_by_results(cache)])
@@ -115,10 +130,22 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     return replace(
         merged,
         stored=(*merged.stored, *rejected),
+        notes=(*merged.notes, _QUERIES_NOT_RUN) if mapping.queries and not has_queries else merged.notes,
         files=tuple(member.file for member in tables),
         passed_over=(*(member.file for member in members if member.file.passed_over), *others),
         is_simulated=is_simulated(file.path for file in files),
     )
+
+
+def _check_unqueried(mapping: Mapping, tables: Sequence[ConvertedTable]) -> None:
+    """Raise InputError for a section whose query may have been forgotten."""
+    read = {one.file.kind for one in tables} | {stored.table for one in tables for stored in one.stored}
+    for table, _ in mapping.unqueried:
+        if table not in read and any(one.file.rows for one in tables):
+            raise InputError(
+                f"[{table}] in {mapping.name} has no query, and no input has its columns. Give it a query or "
+                "a file, or remove it."
+            )
 
 
 def _without_copies(members: Sequence[ConvertedTable]) -> list[ConvertedTable]:
@@ -150,6 +177,7 @@ class _Merger:
     cache: Path
     rules: ClaimRules
     is_inspecting: bool
+    receipts: Sequence[Path]  # these change when the queries' rows do
     done: list[Entry] = field(default_factory=list)
 
     def merge(self, members: Sequence[ConvertedTable], options: ReadOptions) -> Dataset:
@@ -230,8 +258,9 @@ class _Merger:
         """Run `build` on these files, or reuse its cached result. It also depends on `others`."""
         tables = [*(source.stored for source in sources), *others]
         key = (name, self.rules, [table.chunks[0].path for table in tables if table.chunks])
+        inputs = [*(source.file.path for source in sources), *self.receipts]
         try:
-            entry = entries.cached(self.cache, [source.file.path for source in sources], key, build)
+            entry = entries.cached(self.cache, inputs, key, build)
         except InputError as error:
             if not self.is_inspecting:
                 raise

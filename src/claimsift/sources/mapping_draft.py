@@ -1,17 +1,22 @@
-"""Draft a mapping by guessing from a file's header, for the user to check."""
+"""Draft a mapping by guessing from the header of a file or a query, for the user to check."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from claimsift.core import privacy
 from claimsift.core.errors import InputError
 from claimsift.sources.conversion.header import find_header, needs_mapping
 from claimsift.sources.conversion.not_data import FOOTER
+from claimsift.sources.conversion.recognition import recognise_query
+from claimsift.sources.database.extracts import extracted
 from claimsift.sources.mapping import vocabulary
-from claimsift.sources.mapping.guesses import guess_sections
+from claimsift.sources.mapping.document import Mapping, Query, Section, read_mapping
+from claimsift.sources.mapping.guesses import guess_columns, guess_sections
 from claimsift.sources.mapping.keys import KEYS, REQUIRED
 from claimsift.sources.readers.files import reporting_damage, tables_in
 from claimsift.sources.readers.table import Header, Request, TableReader
@@ -22,31 +27,83 @@ _VALUES_LISTED = 40
 Seen = dict[tuple[str, str], Counter[str]]
 
 
-def draft_mapping(*paths: Path) -> str:
-    """Return a draft mapping as TOML: the files' likely columns, and the statuses that they hold."""
-    headers: dict[tuple[str, ...], str] = {}
+class _Draft(NamedTuple):
+    """The sections for one header."""
+
+    source: str
+    names: Sequence[str]
+    sections: dict[str, Section]
+    query: Query | None = None
+
+
+def draft_mapping(*paths: Path, mapping: Path | None = None) -> str:
+    """Return a draft mapping as TOML: the likely columns, and the statuses that they hold.
+
+    Parameters
+    ----------
+    *paths : Path
+        Files of a layout that claimsift does not know.
+    mapping : Path, optional
+        A mapping whose queries are run, and copied into the draft with their columns.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from claimsift.sources import draft_mapping
+    >>> _ = Path("own.csv").write_text("Billing NPI,Member ID,Date of Service,Paid Amount")
+    >>> 'patient_id = "Member ID"' in draft_mapping(Path("own.csv"))
+    True
+    """
+    given = read_mapping(mapping)
     seen: Seen = defaultdict(Counter)
+    drafts = [*_query_drafts(given, seen), *_file_drafts(paths, seen)]
+    if not drafts:
+        raise InputError("None of these files is a table that needs a mapping, so there is nothing to draft.")
+    lines = [f"database = {_quoted(given.database)}", ""] if given.database else []
+    for source, names, sections, query in drafts:
+        lines.append(f"# Guessed from the header of {_quoted(source)}. Check each line before use.")
+        for section, guesses in sections.items():
+            has_several = sum(section in other.sections for other in drafts) > 1
+            lines.append(f"[[{section}]]" if has_several else f"[{section}]")
+            if query and query.table == section:
+                lines.append(f"query = {_quoted(query.text)}")
+            if names:
+                lines += [_line(section, name, guesses.get(name)) for name in KEYS[section]]
+            lines.append("")
+        used = {name for guesses in sections.values() for chosen in guesses.values() for name in chosen}
+        if unused := [_quoted(name) for name in names if name not in used]:
+            lines += [f"# Columns not used: {', '.join(unused)}", ""]
+    return "\n".join([*lines, *_values_section(seen)])
+
+
+def _query_drafts(mapping: Mapping, seen: Seen) -> Iterator[_Draft]:
+    if not mapping.queries:
+        return
+    has_patients = any(query.table == "patients" for query in mapping.queries)
+    with privacy.scratch_folder() as folder, extracted(mapping, folder) as extracts:
+        for extract in extracts:
+            query, names = extract.query, extract.rows.names
+            if not query.columns and recognise_query(extract.rows, query.table, ()).is_known:
+                yield _Draft(query.name, (), {query.table: {}}, query)
+                continue
+            sections = {query.table: query.columns or guess_columns(query.table, names)}
+            if query.table == "claims" and not has_patients:
+                sections |= {key: keys for key, keys in guess_sections(names).items() if key == "patients"}
+            _count_values(extract.rows, Header(names), sections, seen)
+            yield _Draft(query.name, names, sections, query)
+
+
+def _file_drafts(paths: Sequence[Path], seen: Seen) -> list[_Draft]:
+    drafts: dict[tuple[str, ...], _Draft] = {}
     for path in dict.fromkeys(map(Path, paths)):
         with reporting_damage(path):
             for table in tables_in(path).tables:
                 header, layout = find_header(table, ())
                 if header and needs_mapping(header, layout):
-                    headers.setdefault(tuple(filter(None, map(str.strip, header.names))), path.name)
-                    _count_values(table, header, seen)
-    if not headers:
-        raise InputError("None of these files is a table that needs a mapping, so there is nothing to draft.")
-    drafts = {names: guess_sections(names) for names in headers}
-    lines = []
-    for names, sections in drafts.items():
-        lines.append(f"# Guessed from the header of {_quoted(headers[names])}. Check each line before use.")
-        for section, guesses in sections.items():
-            has_several = sum(section in other for other in drafts.values()) > 1
-            lines.append(f"[[{section}]]" if has_several else f"[{section}]")
-            lines += [*(_line(section, name, guesses.get(name)) for name in KEYS[section]), ""]
-        used = {name for guesses in sections.values() for chosen in guesses.values() for name in chosen}
-        if unused := [_quoted(name) for name in names if name not in used]:
-            lines += [f"# Columns not used: {', '.join(unused)}", ""]
-    return "\n".join([*lines, *_values_section(seen)])
+                    names = tuple(filter(None, map(str.strip, header.names)))
+                    draft = drafts.setdefault(names, _Draft(path.name, names, guess_sections(names)))
+                    _count_values(table, header, draft.sections, seen)
+    return list(drafts.values())
 
 
 def write_draft(draft: str, path: Path) -> None:
@@ -58,11 +115,13 @@ def write_draft(draft: str, path: Path) -> None:
         raise InputError(f"{path} already exists. Give another name for the draft.") from None
 
 
-def _count_values(table: TableReader, header: Header, seen: Seen) -> None:
+def _count_values(table: TableReader, header: Header, sections: dict[str, Section], seen: Seen) -> None:
     names = [name.strip() for name in header.names]
-    sections = guess_sections(names).values()
     columns = {
-        (key, found[0]) for one in sections for key, found in one.items() if key in vocabulary.MEANINGS
+        (key, found[0])
+        for one in sections.values()
+        for key, found in one.items()
+        if key in vocabulary.MEANINGS and found[0] in names
     }
     if not columns:
         return

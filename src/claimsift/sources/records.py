@@ -46,6 +46,8 @@ class ReadOptions:
         Files that list providers who are confirmed cases.
     by : {"biller", "rendering", "tax-id"}, optional
         Who the provider of a claim is. By default it is the biller.
+    run_queries : bool, default True
+        Whether to run the mapping's queries. If not, the mapping only names the columns of files.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class ReadOptions:
     day_first: bool | None = None
     cases: Sequence[Path] = ()
     by: RankedBy | None = None
+    run_queries: bool = True
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class SourceFile:
-    """One input file, sheet or archive member: what it held, and what became of it."""
+    """One input file, sheet, archive member or query: what it held, and what became of it."""
 
     path: Path
     kind: str  # a canonical table's name, "unknown" or "passed_over"
@@ -98,6 +101,9 @@ class SourceFile:
     left_out: tuple[LeftOut, ...] = ()
     claims_analysed: int | None = None
     claims_without_patient: int | None = None  # null where no patient file was given
+    #: A query has its database's URL and its text here, and its mapping as `path`.
+    database: str | None = None
+    query: str | None = None
 
     @property
     def name(self) -> str:

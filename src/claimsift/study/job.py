@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
@@ -13,7 +12,7 @@ from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import MANIFEST, Draft, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, as_paths
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths, needed
 from claimsift.jobs.outputs import describe_job, write_json, write_rejected
 from claimsift.study import results
 from claimsift.study.data import samples
@@ -33,8 +32,8 @@ _MOST_FITS = 1_000_000
 
 def run(
     study: AnyPath,
-    paths: Paths,
-    out: AnyPath,
+    paths: Paths = None,
+    out: AnyPath | None = None,
     *,
     quick: bool = False,
     target: str | None = None,
@@ -69,7 +68,7 @@ def run(
     >>> from claimsift import study
     >>> study.run("rarity", "data", out="rarity", quick=True).cells  # doctest: +SKIP
     """
-    spec, out = read_study(study, quick=quick, changes=changes), Path(out)
+    spec, out = read_study(study, quick=quick, changes=changes), needed("out", out)
     roles = {"target": target or spec.target, "group": group or spec.group, "ignore": [*spec.ignore, *ignore]}
     spec = spec.model_copy(update=roles)
     options.setdefault("labels", spec.labels)

@@ -1,4 +1,4 @@
-"""Convert one input file, deciding for each of its tables whether to read it, pass it over or stop."""
+"""Convert one input file or query, deciding for each table whether to read it, pass it over or stop."""
 
 import os
 from collections.abc import Iterator
@@ -15,8 +15,9 @@ from claimsift.sources.cache.entries import ConvertedTable, Entry, Workspace, ca
 from claimsift.sources.conversion import years
 from claimsift.sources.conversion.header import check_header, how_to_name_verdict, needs_mapping
 from claimsift.sources.conversion.output import Output
-from claimsift.sources.conversion.recognition import recognise_tables
+from claimsift.sources.conversion.recognition import RecognisedTable, recognise_query, recognise_tables
 from claimsift.sources.conversion.rows import RowReader
+from claimsift.sources.database.extracts import Extract
 from claimsift.sources.discovery import InputFile
 from claimsift.sources.layouts import patients_beside
 from claimsift.sources.layouts.labels import VERDICT, possible_verdicts
@@ -43,7 +44,16 @@ class Converter:
         key = (given, self.options.year, self.options.day_first, self.mapping, self.is_inspecting)
         # Windows has no ctime that reliably shows a change, so there the content is hashed.
         content = _sha256(given.path) if os.name == "nt" else None
-        entry = cached(self.cache, [given.path], (key, content), partial(self._convert, given))
+        return self._checked(cached(self.cache, [given.path], (key, content), partial(self._convert, given)))
+
+    def convert_extract(self, extract: Extract) -> Entry:
+        """Return the cache entry of a query's rows, converting them unless the same rows came before."""
+        # A database's numbers arrive with a decimal point, whatever its text columns look like.
+        own = replace(self, mapping=replace(self.mapping.of_query(extract.query), decimal_comma=False))
+        key = (extract.file, self.options.day_first, own.mapping, self.is_inspecting)
+        return self._checked(cached(self.cache, [extract.receipt], key, partial(own._convert_rows, extract)))
+
+    def _checked(self, entry: Entry) -> Entry:
         for member in entry.members:
             self._stop_at(member.first_bad_row)
         return entry
@@ -76,22 +86,45 @@ class Converter:
                 yield ConvertedTable(file=passed_over(path, one.passed_over, one.table.member))
                 continue
             file = SourceFile(path, "unknown", member=one.table.member, folder=given.folder)
-            file = replace(file, needs_mapping=needs_mapping(one.header, one.layout))
-            if one.is_continued:
-                file = replace(file, notes=("has no header, and was read under that of an earlier sheet.",))
-            if one.layout and one.layout.table:
-                file = replace(file, kind=one.layout.table, layout=one.layout.title)
-            try:
-                header, layout = check_header(file.name, one.header, one.layout, mapped)
-                if given.is_cases:
-                    self._check_cases(file, one.table, header, layout)
-                member = self._read(file, one.table, header, layout, workspace, str(number))
-                for other in patients_beside(layout, header.names, mapped)[:1]:
-                    member.absorb(self._read(file, one.table, header, other, workspace, f"{number}-patients"))
-                member.is_cases = given.is_cases
-                yield member
-            except InputError as error:
-                yield self._refused(file, error)
+            yield self._member(file, one, workspace, str(number), is_cases=given.is_cases)
+
+    def _convert_rows(self, extract: Extract, workspace: Workspace) -> Entry:
+        found = recognise_query(extract.rows, extract.query.table, self.mapping.layouts())
+        if extract.query.columns or found.is_known:
+            return Entry(members=[self._member(extract.file, found, workspace, "0")])
+        problem = (
+            f"{extract.file.name} gives no layout of {extract.query.table} that claimsift knows. Name its "
+            f"columns beside it, or draft them with `claimsift inspect --mapping {self.mapping.name} "
+            "--draft FILE.toml`."
+        )
+        return Entry(members=[self._refused(replace(extract.file, needs_mapping=True), InputError(problem))])
+
+    def _member(
+        self,
+        file: SourceFile,
+        found: RecognisedTable,
+        workspace: Workspace,
+        label: str,
+        *,
+        is_cases: bool = False,
+    ) -> ConvertedTable:
+        mapped = self.mapping.layouts()
+        file = replace(file, needs_mapping=needs_mapping(found.header, found.layout))
+        if found.is_continued:
+            file = replace(file, notes=("has no header, and was read under that of an earlier sheet.",))
+        if found.layout and found.layout.table:
+            file = replace(file, kind=found.layout.table, layout=found.layout.title)
+        try:
+            header, layout = check_header(file.name, found.header, found.layout, mapped)
+            if is_cases:
+                self._check_cases(file, found.table, header, layout)
+            member = self._read(file, found.table, header, layout, workspace, label)
+            for other in patients_beside(layout, header.names, mapped)[:1]:
+                member.absorb(self._read(file, found.table, header, other, workspace, f"{label}-patients"))
+        except InputError as error:
+            return self._refused(file, error)
+        member.is_cases = is_cases
+        return member
 
     def _refused(self, file: SourceFile, error: InputError) -> ConvertedTable:
         if not self.is_inspecting:
@@ -128,7 +161,7 @@ class Converter:
         workspace: Workspace,
         label: str,
     ) -> ConvertedTable:
-        year = named_year = years.year_of(file.path, file.member)
+        year = named_year = None if file.query else years.year_of(file.path, file.member)
         needs_year = "period" in layout.fields and "period" not in layout.positions(header.names)
         if needs_year and not (year := self.options.year or named_year):
             problem = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from claimsift.sources.conversion.header import find_header
 from claimsift.sources.conversion.rows import RowReader
 from claimsift.sources.discovery import InputFile
+from claimsift.sources.layouts import recognise
 from claimsift.sources.layouts.layout import Layout
 from claimsift.sources.mapping.guesses import looks_like_claims
 from claimsift.sources.readers.names import may_be_document
@@ -54,6 +55,13 @@ def recognise_tables(
         elif one.is_known:
             known = one
     return found
+
+
+def recognise_query(rows: TableReader, table: str, mapped: Sequence[Layout]) -> RecognisedTable:
+    """Give a query its section's layout or, if that names no columns, a built-in layout of its table."""
+    header = next(rows.headers())
+    layout = mapped[0] if mapped else recognise(header.names)
+    return RecognisedTable(rows, header, layout if layout and layout.table == table else None)
 
 
 def _is_document(given: InputFile, found: RecognisedTable) -> bool:

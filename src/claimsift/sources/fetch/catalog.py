@@ -5,7 +5,7 @@ DCAT-US 3 an entry is one release, titled "family : date", and states the period
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
@@ -56,28 +56,33 @@ class Catalog:
             ) from error
 
     def yearly(
-        self, programs: Sequence[str], grains: Sequence[str], years: Sequence[int]
+        self, programs: Sequence[str], grains: Sequence[str], years: Sequence[int], held: Collection[str] = ()
     ) -> list[RemoteFile]:
-        """Return the newest release of each year, or raise one InputError that names all that are missing."""
+        """Return the newest release of each year, or raise one InputError for those neither listed nor held."""
         wanted, gaps = [], []
         for program in programs:
             for grain in grains:
-                releases = sorted(self._releases[FAMILIES[program, grain]], key=lambda found: found.modified)
-                newest = {
-                    int(found.start[:4]): found for found in releases if found.start[:4] == found.end[:4]
-                }
-                if missing := [year for year in years if year not in newest]:
+                newest = self._newest(program, grain)
+                unlisted = [year for year in years if year not in newest]
+                if missing := [year for year in unlisted if yearly_name(program, grain, year) not in held]:
                     gaps.append(
                         f"{PROGRAMS[program].title} {grain} for {_spans(missing)} (it has {_spans(newest)})"
                     )
                     continue
                 wanted += [
-                    RemoteFile(f"{program}_{grain}_{year}.csv", newest[year].url, newest[year].modified)
+                    RemoteFile(yearly_name(program, grain, year), newest[year].url, newest[year].modified)
                     for year in years
+                    if year in newest
                 ]
         if gaps:
             raise InputError(f"The CMS catalog has no {'; no '.join(gaps)}. Choose other years or programs.")
         return wanted
+
+    def withdrawn(self, held: Iterable[str]) -> list[str]:
+        """Return those of these downloaded files whose year the catalog no longer lists."""
+        listed = {yearly_name(*family, year) for family in FAMILIES for year in self._newest(*family)}
+        starts = tuple(f"{program}_{grain}_" for program, grain in FAMILIES)
+        return sorted(name for name in held if name.startswith(starts) and name not in listed)
 
     def revocations(self) -> RemoteFile:
         if not (releases := self._releases[REVOCATIONS]):
@@ -85,6 +90,10 @@ class Catalog:
         return RemoteFile(
             "revocations/revoked.csv", releases[-1].url, releases[-1].modified, keeps_editions=True
         )
+
+    def _newest(self, program: str, grain: str) -> dict[int, _Release]:
+        releases = sorted(self._releases[FAMILIES[program, grain]], key=lambda found: found.modified)
+        return {int(found.start[:4]): found for found in releases if found.start[:4] == found.end[:4]}
 
     def _find(self, entries: list[dict[str, Any]], family: CatalogEntry) -> Iterator[_Release]:
         for entry in entries:
@@ -112,6 +121,11 @@ class Catalog:
         if self._url.startswith("https://") and link.startswith("http://"):
             return "https://" + link.removeprefix("http://")
         return link
+
+
+def yearly_name(program: str, grain: str, year: int) -> str:
+    """The name under which a year's file is saved."""
+    return f"{program}_{grain}_{year}.csv"
 
 
 def _spans(years: Collection[int]) -> str:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,7 +17,7 @@ from claimsift.core.integrity import sha256
 from claimsift.core.programs import PROGRAMS
 from claimsift.sources.discovery import SIMULATED_MARKER
 from claimsift.sources.fetch import oig
-from claimsift.sources.fetch.catalog import Catalog, RemoteFile
+from claimsift.sources.fetch.catalog import Catalog, RemoteFile, yearly_name
 from claimsift.sources.fetch.ledger import Ledger, Receipt, Version
 from claimsift.sources.fetch.transfer import NotOfferedError, Transfers, length, new_client
 
@@ -24,6 +25,8 @@ CATALOG_URL = "https://data.cms.gov/data.json"
 OIG_URL = "https://oig.hhs.gov/exclusions/downloadables"
 
 _SPARE_BYTES = 50_000_000
+#: About a hundred addresses are tried, so a server that fails at each must not be waited for long.
+_SUPPLEMENT_ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ def fetch(
     programs: Iterable[str] = tuple(PROGRAMS),
     lines: bool = False,
     revocations: bool = False,
-    catalog_url: str = CATALOG_URL,
-    oig_url: str = OIG_URL,
+    catalog_url: str | None = None,
+    oig_url: str | None = None,
     announce: Callable[[str], object] = lambda sentence: None,
     pause: float = 1,
 ) -> list[Path]:
@@ -54,7 +57,7 @@ def fetch(
     out : Path or str
         The folder, which is created if necessary.
     years : iterable of int
-        The data years. If CMS's catalog lacks any, nothing is downloaded.
+        The data years. If CMS's catalog lacks any that the folder lacks too, nothing is downloaded.
     programs : iterable of str, default all
         Any of "part_b", "part_d" and "dmepos".
     lines : bool, default False
@@ -64,7 +67,8 @@ def fetch(
     catalog_url, oig_url : str, optional
         The addresses of a mirror.
     announce : callable, optional
-        Called with a sentence on the total size before any download, and with one on each re-release.
+        Called with a sentence on the total size before any download, and with one on each re-release,
+        withdrawn year or supplement that was left out.
     pause : float, default 1
         The seconds to wait before the first retry.
 
@@ -86,13 +90,23 @@ def fetch(
     if (out / SIMULATED_MARKER).exists():
         raise InputError(f"{out} holds simulated data. Choose another folder for the real files.")
 
+    catalog_url, oig_url = catalog_url or CATALOG_URL, oig_url or OIG_URL
+    grains = ("summary", "lines") if lines else ("summary",)
+    held = [name for name in Ledger.load(out).files if (out / name).is_file()]
     with new_client() as client:
         transfers = Transfers(client, pause)
         progress.report("Reading the CMS catalog")
         catalog = Catalog(transfers.read(catalog_url), catalog_url)
-        required = catalog.yearly(programs, ("summary", "lines") if lines else ("summary",), years)
+        if withdrawn := catalog.withdrawn(held):
+            announce(
+                f"The CMS catalog no longer lists {', '.join(withdrawn)}. What is here is kept, and `run` still "
+                "reads it. Find out whether CMS withdrew it for a fault."
+            )
+        required = catalog.yearly(programs, grains, years, held)
         required += [oig.full_list(oig_url), *([catalog.revocations()] if revocations else [])]
-        offers = _look_up(transfers, required, list(oig.supplements(oig_url, date.today())))
+        progress.report("Looking up sizes")
+        offers = [_Offer(wanted, transfers.probe(wanted.url, wanted.modified)) for wanted in required]
+        offers += _supplements(Transfers(client, pause, _SUPPLEMENT_ATTEMPTS), oig_url, announce)
         try:
             out.mkdir(parents=True, exist_ok=True)
             with FileLock(out / ".fetch.lock", timeout=0):
@@ -103,24 +117,30 @@ def fetch(
             raise InputError(
                 f"Cannot write to {out}: {error}. Choose another folder or free space."
             ) from error
-    return [path for offer in offers if (path := out / offer.wanted.name).exists()]
+    asked_for = {yearly_name(*each) for each in product(programs, grains, years)}
+    names = [*filter(asked_for.__contains__, withdrawn), *(offer.wanted.name for offer in offers)]
+    return [out / name for name in names if (out / name).exists()]
 
 
-def _look_up(
-    transfers: Transfers, required: list[RemoteFile], optional: list[list[RemoteFile]]
-) -> list[_Offer]:
-    """Ask the server for each file's version and size. An optional file may have several addresses."""
-    offers = []
-    for done, spellings in enumerate([*([wanted] for wanted in required), *optional]):
-        progress.report("Looking up sizes", done, len(required) + len(optional))
-        is_optional = done >= len(required)
+def _supplements(transfers: Transfers, oig_url: str, announce: Callable[[str], object]) -> list[_Offer]:
+    """Find the supplements that OIG serves. They are optional, so a failure is only announced."""
+    offers, failures = [], {}
+    supplements = list(oig.supplements(oig_url, date.today()))
+    for done, spellings in enumerate(supplements):
+        progress.report("Looking for OIG's supplements", done, len(supplements))
         for wanted in spellings:
             try:
-                offers.append(_Offer(wanted, transfers.probe(wanted.url, wanted.modified), is_optional))
-                break
+                offers.append(_Offer(wanted, transfers.probe(wanted.url, None), is_optional=True))
             except NotOfferedError:
-                if not is_optional:
-                    raise
+                continue
+            except InputError as error:
+                failures[wanted.name] = error
+            else:
+                failures.pop(wanted.name, None)
+                break
+    if failures:
+        which = "a supplement" if len(failures) == 1 else f"{len(failures)} supplements, the latest so"
+        announce(f"Left out {which}: {[*failures.values()][-1]}")
     return offers
 
 
@@ -139,7 +159,7 @@ class _Folder:
         for number, offer in enumerate(due, start=1):
             try:
                 self._download(offer, f"Downloading {offer.wanted.name} ({number} of {len(due)})")
-            except NotOfferedError as error:
+            except InputError as error:
                 if not offer.is_optional:
                     raise
                 self._announce(f"Left out a supplement: {error}")

@@ -1,6 +1,7 @@
 """Download over HTTP with retries and resumption, and accept only complete files."""
 
 import re
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version as installed_version
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import httpx
+import socksio
 import tenacity
 
 from claimsift.core.errors import InputError
@@ -36,21 +38,31 @@ class _TransientError(Exception):
         self.wait = wait
 
 
-_TRANSIENT = (httpx.RequestError, _TransientError)
+# httpx lets through the error of a SOCKS proxy that hangs up or speaks another protocol.
+_TRANSIENT = (httpx.RequestError, socksio.SOCKSError, _TransientError)
 _PERMANENT = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
 
 
 def new_client() -> httpx.Client:
     # Ranges and lengths count the bytes sent, so they describe the file only when it is sent uncompressed.
     headers = {"User-Agent": f"claimsift/{installed_version('claimsift')}", "Accept-Encoding": "identity"}
-    return httpx.Client(headers=headers, follow_redirects=True, timeout=60)
+    try:
+        return httpx.Client(headers=headers, follow_redirects=True, timeout=60)
+    except (ValueError, httpx.InvalidURL):  # Its message may quote the proxy's password.
+        raise InputError(
+            "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be used. A proxy's "
+            "must start with http://, https://, socks5:// or socks5h://."
+        ) from None
+    except OSError as error:
+        raise InputError(f"SSL_CERT_FILE names no file of certificates in PEM format: {error}") from error
 
 
 class Transfers:
     """HTTP requests that are retried on transient failures."""
 
-    def __init__(self, client: httpx.Client, pause: float) -> None:
+    def __init__(self, client: httpx.Client, pause: float, attempts: int = ATTEMPTS) -> None:
         self._client = client
+        self._attempts = attempts
         self._pause = pause
 
     def read(self, url: str) -> bytes:
@@ -141,11 +153,14 @@ class Transfers:
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, _TRANSIENT) and not isinstance(error, _PERMANENT)
+                lambda error: (
+                    isinstance(error, _TRANSIENT)
+                    and not (isinstance(error, _PERMANENT) or _certificate_fault(error))
+                )
             ),
             after=note_progress,
             wait=pause,
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            stop=tenacity.stop_after_attempt(self._attempts),
             reraise=True,
         )
         try:
@@ -153,8 +168,13 @@ class Transfers:
         except _PERMANENT as error:
             raise InputError(f"Cannot download {url}: {error} Check the address.") from error
         except _TRANSIENT as error:
+            if fault := _certificate_fault(error):
+                raise InputError(
+                    f"The certificate offered for {url} is not trusted: {fault.rstrip('.')}. If your network "
+                    "inspects HTTPS, set SSL_CERT_FILE to a PEM file with its root certificate."
+                ) from error
             raise InputError(
-                f"Could not download {url} in {ATTEMPTS} attempts: {str(error) or 'no reply'}. "
+                f"Could not download {url} in {self._attempts} attempts: {str(error) or 'no reply'}. "
                 "Check the connection and run the command again; it goes on from where it stopped."
             ) from error
 
@@ -180,6 +200,13 @@ class Transfers:
 
 def length(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
+
+
+def _certificate_fault(error: BaseException | None) -> str | None:
+    """Why the server's certificate was refused, if that is what caused the error."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error.verify_message if error else None
 
 
 def _not_data(url: str) -> NotOfferedError:

@@ -1,24 +1,35 @@
 """Read and check a mapping."""
 
 import difflib
+import os
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from claimsift.core.errors import InputError
 from claimsift.sources.claims.columns import RULE_CHOICES, ClaimRules
 from claimsift.sources.layouts.layout import Field, Layout
-from claimsift.sources.mapping import vocabulary
+from claimsift.sources.mapping import database_url, vocabulary
 from claimsift.sources.mapping.keys import KEYS, REQUIRED
 from claimsift.sources.mapping.vocabulary import MEANINGS
 from claimsift.sources.values.words import as_word
 
 _SWITCHES = ("day_first", "decimal_comma")
+_TOP_LEVEL = (*_SWITCHES, *RULE_CHOICES, "database")
 _EVERY_MEANING = list(dict.fromkeys(meaning for meanings in MEANINGS.values() for meaning in meanings))
 
 Section = dict[str, list[str]]
+
+
+class Query(NamedTuple):
+    """A section's query."""
+
+    name: str  # such as "claims query 2"
+    table: str
+    text: str
+    columns: Section  # empty if the section leaves the query to be recognised by its header
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,16 @@ class Mapping:
     decimal_comma: bool | None = None
     #: These do not change how one file is read, so they stay out of the text that keys its cache entry.
     rules: ClaimRules = field(default=ClaimRules(), repr=False)
+    path: Path = field(default=Path(), repr=False)
+    database: str = field(default="", repr=False)
+    queries: Sequence[Query] = field(default=(), repr=False)
+    #: The sections that have no query, and so describe files or further columns of a claims query.
+    unqueried: Sequence[tuple[str, Section]] = field(default=(), repr=False)
+
+    def of_query(self, query: Query) -> Self:
+        """The mapping for one query's rows: its own section first, and then any patients beside claims."""
+        patients = [(table, section) for table, section in self.unqueried if table == "patients"]
+        return replace(self, sections=[(query.table, query.columns), *patients] if query.columns else [])
 
     def layouts(self) -> list[Layout]:
         """One layout for each section."""
@@ -68,7 +89,7 @@ def read_mapping(path: Path | None) -> Mapping:
         return Mapping()
     path = Path(path)
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"The mapping {path} cannot be opened: {error.strerror}. Check the path.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -80,16 +101,33 @@ def read_mapping(path: Path | None) -> Mapping:
         *_top_level_faults(document),
         *(fault for table, section in sections for fault in _section_faults(table, section)),
         *_value_faults(document.get("values", {})),
+        *_database_faults(document, sections, text),
     ]
     if faults:
         raise InputError("\n  ".join([f"The mapping {path.name} needs correcting:", *faults]))
     return Mapping(
         path.name,
-        [(table, _as_lists(section)) for table, section in sections],
+        [(table, columns) for table, section in sections if (columns := _columns(section))],
         _values(document.get("values", {})),
         **{name: document.get(name) for name in _SWITCHES},
         rules=ClaimRules(**{name: document[name].lower() for name in RULE_CHOICES if name in document}),
+        path=Path(os.path.abspath(path)),  # noqa: PTH100  (a link keeps its name)
+        database=database_url.normal_url(document["database"], path.parent) if "database" in document else "",
+        queries=list(_queries(sections)),
+        unqueried=[(table, _columns(section)) for table, section in sections if "query" not in section],
     )
+
+
+def _queries(sections: list[tuple[str, Any]]) -> Iterator[Query]:
+    for table in KEYS:
+        own = [section for name, section in sections if name == table and "query" in section]
+        for number, section in enumerate(own, start=1):
+            name = f"{table} query {number}" if len(own) > 1 else f"{table} query"
+            yield Query(name, table, database_url.normal_query(section["query"]), _columns(section))
+
+
+def _columns(section: dict[str, Any]) -> Section:
+    return _as_lists({name: value for name, value in section.items() if name != "query"})
 
 
 def _listed(value: Any) -> list[Any]:
@@ -108,7 +146,7 @@ def _values(values: dict[str, Any]) -> dict[str, Section]:
 
 def _unknown(section: dict[str, Any], known: list[str], place: str) -> Iterator[str]:
     for name in section:
-        if name in (*_SWITCHES, *RULE_CHOICES) and name not in known:
+        if name in _TOP_LEVEL and name not in known:
             yield f"{name} is inside {place}. Move it above the first section."
         elif name not in known:
             close = difflib.get_close_matches(name, known, 1, 0.5)
@@ -117,7 +155,7 @@ def _unknown(section: dict[str, Any], known: list[str], place: str) -> Iterator[
 
 
 def _top_level_faults(document: dict[str, Any]) -> Iterator[str]:
-    yield from _unknown(document, [*KEYS, "values", *_SWITCHES, *RULE_CHOICES], "The top level")
+    yield from _unknown(document, [*KEYS, "values", *_TOP_LEVEL], "The top level")
     if not document.keys() - {"values"}:
         yield "There is no [claims] or [patients] section."
     for name in _SWITCHES:
@@ -126,6 +164,23 @@ def _top_level_faults(document: dict[str, Any]) -> Iterator[str]:
     for name, choices in RULE_CHOICES.items():
         if name in document and str(document[name]).lower() not in choices:
             yield f'{name} must be "{choices[0]}" or "{choices[1]}".'
+
+
+def _database_faults(document: dict[str, Any], sections: list[tuple[str, Any]], text: str) -> Iterator[str]:
+    queried = [
+        (table, section) for table, section in sections if isinstance(section, dict) and "query" in section
+    ]
+    for table, section in queried:
+        yield from database_url.query_faults(table, section["query"])
+    if "database" not in document:
+        if queried:
+            yield 'A query needs a line such as database = "postgresql://user@host/name" above the first section.'
+        return
+    yield from database_url.url_faults(document["database"], text)
+    if not queried:
+        yield 'database needs a query in a section, such as query = "SELECT * FROM claims" under [claims].'
+    if document.get("decimal_comma"):
+        yield "decimal_comma cannot be true for a database. Make such text a number in the query."
 
 
 def _value_faults(values: Any) -> Iterator[str]:
@@ -148,8 +203,10 @@ def _section_faults(table: str, section: Any) -> Iterator[str]:
     if not isinstance(section, dict):
         yield f"{table} must be a section: [{table}]."
         return
+    if section.keys() == {"query"}:
+        return
     keys = KEYS[table]
-    yield from _unknown(section, list(keys), f"[{table}]")
+    yield from _unknown(section, [*keys, "query"], f"[{table}]")
     for name in REQUIRED[table]:
         if name not in section and not (name == "paid" and "claim_paid" in section):
             yield f"[{table}] needs {name}: the column for {keys[name].meaning}."

@@ -126,7 +126,7 @@ _GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
 
 def guess_sections(names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
     """Guess from the header whether a file has drug fills, claims or patients, and in which columns."""
-    claims, patients, fills = (_guess(table, names) for table in _GUESSES)
+    claims, patients, fills = (guess_columns(table, names) for table in _GUESSES)
     # Claims have a date of service too, so that alone does not make a file one of fills.
     if "fill_date" in fills and (
         "service" not in words_of(fills["fill_date"][0]) or ("days_supply" in fills and "code" not in claims)
@@ -151,21 +151,22 @@ def guess_sections(names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
 
 def looks_like_claims(names: Sequence[str]) -> bool:
     """Whether the header has most of what claims need, so that its table must not be passed over."""
-    return len(_guess("claims", names).keys() & REQUIRED["claims"]) >= 3
+    return len(guess_columns("claims", names).keys() & REQUIRED["claims"]) >= 3
 
 
 def names_patients(names: Sequence[str]) -> bool:
     """Whether a column seems to hold patients' ids, which no list of providers has."""
-    return "patient_id" in _guess("patients", names)
+    return "patient_id" in guess_columns("patients", names)
 
 
-def _guess(table: str, names: Sequence[str]) -> dict[str, list[str]]:
+def guess_columns(table: str, names: Sequence[str]) -> dict[str, list[str]]:
+    """Guess the columns for the keys of one section."""
     keys = KEYS[table]
     # A column that is called by a key's own name is that key's, whatever else it could be.
     guesses = {key: [name] for key in keys for name in names if normalise(name) == normalise(key)}
     free = {name: words_of(name) for name in names if [name] not in guesses.values()}
     for key in (key for key in keys if key not in guesses):
-        for pattern in _GUESSES[table][key]:
+        for pattern in _GUESSES.get(table, {}).get(key, ()):
             if found := [name for name, words in free.items() if _fits(words, pattern)]:
                 guesses[key] = _in_slot_order(found) if keys[key].is_list else found[:1]
                 free = {name: words for name, words in free.items() if name not in guesses[key]}

@@ -78,6 +78,9 @@ class Uploads:
                 if len(mappings) > 1:
                     raise InputError("Only one mapping can be used. Leave the other TOML files out.")
                 options = options | {"mapping": mappings[0]}
+            if options.get("mapping"):
+                # A query would run with the user's own access, and add rows that nobody uploaded.
+                options = options | {"run_queries": False}
         except BaseException:
             shutil.rmtree(upload.folder, ignore_errors=True)
             raise

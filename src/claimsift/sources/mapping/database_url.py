@@ -1,0 +1,77 @@
+"""Check a database's URL and the queries for it, without connecting."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+PASSWORD_VARIABLE = "CLAIMSIFT_DATABASE_PASSWORD"
+PASSWORD_ADVICE = f"Put it in the environment variable {PASSWORD_VARIABLE}, or in the driver's own file."
+SQLITE = "sqlite:///"
+
+_SCHEMES = ("sqlite", "postgresql", "mssql", "snowflake", "profile")
+_OTHER_NAMES = {"postgres": "postgresql", "sqlserver": "mssql", "sqlite3": "sqlite"}
+#: SQLAlchemy adds its own driver's name after a plus sign.
+_URL = re.compile(r"\s*(\w+)(?:\+\w+)?://(.*?)\s*", re.DOTALL)
+#: A password may hold any character, so all that lies between a colon and an @ is taken for one.
+_SECRET_IN_URL = re.compile(r"(?is):.*@|(password|pwd|passcode|secret|token|private_?key)\w*\s*=")
+_SECRET_IN_TEXT = re.compile(r"(?i)://[^\s/:]*:\S+@|(password|pwd)\s*=")
+_SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(select|with|values|table)\b")
+_LAST_SEMICOLON = re.compile(r";(?:[\s;]|--[^\n']*+)*+\Z")
+
+
+def url_faults(url: object, mapping_text: str) -> Iterator[str]:
+    """Say what is wrong with a mapping's `database`. It may hold a password, so it is never quoted."""
+    parts = _URL.fullmatch(url) if isinstance(url, str) else None
+    if not parts:
+        yield 'database must be a URL in quotes, such as "postgresql://user@host/name".'
+    elif (scheme := _scheme(parts[1])) not in _SCHEMES:
+        yield f"database starts with {scheme}://, and claimsift knows only {', '.join(_SCHEMES)}."
+    elif scheme == "sqlite" and not re.match("/.", parts[2]):
+        yield f'database must name a file, as "{SQLITE}claims.db" or "{SQLITE}/data/claims.db" do.'
+    elif scheme != "sqlite" and _SECRET_IN_URL.search(unquote(parts[2].replace("%40", ""))):
+        yield f"database holds a password, and a mapping is copied into the results. {PASSWORD_ADVICE}"
+        return
+    for number, line in enumerate(mapping_text.splitlines(), start=1):
+        if _SECRET_IN_TEXT.search(line):
+            yield f"Line {number} holds a password, and a mapping is copied into the results. {PASSWORD_ADVICE}"
+
+
+def query_faults(table: str, query: object) -> Iterator[str]:
+    """Say what is wrong with a section's `query`. The database itself refuses a SELECT that writes."""
+    if not (isinstance(query, str) and _SELECT.match(query)):
+        yield f"[{table}] query must be one SELECT statement in quotes, since claimsift only reads."
+
+
+def normal_url(url: str, folder: Path) -> str:
+    """Return a checked URL under its scheme's usual name. A SQLite file is looked for from `folder`."""
+    parts = _URL.fullmatch(url)
+    assert parts
+    if (scheme := _scheme(parts[1])) == "sqlite":
+        return f"{SQLITE}{(folder / Path(parts[2][1:]).expanduser()).resolve().as_posix()}"
+    return f"{scheme}://{parts[2]}"
+
+
+def normal_query(query: str) -> str:
+    """Return the query without its last semicolon, since a driver may put it inside another statement."""
+    return _LAST_SEMICOLON.sub("", query).strip()
+
+
+def with_password(url: str) -> str:
+    """Add the environment's password to a URL, for the driver's eyes only."""
+    if not (password := os.environ.get(PASSWORD_VARIABLE)) or url.startswith("profile:"):
+        return url
+    scheme, user, place = re.split(r"://(?:([^/?]*)@)?", url, maxsplit=1)
+    return f"{scheme}://{user or ''}:{quote(password, safe='')}@{place}"
+
+
+def without_password(message: str) -> str:
+    """Hide the environment's password in a driver's message."""
+    if password := os.environ.get(PASSWORD_VARIABLE):
+        return message.replace(quote(password, safe=""), "***").replace(password, "***")
+    return message
+
+
+def _scheme(name: str) -> str:
+    return _OTHER_NAMES.get(name.lower(), name.lower())
