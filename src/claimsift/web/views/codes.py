@@ -69,8 +69,10 @@ def public_codes(run: Run, provider_id: str, period: int, *, has_peers: bool) ->
             peers = usual.filter(pl.col("specialty").eq_missing(rows["specialty"][0]))
             if run.manifest["command"] == "run":  # A saved model's peers come from other files.
                 peers = _others(peers, own)
+            # The norms are by specialty, so a provider without one would be set beside everybody.
+            is_compared = has_peers and rows["specialty"][0] is not None
             yield _panel(
-                f"Top {program.title} codes", uses.capitalize(), own, peers if has_peers else peers.clear()
+                f"Top {program.title} codes", uses.capitalize(), own, peers if is_compared else peers.clear()
             )
 
 
