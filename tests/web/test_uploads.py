@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import polars as pl
 import pytest
 
@@ -68,6 +71,20 @@ def test_a_layout_of_the_payers_own_is_read_by_the_runs_mapping_or_an_uploaded_o
         renamed = [(name, content.replace(b"when", b"day").replace(b"who", b"by")) for name, content in files]
         assert "has no column" in app.score(renamed[:1])["error"]
         assert app.score(renamed)["error"] is None
+
+
+def test_neither_the_runs_mapping_nor_an_uploaded_one_runs_its_query(serving, tmp_path):
+    with closing(sqlite3.connect(database := tmp_path / "own.db")) as connection:
+        connection.execute("CREATE TABLE c AS SELECT 1 k, 'd1' who, 'm1' whom, '2023-01-02' 'when', 5 sum")
+    mapping = tmp_path / "own.toml"
+    mapping.write_text(f'database = "sqlite:///{database.as_posix()}"{MAPPING}query = "SELECT * FROM c"')
+    files = [("own.csv", b"k,who,whom,when,sum\n2,d2,m2,2023-01-03,7\n"), ("own.toml", mapping.read_bytes())]
+    with serving(claimsift.run(out=tmp_path / "results", mapping=mapping).folder) as app:
+        for chosen in (files[:1], files):
+            upload = app.score(chosen)
+            exported = app.get(f"/score/{upload['id']}/results/export?view=all").content
+            assert pl.read_csv(exported)["provider_id"].to_list() == ["d2"]
+        assert "holds no data files" in app.score(files[1:])["error"]
 
 
 def test_bad_settings_are_refused_at_once(app):

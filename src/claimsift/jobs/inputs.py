@@ -11,7 +11,9 @@ import polars as pl
 
 from claimsift import labels, sources
 from claimsift.core.errors import InputError
+from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings
+from claimsift.sources.preview import has_labels
 from claimsift.sources.user_table import read_files
 
 AnyPath = str | PathLike[str]
@@ -51,6 +53,15 @@ def needed(name: str, path: AnyPath | None) -> Path:
     return Path(path)
 
 
+def check_openmp(paths: Sequence[Path], settings: Settings, reviewed: pl.DataFrame | None) -> None:
+    """Raise InputError now if a run will have labels, and the machine lacks what learning from them needs."""
+    try:
+        load_lightgbm()
+    except InputError:
+        if (reviewed is not None and len(reviewed)) or has_labels(paths, _read_options(settings)):
+            raise
+
+
 def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Dataset:
     """Read the files, which must hold some billing."""
     dataset = sources.load(as_paths(paths), cache, _read_options(settings))
@@ -71,9 +82,11 @@ def read_user_table(
     paths: Paths, cache: Path, settings: Settings, text: Sequence[str]
 ) -> tuple[pl.DataFrame, sources.Dataset]:
     """Read a finished table of the user's own. The columns in `text` keep their leading zeros."""
+    if not (files := as_paths(paths)):
+        raise InputError("No table was given. Name at least one file or folder.")
     if given := settings.model_dump(exclude_defaults=True, exclude={"top", "seed", "labels"}):
         raise InputError(f"{', '.join(given)} is for billing files, not a finished table. Leave it out.")
-    return read_files(as_paths(paths), text, cache)
+    return read_files(files, text, cache)
 
 
 def read_labels(

@@ -12,7 +12,7 @@ from claimsift.core.spark import Cluster, on_spark
 from claimsift.features.table import columns_read
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import refuse_study, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths, check_openmp, needed, read_billing, read_labels
 from claimsift.jobs.outputs import write_results
 from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import analyse
@@ -48,10 +48,11 @@ def run(
     5
     """
     settings, out = Settings.of(**options), needed("out", out)
-    rules = read_rules(settings.rules)
+    paths, rules = as_paths(paths), read_rules(settings.rules)
     refuse_study(out)
     with replacing(out) as draft, on_spark(spark):
         reviewed = cases.reviewed(out)
+        check_openmp(paths, settings, reviewed)
         dataset = read_billing(paths, draft.cache, settings)
         analysis = analyse(
             dataset,

@@ -33,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
         if not is_probe:
             site.requests[self.path].append(self.headers)
         fault = site.faults[self.path].pop(0) if site.faults[self.path] and not is_probe else {}
+        if self.path in site.statuses:
+            fault = {"status": site.statuses[self.path]}
         if "replace" in fault:
             site.files[self.path] = fault["replace"]
         if self.path in site.redirects:
@@ -76,7 +78,7 @@ class Site:
         self.files, self.types, self.sizes, self.redirects = {}, {}, {}, {}
         self.faults, self.requests = defaultdict(list), defaultdict(list)
         self.validators, self.has_ranges, self.compresses = ["Last-Modified"], True, False
-        self.releases, self.said = [], []
+        self.releases, self.said, self.statuses = [], [], {}
         month = date.today().replace(day=1) - timedelta(days=1)
         self.month, self.supplement = f"{month:%y%m}", f"/oig/{month:%Y/%y%m}"
         self.files["/oig/UPDATED.csv"] = b"LASTNAME,NPI\nBRAMAMERE,9000000002\n"
@@ -115,8 +117,8 @@ class Site:
 
 
 @contextmanager
-def serving(out, tls=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+def serving(out, tls=None, handler=Handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.site = Site(f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", out)

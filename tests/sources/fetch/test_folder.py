@@ -4,8 +4,10 @@ import os
 
 import pytest
 from filelock import FileLock
+from typer.testing import CliRunner
 
 from claimsift import simulate, sources
+from claimsift.cli import app
 from claimsift.core import progress
 from claimsift.core.errors import InputError
 
@@ -145,3 +147,46 @@ def test_a_fetched_folder_reads_with_the_right_years(site, tmp_path):
     dataset = sources.load([site.out], tmp_path / "cache")
     assert dataset.periods == [2022, 2023]
     assert dataset.has("exclusions")
+
+
+@pytest.mark.parametrize("status", [400, 401, 500])
+@pytest.mark.parametrize("is_at_once", [True, False])
+def test_a_supplement_that_fails_is_left_out_by_name(site, status, is_at_once):
+    site.publish("b", 2023, "/b.csv")
+    site.files[broken := f"{site.supplement}rein.csv"] = b"LASTNAME,NPI\n"
+    if is_at_once:
+        site.statuses[broken] = status
+    else:
+        site.faults[broken] = [{"status": status}] * 6
+    assert [path.name for path in site.fetch()] == [NAME, "UPDATED.csv", f"{site.month}excl.csv"]
+    [said] = [sentence for sentence in site.said if sentence.startswith("Left out a supplement")]
+    assert broken in said
+    assert f"answered {status}" in said
+    site.statuses.clear()
+    site.faults.clear()
+    assert site.fetch()[-1].name == f"{site.month}rein.csv"
+
+
+@pytest.mark.parametrize("years", [[2023], [2022, 2023]])
+def test_a_withdrawn_year_is_kept_and_announced(site, years):
+    old = site.publish("b", 2022, "/old.csv")
+    site.fetch(years=[2022])
+    site.releases.clear()
+    site.publish("b", 2023, "/b.csv")
+    paths = site.fetch(years=years)
+    assert site.said[0].startswith("The CMS catalog no longer lists part_b_summary_2022.csv.")
+    assert [path.name for path in paths[:-2]] == [f"part_b_summary_{year}.csv" for year in years]
+    assert (site.out / "part_b_summary_2022.csv").read_bytes() == old
+    (site.out / "part_b_summary_2022.csv").unlink()
+    with pytest.raises(InputError, match="for 2022"):
+        site.fetch(years=[2022])
+    assert not site.said
+
+
+def test_the_command_line_names_a_mirror(site):
+    body = site.publish("b", 2023, "/b.csv")
+    mirror = ["--catalog-url", f"{site.url}/data.json", "--oig-url", f"{site.url}/oig"]
+    words = ["fetch", "--years", "2023", "--programs", "part-b", "--out", str(site.out), *mirror]
+    assert CliRunner().invoke(app, words, catch_exceptions=False).exit_code == 0
+    assert (site.out / NAME).read_bytes() == body
+    assert (site.out / "oig/UPDATED.csv").read_bytes() == site.files["/oig/UPDATED.csv"]

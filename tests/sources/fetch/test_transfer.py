@@ -1,12 +1,14 @@
+import os
 import shutil
 import ssl
 import subprocess
+from functools import partial
 
 import pytest
 
 from claimsift.core.errors import InputError
 from claimsift.sources.fetch import transfer
-from tests.sources.fetch.conftest import serving
+from tests.sources.fetch.conftest import Handler, serving
 
 NAME = "part_b_summary_2023.csv"
 NEW = b"a new release\n" + b"1,2\n" * 3000
@@ -136,18 +138,85 @@ def test_redirects_are_followed_but_not_for_ever(site, body):
         site.fetch()
 
 
-def test_a_redirect_from_https_to_http_is_refused(site, body, tmp_path, monkeypatch):
+@pytest.fixture
+def secure(site, tmp_path):
+    """The same site over HTTPS, under a certificate of its own making."""
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=loopback -addext subjectAltName=IP:127.0.0.1"
     openssl = shutil.which("openssl") or pytest.skip("needs openssl to make a certificate")
     subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True)
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    site.redirects["/moved.csv"] = f"{site.url}/b.csv"
-    with serving(site.out, context) as secure, transfer.new_client() as client:
+    with serving(site.out, context) as secure:
         secure.files, secure.redirects = site.files, site.redirects
+        yield secure
+
+
+def test_a_redirect_from_https_to_http_is_refused(site, secure, body, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+    site.redirects["/moved.csv"] = f"{site.url}/b.csv"
+    with transfer.new_client() as client:
         transfers = transfer.Transfers(client, pause=0)
         assert transfers.read(f"{secure.url}/b.csv") == body
         with pytest.raises(InputError, match="redirects to an unencrypted address"):
             transfers.read(f"{secure.url}/moved.csv")
+
+
+def test_an_untrusted_certificate_is_named_and_not_retried(secure, body):
+    tried = []
+    with transfer.new_client() as client:
+        client.event_hooks = {"request": [tried.append]}
+        with pytest.raises(InputError, match=r"not trusted: self.signed certificate.*SSL_CERT_FILE"):
+            transfer.Transfers(client, pause=0).read(f"{secure.url}/b.csv")
+    assert len(tried) == 1
+
+
+class SocksProxy(Handler):
+    """Answers a SOCKS5 handshake, and then plays the site that was asked for."""
+
+    def handle(self):
+        self.rfile.read(3)
+        self.wfile.write(b"\x05\x00")
+        self.server.site.tunnels.append(int.from_bytes(self.rfile.read(10)[-2:]))
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        super().handle()
+
+
+class NoProxy(Handler):
+    def handle(self):
+        self.rfile.read(3)
+        self.wfile.write(b"HTTP/1.0 400 Bad Request\r\n\r\n")
+
+
+@pytest.fixture
+def set_proxy(site, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return partial(monkeypatch.setenv, "all_proxy")
+
+
+def test_a_socks_proxy_is_used(site, body, set_proxy):
+    with serving(site.out, handler=SocksProxy) as proxy:
+        proxy.files, proxy.tunnels = site.files, []
+        set_proxy(proxy.url.replace("http", "socks5"))
+        site.fetch()
+    assert saved(site) == body
+    assert set(proxy.tunnels) == {int(site.url.rpartition(":")[2])}
+    assert not site.requests
+
+
+def test_a_proxy_that_cannot_be_used_is_named(site, body, set_proxy):
+    with serving(site.out, handler=NoProxy) as proxy:
+        set_proxy(proxy.url.replace("http", "socks5"))
+        with pytest.raises(InputError, match="SOCKS proxy"):
+            site.fetch()
+        set_proxy(proxy.url.replace("http://", "socks4://me:sesame@"))
+        with pytest.raises(InputError, match="ALL_PROXY") as raised:
+            site.fetch()
+    assert "sesame" not in str(raised.value)
+
+
+def test_a_missing_file_of_certificates_is_named(site, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE"):
+        site.fetch()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from claimsift import learn
+from claimsift.core.openmp import load_lightgbm
 from claimsift.leads.model.blend import Blend, for_network, for_trees, look_up
 from claimsift.leads.model.calibration import Calibration
 from claimsift.leads.model.inputs import Floats, Inputs, Vocabulary
@@ -82,8 +83,7 @@ def _fit_blend(
     examples: Examples, vocabulary: Vocabulary, learned_share: float, seed: int, *, randomised: bool
 ) -> Blend:
     """Fit on one core. `randomised` trees draw their split points at random."""
-    import lightgbm
-
+    lightgbm = load_lightgbm()
     inputs, labels, weights = examples.read(), examples.labels, examples.training_weights()
     sizes = [len(levels) + 1 for levels in vocabulary.categories.values()]
     rates = _rates(inputs, sizes, labels, weights)

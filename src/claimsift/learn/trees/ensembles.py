@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY
 from typing import Any
 
-import lightgbm
 import numpy as np
 from joblib import cpu_count
 from scipy.special import expit
 
+from claimsift.core.openmp import load_lightgbm
 from claimsift.learn.base import Learner, Training
 from claimsift.learn.parameters import (
     Count,
@@ -76,7 +76,7 @@ class _Ensemble(Learner):
         with table.cached(("lightgbm", self.max_bins), lambda: self._bin(table)) as (binned, medians):
             binned.set_field("label", labels.astype(np.float32))
             binned.set_field("weight", None if (weights == 1).all() else weights.astype(np.float32))
-            booster = lightgbm.Booster(parameters, binned)
+            booster = load_lightgbm().Booster(parameters, binned)
             for _ in range(self.n_estimators):
                 booster.update()
             self.nodes_ = nodes.from_lightgbm(booster.model_to_string())
@@ -92,7 +92,7 @@ class _Ensemble(Learner):
             sums = pool.map(lambda piece: nodes.leaf_sums(self.nodes_, piece.matrix()), table.pieces(8192))
             return np.concatenate(list(sums))
 
-    def _bin(self, table: Table) -> tuple[lightgbm.Dataset, Array | None]:
+    def _bin(self, table: Table) -> tuple[Any, Array | None]:
         # LightGBM's own two bins would be "zero" and "above zero".
         matrix, medians = _split_at_medians(table.dense()) if self.max_bins == 2 else (table.matrix(), None)
         numbers, columns = table.numbers.shape[1], table.shape[1]
@@ -104,7 +104,7 @@ class _Ensemble(Learner):
             "num_threads": self.n_jobs or 0,
         }
         categories, labels = list(range(numbers, columns)), np.zeros(len(table))
-        binned = lightgbm.Dataset(matrix, labels, categorical_feature=categories, params=parameters)
+        binned = load_lightgbm().Dataset(matrix, labels, categorical_feature=categories, params=parameters)
         return binned.construct(), medians
 
 

@@ -13,7 +13,7 @@ _MOST_DAYS, _MOST_TICKS = 90 * 10**6, 8 * 10**18
 
 
 def from_arrow(field: pa.Field, column: pa.Array, time_zone: str | None) -> pl.Series:
-    """Return a column as integers, doubles or text. A moment is given as the clock in `time_zone` shows it."""
+    """Return a column as integers, doubles or text. A time with a zone becomes that of `time_zone`."""
     if isinstance(column.type, pa.OpaqueType | pa.JsonType):  # NUMERIC arrives so, as text
         column = column.storage
     kind = column.type

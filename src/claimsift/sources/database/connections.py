@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import adbc_driver_postgresql.dbapi
 import polars as pl
@@ -17,6 +17,7 @@ from claimsift.core.errors import InputError
 from claimsift.sources.database import cells
 from claimsift.sources.mapping import database_url
 
+_CONNECT_SECONDS = 60
 _SQLITE_BATCH_ROWS = 20_000
 _DRIVERS_OWN_WORDS = re.compile(
     r"^[A-Z_]+: |\[libpq\] (Failed to connect|Execution error \[\w+\]): |\[Driver Manager\] "
@@ -91,7 +92,10 @@ def _open(url: str) -> dbapi.Connection:
     uri = database_url.with_password(url)
     try:
         if url.startswith("postgresql:"):
-            return adbc_driver_postgresql.dbapi.connect(uri)
+            # libpq would wait for ever, deaf to Ctrl-C. The URL's own settings come later, and so prevail.
+            place, _, settings = uri.partition("?")
+            uri = f"{place}?connect_timeout={_CONNECT_SECONDS}&keepalives_idle={_CONNECT_SECONDS}&{settings}"
+            return cast(dbapi.Connection, adbc_driver_postgresql.dbapi.connect(uri))
         return dbapi.connect(uri=uri)
     except dbapi.Error as error:
         reason, remedy = (

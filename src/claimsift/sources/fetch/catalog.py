@@ -59,7 +59,7 @@ class Catalog:
     def yearly(
         self, programs: Sequence[str], grains: Sequence[str], years: Sequence[int], held: Collection[str] = ()
     ) -> list[RemoteFile]:
-        """Return the newest release of each year, or raise one InputError for those neither listed nor held."""
+        """Return the newest release of each year, or raise one InputError for all that cannot be had."""
         wanted, gaps = [], []
         for program in programs:
             for grain in grains:

@@ -99,8 +99,8 @@ def fetch(
         catalog = Catalog(transfers.read(catalog_url), catalog_url)
         if withdrawn := catalog.withdrawn(held):
             announce(
-                f"The CMS catalog no longer lists {', '.join(withdrawn)}. What is here is kept, and `run` still "
-                "reads it. Find out whether CMS withdrew it for a fault."
+                f"The CMS catalog no longer lists {', '.join(withdrawn)}. What is here is kept, and "
+                "`run` still reads it. Find out whether CMS withdrew it for a fault."
             )
         required = catalog.yearly(programs, grains, years, held)
         required += [oig.full_list(oig_url), *([catalog.revocations()] if revocations else [])]

@@ -38,8 +38,7 @@ class _TransientError(Exception):
         self.wait = wait
 
 
-# httpx lets through the error of a SOCKS proxy that hangs up or speaks another protocol.
-_TRANSIENT = (httpx.RequestError, socksio.SOCKSError, _TransientError)
+_TRANSIENT = (httpx.RequestError, _TransientError)
 _PERMANENT = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
 
 
@@ -165,6 +164,8 @@ class Transfers:
         )
         try:
             return retrying(attempt)
+        except socksio.SOCKSError as error:  # httpx lets this one through.
+            raise InputError(f"The SOCKS proxy failed: {error}. Check its address and its kind.") from error
         except _PERMANENT as error:
             raise InputError(f"Cannot download {url}: {error} Check the address.") from error
         except _TRANSIENT as error:
@@ -204,9 +205,9 @@ def length(path: Path) -> int:
 
 def _certificate_fault(error: BaseException | None) -> str | None:
     """Why the server's certificate was refused, if that is what caused the error."""
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error.verify_message if error else None
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return error.verify_message
+    return _certificate_fault(error.__cause__ or error.__context__) if error else None
 
 
 def _not_data(url: str) -> NotOfferedError:

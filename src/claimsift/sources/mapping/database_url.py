@@ -10,6 +10,7 @@ PASSWORD_VARIABLE = "CLAIMSIFT_DATABASE_PASSWORD"
 PASSWORD_ADVICE = f"Put it in the environment variable {PASSWORD_VARIABLE}, or in the driver's own file."
 SQLITE = "sqlite:///"
 
+_HOLDS_SECRET = f"holds a password, and a mapping is copied into the results. {PASSWORD_ADVICE}"
 _SCHEMES = ("sqlite", "postgresql", "mssql", "snowflake", "profile")
 _OTHER_NAMES = {"postgres": "postgresql", "sqlserver": "mssql", "sqlite3": "sqlite"}
 #: SQLAlchemy adds its own driver's name after a plus sign.
@@ -31,11 +32,11 @@ def url_faults(url: object, mapping_text: str) -> Iterator[str]:
     elif scheme == "sqlite" and not re.match("/.", parts[2]):
         yield f'database must name a file, as "{SQLITE}claims.db" or "{SQLITE}/data/claims.db" do.'
     elif scheme != "sqlite" and _SECRET_IN_URL.search(unquote(parts[2].replace("%40", ""))):
-        yield f"database holds a password, and a mapping is copied into the results. {PASSWORD_ADVICE}"
+        yield f"database {_HOLDS_SECRET}"
         return
     for number, line in enumerate(mapping_text.splitlines(), start=1):
         if _SECRET_IN_TEXT.search(line):
-            yield f"Line {number} holds a password, and a mapping is copied into the results. {PASSWORD_ADVICE}"
+            yield f"Line {number} {_HOLDS_SECRET}"
 
 
 def query_faults(table: str, query: object) -> Iterator[str]:

@@ -174,7 +174,7 @@ def _database_faults(document: dict[str, Any], sections: list[tuple[str, Any]], 
         yield from database_url.query_faults(table, section["query"])
     if "database" not in document:
         if queried:
-            yield 'A query needs a line such as database = "postgresql://user@host/name" above the first section.'
+            yield 'A query needs a line such as database = "sqlite:///claims.db" above the first section.'
         return
     yield from database_url.url_faults(document["database"], text)
     if not queried:

@@ -9,5 +9,10 @@ _LOADING = Lock()
 def load() -> None:
     """Import them all. Two threads that import them at once could see partly initialised modules."""
     with _LOADING:
-        for name in ("claimsift.jobs.score", "claimsift.learn.storage", "lightgbm", "altair"):
+        for name in (
+            "claimsift.jobs.score",
+            "claimsift.learn.storage",
+            "claimsift.learn.trees.ensembles",
+            "altair",
+        ):
             import_module(name)
