@@ -14,7 +14,7 @@ from claimsift.core.programs import MEDICARE
 Paths = Annotated[
     list[Path] | None,
     Argument(
-        metavar="[PATH]...",
+        metavar="PATH",
         help="Files or folders, in any mix. None is needed if the mapping has a database.",
         show_default=False,
     ),

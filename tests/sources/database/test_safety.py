@@ -1,5 +1,6 @@
 """Queries only read, passwords stay secret, and neither stale nor partial rows become results."""
 
+import signal
 import socket
 import socketserver
 import threading
@@ -13,6 +14,7 @@ import pytest
 
 import claimsift
 from claimsift import InputError
+from claimsift.core import progress
 from claimsift.sources import ReadOptions, load
 from claimsift.sources.database import connections
 from tests.sources.database.conftest import COLUMNS, PASSWORD
@@ -73,10 +75,26 @@ def test_a_missing_sqlite_file_is_not_created_and_another_file_is_no_database(sq
 
 
 def test_all_queries_see_one_moment(postgresql):
-    with connections.connect(postgresql.with_claims().url) as select:
+    with connections.connect(postgresql.with_claims().url) as connection:
         postgresql.execute("DELETE FROM claims")
-        with select("", "SELECT count(*) FROM claims") as rows:
-            assert [batch[0].item() for batch in rows.batches] == [2]
+        rows = connection.select("", "SELECT count(*) FROM claims")
+        assert [batch[0].item() for batch in rows.batches] == [2]
+
+
+def test_a_job_that_is_stopped_ends_its_query_and_deletes_the_rows(database):
+    query = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 1e8) "
+    query += "SELECT max(i) FROM n"
+    stages = []
+
+    def stop_soon(stage, *_):
+        stages.append(stage)
+        if stage == "Running the claims query" and stages.count(stage) == 1:
+            threading.Timer(0.5, signal.pthread_kill, (threading.main_thread().ident, signal.SIGTERM)).start()
+
+    with progress.listening(stop_soon), pytest.raises(SystemExit):
+        database.with_claims().load(query)
+    assert stages.count("Running the claims query") == 1  # Its row would have been reported too.
+    assert not list((database.folder / "cache").iterdir())
 
 
 def test_changed_rows_are_never_stale_and_the_same_rows_are_not_converted_again(database):

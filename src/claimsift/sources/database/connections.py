@@ -19,10 +19,11 @@ from claimsift.sources.mapping import database_url
 
 _CONNECT_SECONDS = 60
 _SQLITE_BATCH_ROWS = 20_000
-_DRIVERS_OWN_WORDS = re.compile(
+#: What drivers write around the reason for an error: their own names, the query again, and search paths.
+_AROUND_REASON = re.compile(
     r"^[A-Z_]+: |\[libpq\] (Failed to connect|Execution error \[\w+\]): |\[Driver Manager\] "
     r"|(\[libpq\] )?Failed to \w+ query: (could not begin COPY: )?|(ERROR|FATAL):  "
-    r"|\s*(Query was:|Also searched).*|^\s*\^$",
+    r"|(Query was:|Also searched|: dlopen).*|^LINE \d+: [^\n]*\s*\^",
     re.DOTALL | re.MULTILINE,
 )
 
@@ -34,17 +35,20 @@ class Rows(NamedTuple):
     batches: Iterator[list[pl.Series]]
 
 
-#: Runs a query, given its name in messages and its text.
-Select = Callable[[str, str], AbstractContextManager[Rows]]
+class Connection(NamedTuple):
+    """An open database."""
+
+    select: Callable[[str, str], Rows]  # takes the query's name in messages, and its text
+    cancel: Callable[[], None]  # stops the query, from another thread
 
 
-def connect(url: str) -> AbstractContextManager[Select]:
+def connect(url: str) -> AbstractContextManager[Connection]:
     """Open one transaction that is never committed, so that all queries see the same moment."""
     return _sqlite(url) if url.startswith(database_url.SQLITE) else _adbc(url)
 
 
 @contextmanager
-def _sqlite(url: str) -> Iterator[Select]:
+def _sqlite(url: str) -> Iterator[Connection]:
     # ADBC's SQLite driver guesses one type for a column, and rounds the numbers in a mixed one to 7 digits.
     path = Path(url.removeprefix(database_url.SQLITE))
     if not path.is_file():
@@ -52,14 +56,13 @@ def _sqlite(url: str) -> Iterator[Select]:
             f"The database {path} does not exist. A relative path starts at the mapping's folder."
         )
     with _reporting(f"{path} cannot be opened"):
-        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
     with closing(connection):
         connection.execute("BEGIN")
-        yield partial(_select_in_sqlite, connection)
+        yield Connection(partial(_select_in_sqlite, connection), connection.interrupt)
 
 
-@contextmanager
-def _select_in_sqlite(connection: sqlite3.Connection, name: str, query: str) -> Iterator[Rows]:
+def _select_in_sqlite(connection: sqlite3.Connection, name: str, query: str) -> Rows:
     def batches() -> Iterator[list[pl.Series]]:
         with _reporting(f"{name} stopped before its last row"):
             while rows := cursor.fetchmany(_SQLITE_BATCH_ROWS):
@@ -67,24 +70,28 @@ def _select_in_sqlite(connection: sqlite3.Connection, name: str, query: str) -> 
 
     with _reporting(f"{name} failed"):
         cursor = connection.execute(query)
-    with closing(cursor):
-        yield Rows([column[0] for column in cursor.description], batches())
+    return Rows([column[0] for column in cursor.description], batches())
 
 
 @contextmanager
-def _adbc(url: str) -> Iterator[Select]:
-    with _open(url) as connection:
+def _adbc(url: str) -> Iterator[Connection]:
+    with _open(url) as connection, connection.cursor() as cursor:
         time_zone = None
         with _reporting(f"{url} cannot be read"):
             connection.adbc_connection.set_autocommit(False)  # Unlike `connect`, this raises if it cannot.
             if connection.adbc_get_info().get("vendor_name") == "PostgreSQL":
-                with connection.cursor() as cursor:
-                    cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                    [(time_zone,)] = cursor.execute("SELECT current_setting('TimeZone')").fetchall()
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                [(time_zone,)] = cursor.execute("SELECT current_setting('TimeZone')").fetchall()
+
+        def cancel() -> None:
+            with suppress(dbapi.Error):
+                cursor.adbc_cancel()
+
         try:
-            yield partial(_select_in_adbc, connection, time_zone)
+            yield Connection(partial(_select_in_adbc, cursor, time_zone), cancel)
         finally:
             with suppress(dbapi.Error):  # A connection that was lost has nothing to roll back.
+                cursor.close()
                 connection.rollback()
 
 
@@ -98,25 +105,22 @@ def _open(url: str) -> dbapi.Connection:
             return cast(dbapi.Connection, adbc_driver_postgresql.dbapi.connect(uri))
         return dbapi.connect(uri=uri)
     except dbapi.Error as error:
-        reason, remedy = (
-            _reason(error),
-            f"Check the address. If it needs a password: {database_url.PASSWORD_ADVICE}",
-        )
-        if error.status_code == AdbcStatusCode.NOT_FOUND and "[Driver Manager]" in str(error):
-            remedy = "Install that ADBC driver or profile, as the manual's page on databases says."
-        elif url.startswith("profile:"):
-            # Drivers quote an address that they cannot parse, and only the profile knows its secrets.
-            reason, remedy = (
-                "the driver's message is not shown, as it may quote a password",
-                "Check the profile.",
-            )
-        raise InputError(f"Cannot connect to {url}: {reason}. {remedy}") from None
+        raise InputError(f"Cannot connect to {url}: {_why_refused(url, error)}") from None
 
 
-@contextmanager
-def _select_in_adbc(
-    connection: dbapi.Connection, time_zone: str | None, name: str, query: str
-) -> Iterator[Rows]:
+def _why_refused(url: str, error: dbapi.Error) -> str:
+    reason = _reason(error)
+    if error.status_code == AdbcStatusCode.NOT_FOUND and "[Driver Manager]" in str(error):
+        return f"{reason}. Install that ADBC driver or profile, as docs/databases.md says."
+    if url.startswith("profile:"):
+        # Drivers quote an address that they cannot parse, and only the profile knows its secrets.
+        return "its driver refused, with a message that may quote a password. Check the profile."
+    if re.search("(?i)password|login", reason):
+        return f"{reason}. Check the password. {database_url.PASSWORD_ADVICE}"
+    return f"{reason}. Check the address."
+
+
+def _select_in_adbc(cursor: dbapi.Cursor, time_zone: str | None, name: str, query: str) -> Rows:
     def batches() -> Iterator[list[pl.Series]]:
         with _reporting(f"{name} stopped before its last row"):
             for batch in reader:
@@ -125,10 +129,9 @@ def _select_in_adbc(
                     for pair in zip(batch.schema, batch.columns, strict=True)
                 ]
 
-    with connection.cursor() as cursor:
-        with _reporting(f"{name} failed"):
-            reader = cursor.execute(f"{query}\n").fetch_record_batch()  # The query may end in a comment.
-        yield Rows(reader.schema.names, batches())
+    with _reporting(f"{name} failed"):
+        reader = cursor.execute(f"{query}\n").fetch_record_batch()  # The query may end in a comment.
+    return Rows(reader.schema.names, batches())
 
 
 @contextmanager
@@ -141,4 +144,5 @@ def _reporting(failure: str) -> Iterator[None]:
 
 
 def _reason(error: Exception) -> str:
-    return " ".join(_DRIVERS_OWN_WORDS.sub("", database_url.without_password(str(error))).split()).rstrip(".")
+    lines = _AROUND_REASON.sub("", database_url.without_password(str(error))).splitlines()
+    return ". ".join(line.strip().rstrip(".?") for line in lines if line.strip())

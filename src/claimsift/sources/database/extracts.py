@@ -6,7 +6,9 @@ reused, and only for the very same rows. Conversion may read a table several tim
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +18,7 @@ import pyarrow.parquet as pq
 
 from claimsift.core import integrity, privacy, progress
 from claimsift.sources.cache.store import reporting_write_faults
-from claimsift.sources.database.connections import Rows, connect
+from claimsift.sources.database.connections import Connection, connect
 from claimsift.sources.mapping.document import Mapping, Query
 from claimsift.sources.readers.parquet import Parquet
 from claimsift.sources.readers.table import Header
@@ -50,20 +52,29 @@ def extracted(mapping: Mapping, cache: Path) -> Iterator[list[Extract]]:
     """Run every query. The rows may have columns that claimsift does not keep, so they go with the block."""
     # The cache deletes a folder with such a name if a job that was killed leaves it.
     with privacy.scratch_folder(cache, f"{_digest(mapping.database)[:24]}.") as folder:
-        with connect(mapping.database) as select:
-            extracts = []
+        extracts = []
+        # A thread that waits for a driver is deaf to Ctrl-C and SIGTERM, so another one does the waiting.
+        with connect(mapping.database) as connection, ThreadPoolExecutor(1) as pool:
             for number, query in enumerate(mapping.queries):
                 file = SourceFile(
                     mapping.path, "unknown", member=query.name, database=mapping.database, query=query.text
                 )
-                progress.report(stage := f"Running the {query.name}")
-                with select(file.name, query.text) as rows:
-                    _write(rows, path := folder / f"{number}.parquet", stage)
-                extracts.append(_extract(query, QueryRows(path, query.name, rows.names), file, cache))
+                path = folder / f"{number}.parquet"
+                try:
+                    names = pool.submit(
+                        copy_context().run, _save, connection, file.name, query, path
+                    ).result()
+                except BaseException:
+                    connection.cancel()
+                    raise
+                extracts.append(_extract(query, QueryRows(path, query.name, names), file, cache))
         yield extracts
 
 
-def _write(rows: Rows, path: Path, stage: str) -> None:
+def _save(connection: Connection, name: str, query: Query, path: Path) -> Sequence[str]:
+    """Write the query's rows to a file, and return their column names."""
+    progress.report(stage := f"Running the {query.name}")
+    rows = connection.select(name, query.text)
     numbers = [str(at) for at in range(len(rows.names))]
     tables = (pl.DataFrame(dict(zip(numbers, batch, strict=True))).to_arrow() for batch in rows.batches)
     first = next(tables, pl.DataFrame(schema=dict.fromkeys(numbers, pl.String)).to_arrow())
@@ -73,6 +84,7 @@ def _write(rows: Rows, path: Path, stage: str) -> None:
             writer.write_table(table)
             count += len(table)
             progress.report(stage, count)
+    return rows.names
 
 
 def _extract(query: Query, rows: QueryRows, file: SourceFile, cache: Path) -> Extract:
