@@ -1,18 +1,18 @@
 """The backtest job: what past lists would have caught."""
 
 from datetime import date
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
 from claimsift.core.errors import InputError
+from claimsift.core.openmp import load_lightgbm
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spreadsheets import write_csv
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import replacing
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels
+from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
 from claimsift.jobs.outputs import describe_job, write_json
 from claimsift.labels import Labels
 from claimsift.leads.backtest.catches import count_catches
@@ -24,7 +24,11 @@ _LONGEST_MONTHS = 240
 
 
 def backtest(
-    paths: Paths, out: AnyPath, lag: int | None = None, horizon: int = 24, **options: Unpack[Options]
+    paths: Paths = None,
+    out: AnyPath | None = None,
+    lag: int | None = None,
+    horizon: int = 24,
+    **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Replay each past list, write backtest.html, .json and .parquet into `out`, and return the figures.
 
@@ -44,6 +48,7 @@ def backtest(
     """
     settings = Settings.of(**options)
     rules = read_rules(settings.rules)
+    load_lightgbm()  # Its absence is reported before any reading.
     if not (1 <= horizon <= _LONGEST_MONTHS and 0 <= (lag or 0) <= _LONGEST_MONTHS):
         raise InputError(f"Give a horizon from 1 to {_LONGEST_MONTHS} months, and a lag from 0 to as many.")
 
@@ -51,7 +56,7 @@ def backtest(
         return read_labels(dataset, settings, known_by=day)
 
     with (
-        replacing(Path(out)) as draft,
+        replacing(needed("out", out)) as draft,
         scratch_folder(draft.folder) as scratch,
     ):
         dataset = read_billing(paths, draft.cache, settings)

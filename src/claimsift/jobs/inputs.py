@@ -11,15 +11,17 @@ import polars as pl
 
 from claimsift import labels, sources
 from claimsift.core.errors import InputError
+from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings
+from claimsift.sources.preview import has_labels
 from claimsift.sources.user_table import read_files
 
 AnyPath = str | PathLike[str]
-#: A file or a folder, or several in any mix.
-Paths = AnyPath | Iterable[AnyPath]
+#: A file or a folder, or several in any mix. None is needed if the mapping has a database.
+Paths = AnyPath | Iterable[AnyPath] | None
 
 
-def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile]:
+def inspect(paths: Paths = None, **options: Unpack[Options]) -> list[sources.SourceFile]:
     """Say what each file is and holds. A damaged or unknown file is reported, not refused.
 
     Parameters
@@ -41,7 +43,23 @@ def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile
 
 def as_paths(paths: Paths) -> list[Path]:
     """A list, also where one path was given."""
-    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths or ()]
+
+
+def needed(name: str, path: AnyPath | None) -> Path:
+    """A path that has a default only because it follows `paths`, which a database makes optional."""
+    if path is None:
+        raise TypeError(f"The argument {name!r} is missing.")
+    return Path(path)
+
+
+def check_openmp(paths: Sequence[Path], settings: Settings, reviewed: pl.DataFrame | None) -> None:
+    """Raise InputError now if a run will have labels, and the machine lacks what learning from them needs."""
+    try:
+        load_lightgbm()
+    except InputError:
+        if (reviewed is not None and len(reviewed)) or has_labels(paths, _read_options(settings)):
+            raise
 
 
 def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Dataset:
@@ -64,9 +82,11 @@ def read_user_table(
     paths: Paths, cache: Path, settings: Settings, text: Sequence[str]
 ) -> tuple[pl.DataFrame, sources.Dataset]:
     """Read a finished table of the user's own. The columns in `text` keep their leading zeros."""
+    if not (files := as_paths(paths)):
+        raise InputError("No table was given. Name at least one file or folder.")
     if given := settings.model_dump(exclude_defaults=True, exclude={"top", "seed", "labels"}):
         raise InputError(f"{', '.join(given)} is for billing files, not a finished table. Leave it out.")
-    return read_files(as_paths(paths), text, cache)
+    return read_files(files, text, cache)
 
 
 def read_labels(

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
+from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
 from claimsift.findings.user_rules import read_rules
 from claimsift.jobs.folder import MANIFEST, Draft, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, as_paths
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths, needed
 from claimsift.jobs.outputs import describe_job, write_json, write_rejected
 from claimsift.study import results
 from claimsift.study.data import samples
@@ -33,8 +33,8 @@ _MOST_FITS = 1_000_000
 
 def run(
     study: AnyPath,
-    paths: Paths,
-    out: AnyPath,
+    paths: Paths = None,
+    out: AnyPath | None = None,
     *,
     quick: bool = False,
     target: str | None = None,
@@ -69,12 +69,13 @@ def run(
     >>> from claimsift import study
     >>> study.run("rarity", "data", out="rarity", quick=True).cells  # doctest: +SKIP
     """
-    spec, out = read_study(study, quick=quick, changes=changes), Path(out)
+    spec, out = read_study(study, quick=quick, changes=changes), needed("out", out)
     roles = {"target": target or spec.target, "group": group or spec.group, "ignore": [*spec.ignore, *ignore]}
     spec = spec.model_copy(update=roles)
     options.setdefault("labels", spec.labels)
     settings = Settings.of(**options)
     read_rules(settings.rules)  # Its faults are reported before any reading.
+    load_lightgbm()  # So is its absence.
     if not spec.target and (spec.group or spec.ignore):
         raise InputError("group and ignore are for a table of your own. Name its label with --target.")
     if (out / MANIFEST).exists():
