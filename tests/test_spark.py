@@ -1,7 +1,13 @@
-"""A real standalone cluster on loopback: a master and two workers, each a process of its own."""
+# ruff: noqa: F811
+"""A real standalone cluster on loopback: a master and two workers, each a process of its own.
+
+Under root, each worker runs as another user in a file system of its own, as it would in a container.
+"""
 
 import os
+import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -16,16 +22,37 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import claimsift
-from claimsift.core import progress
+from claimsift.core import progress, workers
 from claimsift.core.spark import on_spark
+from tests.storage import Bucket, bucket, free_ports, keys_of, server  # noqa: F401
 from tests.study import made
 
 SECONDS_TO_START = 180
+NOBODY = 65534
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def can_isolate():
+    if sys.platform != "linux" or os.geteuid():
+        return False
+    return not subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode
+
+
+def isolated(root):
+    """The start of a command that runs as nobody, and sees only installed programs and the folder `root`."""
+    package = Path(claimsift.__file__).parent
+    shutil.copytree(package, root / package.relative_to("/"))
+    (root / "tmp").mkdir(exist_ok=True)
+    for path in (root, *root.rglob("*")):
+        os.chown(path, NOBODY, NOBODY)
+    java = Path(shutil.which("java")).resolve().parents[1]
+    system = "/usr", "/bin", "/lib", "/lib64", "/etc", "/dev", "/proc", "/sys"
+    steps = []
+    for folder in filter(Path.exists, map(Path, (*system, java, sys.base_prefix, sys.prefix))):
+        (inside := root / folder.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        steps.append(shlex.join(["mount", "--rbind", str(folder), str(inside)]))
+    script = " && ".join([*steps, 'exec "$@"'])
+    become = "chroot", f"--userspec={NOBODY}:{NOBODY}", root, "env", "HOME=/tmp", "SPARK_LOCAL_DIRS=/tmp"
+    return ["unshare", "--mount", "--propagation", "private", "sh", "-c", script, "sh", *become]
 
 
 def kill(process):
@@ -42,17 +69,19 @@ def tasks_done(cluster, worker):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, server):
     if not shutil.which("java"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no Java on PATH")
     home = Path(pytest.importorskip("pyspark").__file__).parent
-    folder, port, processes = tmp_path_factory.mktemp("cluster"), free_port(), []
+    folder, port, processes = tmp_path_factory.mktemp("cluster"), free_ports(1)[0], []
 
-    def start(name, role, *arguments):
+    def start(name, role, *arguments, within=()):
         command = shutil.which("spark-class", path=home / "bin"), f"org.apache.spark.deploy.{role}"
         with (folder / f"{name}.log").open("w") as log:
             where = "--host", "127.0.0.1", "--webui-port", "0"
-            processes.append(subprocess.Popen([*command, *where, *arguments], stdout=log, stderr=log))
+            reader = os.environ | keys_of("reader")
+            line = [*within, *command, *where, *arguments]
+            processes.append(subprocess.Popen(line, env=reader, stdout=log, stderr=log))
 
     def wait_for(words, times):
         deadline = time.monotonic() + SECONDS_TO_START
@@ -73,7 +102,10 @@ def cluster(tmp_path_factory):
             start("master", "master.Master", "--port", str(port))
             wait_for("ALIVE", 1)
             for name in ("worker0", "worker1"):
-                start(name, "worker.Worker", "--cores", "1", "--memory", "1g", "-d", folder / name, url)
+                within, work = (
+                    (isolated(folder / name), "/tmp/work") if can_isolate() else ((), folder / name)
+                )
+                start(name, "worker.Worker", "--cores", "1", "--memory", "1g", "-d", work, url, within=within)
             wait_for("Registering worker", 2)
             yield SimpleNamespace(url=url, folder=folder, workers=processes[1:])
         finally:
@@ -102,7 +134,7 @@ def files(request, tmp_path_factory):
 
 class TestWithASession:
     def test_prepare_equals_the_local_one(self, cluster, session, files, tmp_path, monkeypatch):
-        monkeypatch.chdir(tmp_path)  # relative paths must mean the same on a worker
+        monkeypatch.chdir(tmp_path)
         claimsift.prepare(files, "local.parquet", "paper")
         claimsift.prepare(files, "spark.parquet", "paper", spark=session)
         assert_frame_equal(
@@ -121,13 +153,75 @@ class TestWithASession:
             assert_frame_equal(same, pl.read_parquet(path), check_row_order=False)
         assert tasks_done(cluster, 0) + tasks_done(cluster, 1) > before
 
-    def test_bad_input_on_a_worker_keeps_its_message(self, session, tmp_path):
-        (tmp_path / "odd.csv").write_text("one,two\n1,2\n")
-        with pytest.raises(claimsift.InputError, match=r"odd\.csv") as local:
-            claimsift.prepare(tmp_path / "odd.csv", tmp_path / "out.parquet")
-        with pytest.raises(claimsift.InputError) as spark:
-            claimsift.prepare(tmp_path / "odd.csv", tmp_path / "out.parquet", spark=session)
-        assert str(spark.value) == str(local.value)
+    def test_the_workers_share_neither_a_user_nor_a_disk_with_the_driver(self, session, tmp_path):
+        if not can_isolate():
+            pytest.skip("only root can give a worker another user and a file system of its own")
+        (path := tmp_path / "rows").write_text("private")
+
+        def look(path):
+            copy = workers.readable(path)
+            return os.getuid(), path.exists(), copy.read_text(), copy.parent.stat().st_mode & 0o777
+
+        with on_spark(session):
+            assert list(workers.map_parts(look, [path], "Looking", lambda _: [path])) == [
+                (NOBODY, False, "private", 0o700)
+            ]
+
+    def test_what_spark_carries_is_hidden_from_other_users(self, cluster, session, tmp_path):
+        secret = os.urandom(32).hex().encode()
+        (path := tmp_path / "rows").write_bytes(secret)
+
+        def holders():
+            files = [file for file in cluster.folder.rglob("*") if file.is_file() and file.suffix != ".py"]
+            return [file for file in files if secret in file.read_bytes()]
+
+        def is_hidden(file):
+            folders = [folder for folder in file.parents if cluster.folder in folder.parents]
+            return any(not each.stat().st_mode & 0o005 for each in (file, *folders))
+
+        with on_spark(session):
+            list(workers.map_parts(lambda path: str(workers.readable(path)), [path], "", lambda _: [path]))
+            spills = list(cluster.folder.rglob("blockmgr-*"))
+            assert holders()
+            assert spills
+            assert all(map(is_hidden, holders() + spills))
+
+    def test_bad_input_on_a_worker_keeps_its_message(self, session):
+        def refuse(item):
+            raise claimsift.InputError(f"{item} is odd.")
+
+        with pytest.raises(claimsift.InputError, match=r"^1 is odd\.$"), on_spark(session):
+            list(workers.map_parts(refuse, [1], "Refusing", lambda _: ()))
+
+    def test_a_run_from_a_bucket_stages_its_tables_there(self, session, bucket, tmp_path):
+        claimsift.simulate.claims(tmp_path / "data", providers=40, layout="tuva", labels=False)
+        shared, staged = Bucket(bucket.client, "shared"), set()
+        with progress.listening(lambda *_: staged.update(shared.keys())):
+            address = bucket.upload(tmp_path / "data", "data")
+            spark = claimsift.run(address, tmp_path / "spark", spark=session, staging=shared / "tables")
+        local = claimsift.run(tmp_path / "data", tmp_path / "local")
+        assert_frame_equal(spark.scores, local.scores, check_exact=True)
+        assert len(staged) > 1
+        assert shared.keys() == []
+
+    def test_a_stopped_job_leaves_nothing_in_the_bucket(self, session, bucket, tmp_path):
+        claimsift.simulate.claims(tmp_path / "data", providers=40, labels=False)
+        shared = Bucket(bucket.client, "shared")
+
+        def stop(*_):
+            if len(shared.keys()) > 1:
+                signal.raise_signal(signal.SIGTERM)
+
+        with progress.listening(stop), pytest.raises(SystemExit):
+            claimsift.prepare(
+                tmp_path / "data", tmp_path / "out.parquet", spark=session, staging=shared / "x"
+            )
+        assert shared.keys() == []
+
+    def test_workers_that_cannot_read_the_bucket_are_found_before_any_input(self, session, bucket, tmp_path):
+        with pytest.raises(claimsift.InputError, match=r"worker cannot use --staging.*AccessDenied"):
+            claimsift.run("absent", tmp_path, spark=session, staging=bucket / "tables")
+        assert bucket.keys() == []
 
 
 def test_a_study_outlives_a_worker_and_equals_the_local_one(cluster, tmp_path):

@@ -1,13 +1,11 @@
 import gzip
 import hashlib
-import pickle
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from claimsift.core import workers
 from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
 from claimsift.sources import load
@@ -91,14 +89,6 @@ def test_folders(read, write, tmp_path):
     assert all(dataset.scan(name).collect().schema == pl.Schema(columns) for name, columns in TABLES.items())
     with pytest.raises(InputError, match="cannot be ranked together"):
         read({"claims.csv": kaggle_claims([1])})
-
-
-def test_files_can_be_converted_elsewhere(read):
-    def elsewhere(function, items):
-        return pickle.loads(pickle.dumps([pickle.loads(pickle.dumps(function))(item) for item in items]))
-
-    with workers.scheduled_by(elsewhere):
-        assert paid(read({"b_2019.csv": PART_B})) == PART_B_PAID
 
 
 @pytest.mark.parametrize("by", ["provider_id", "patient_id"])

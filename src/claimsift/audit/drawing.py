@@ -18,6 +18,7 @@ from claimsift.audit.request import Options, Request
 from claimsift.audit.review.sheets import write_sheet
 from claimsift.audit.statistics.design import Design, design
 from claimsift.audit.statistics.random_numbers import random_numbers, stratum_seeds
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write, flush
 from claimsift.core.integrity import sha256
@@ -83,7 +84,7 @@ def draw(results: Results | str | Path, provider: str, out: str | Path, **option
     >>> appraisal.error_rate, appraisal.demand < audit.plan.design.paid
     (1.0, True)
     """
-    request, out = Request.of(provider, **options), Path(out)
+    request, out = Request.of(provider, **options), local_path(out, "--out")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not empty, and an audit is never overwritten. Choose a new folder.")
     results = _opened(results)

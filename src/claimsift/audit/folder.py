@@ -20,6 +20,7 @@ from claimsift.audit.review.cells import correct_amount, readings
 from claimsift.audit.review.reviews import Answer, Answers, Fault, Key, Review, ReviewError, Saved, reconcile
 from claimsift.audit.review.sheets import by_key, name_of, read_sheet, write_sheet
 from claimsift.audit.statistics.demand import TWO_FROM
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.privacy import match_folder
@@ -57,7 +58,8 @@ class Audit:
     @classmethod
     def open(cls, folder: str | Path) -> Self:
         """The audit that `draw` left in `folder`. Raise InputError if its plan or frame was edited."""
-        return cls(Path(folder), Plan.open(Path(folder)))
+        folder = local_path(folder, "The audit's folder")
+        return cls(folder, Plan.open(folder))
 
     @cached_property
     def drawn(self) -> pl.DataFrame:
@@ -130,7 +132,7 @@ class Audit:
         replace
             Let it replace amounts that differ. By default those rows are refused by name.
         """
-        return self._save(read_sheet(Path(sheet), self.drawn), None, reviewer, replace)
+        return self._save(read_sheet(local_path(sheet, "The sheet"), self.drawn), None, reviewer, replace)
 
     def write_sheet(self, target: Path | IO[bytes]) -> None:
         """Write `sample.csv` with the reviews so far, to a file or a stream, for a reviewer to go on with."""

@@ -85,6 +85,13 @@ OWN_RULES: Shared = {
 }
 SPARK: Shared = {
     "spark": (Annotated[str | None, Option(metavar="MASTER_URL", help="Work on a Spark cluster.")], None),
+    "staging": (
+        Annotated[
+            str | None,
+            Option(metavar="s3://BUCKET/PREFIX", help="Keep the cluster's tables here while it works."),
+        ],
+        None,
+    ),
 }
 SEED: Shared = {"seed": (Seed, 0)}
 

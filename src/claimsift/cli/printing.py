@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from claimsift.core.addresses import as_text
 from claimsift.core.progress import listening
 
 if TYPE_CHECKING:
@@ -182,7 +183,9 @@ def _why(lead: dict[str, Any]) -> str:
 def show_files(files: "list[SourceFile]", *, as_json: bool) -> None:
     """What `inspect` found."""
     if as_json:
-        print(json.dumps([asdict(file) for file in files], indent=1, default=str))
+        print(
+            json.dumps([asdict(file) | {"path": as_text(file.path)} for file in files], indent=1, default=str)
+        )
         return
 
     show_reconciliation(files)

@@ -6,8 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from claimsift.core.addresses import as_text, readable_path
 from claimsift.core.errors import InputError
 
 LabelRules = Literal["default", "neural", "rarity"]
@@ -67,6 +76,17 @@ class Settings(BaseModel):
     @classmethod
     def _one_file_or_several(cls, cases: object) -> object:
         return (cases,) if isinstance(cases, str | PathLike) else cases or ()
+
+    @field_validator("mapping", "rules", "cases")
+    @classmethod
+    def _can_be_read(cls, given: Path | tuple[Path, ...] | None) -> Path | tuple[Path, ...] | None:
+        if isinstance(given, tuple):
+            return tuple(readable_path(path, "It") for path in given)
+        return given and readable_path(given, "It")
+
+    @field_serializer("mapping", "rules", "cases", when_used="json-unless-none")
+    def _as_written(self, given: Path | tuple[Path, ...]) -> str | list[str]:
+        return list(map(as_text, given)) if isinstance(given, tuple) else as_text(given)
 
     @model_validator(mode="after")
     def _window_is_in_order(self) -> Self:

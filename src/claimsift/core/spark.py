@@ -1,21 +1,23 @@
-"""Let Spark schedule the pieces of a job. The workers read and write the same storage as this process."""
+"""Let Spark schedule the pieces of a job. Each task is sent the files that it reads."""
 
+import operator
 import os
 import shutil
 import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import chdir, contextmanager
-from functools import partial
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from claimsift.core import progress, workers
+from claimsift.core import addresses, privacy, progress, shipping, workers
 from claimsift.core.errors import InputError
+from claimsift.core.object_storage import StorageError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -23,21 +25,35 @@ if TYPE_CHECKING:
 #: A master's URL, a live session, or None for this machine alone.
 Cluster: TypeAlias = "str | SparkSession | None"
 
-#: Later waves take up the cores that an earlier one leaves idle. Few enough to bound the driver's memory.
-_WAVES_AT_ONCE = 4
+#: Tasks that wait keep every core busy, and make a cluster that can grow ask for more.
+_TASKS_A_CORE = 4
+#: Each task that is under way takes a thread of the driver.
+_MOST_TASKS = 1024
 _SECONDS_TO_CONNECT = 10
 _LOOPBACK = {"localhost", "127.0.0.1"}
 _NOT_INSTALLED = ("No module named", "Cannot run program", "PYTHON_VERSION_MISMATCH")
 
 
 @contextmanager
-def on_spark(cluster: Cluster) -> Iterator[None]:
-    """Run the enclosed work's pieces on a cluster. A session that is given is left running."""
+def on_spark(cluster: Cluster, staging: str | os.PathLike[str] | None = None) -> Iterator[None]:
+    """Run the enclosed work's pieces on a cluster. A session that is given is left running.
+
+    Files reach the workers through Spark itself or, with `staging`, through that prefix in S3.
+    """
+    prefix = None if staging is None else addresses.s3_address(staging, "--staging")
     if cluster is None:
+        if prefix:
+            raise InputError("--staging holds a cluster's tables. Give --spark too, or leave it out.")
         yield
         return
-    with _connected(cluster) as context, workers.scheduled_by(partial(_map, context)):
-        yield
+    with privacy.exiting_on_stop_signals(), ExitStack() as stack:
+        context = stack.enter_context(_connected(cluster))
+        _hide_spills(context)
+        carry = stack.enter_context(shipping.through_bucket(prefix) if prefix else _through_spark(context))
+        mapper = partial(_map, context, cache(partial(shipping.pack, carry=carry)))
+        _check_workers(mapper, carry)
+        with workers.scheduled_by(mapper):
+            yield
 
 
 @contextmanager
@@ -52,7 +68,10 @@ def _connected(cluster: "str | SparkSession") -> Iterator[Any]:
         try:
             context = cluster.sparkContext
         except (AttributeError, PySparkException):
-            raise InputError("spark must be a master's URL or a SparkSession (not Spark Connect).") from None
+            raise InputError(
+                "spark must be a master's URL or a SparkSession with a SparkContext. Spark Connect has none, "
+                "and on Databricks only dedicated access mode has one."
+            ) from None
         yield context
         return
 
@@ -92,30 +111,72 @@ def _reach(url: str) -> str | None:
     raise InputError(f"No Spark master answers at {url}. Start it, or correct the URL: spark://host:7077.")
 
 
-def _map(context: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-    """One task an item, in waves as wide as the cluster, so that results arrive in order as they finish."""
+def _hide_spills(context: Any) -> None:
+    """Make private the folders to which the driver spills what it sends. Spark lets every user read them."""
+    for parent in context._jvm.org.apache.spark.util.Utils.getConfiguredLocalDirs(context._jsc.sc().conf()):
+        for folder in Path(parent).glob("blockmgr-*"):
+            # Python cannot ask which of them is this driver's, so all that are this user's are closed.
+            with suppress(FileNotFoundError):
+                if folder.stat().st_uid == Path(context._temp_dir).stat().st_uid:
+                    privacy.make_private(folder)
+
+
+@contextmanager
+def _through_spark(context: Any) -> Iterator[shipping.Carrier]:
+    """Carry pieces as broadcasts, which reach only the executors that need them, and destroy them after."""
+    with ExitStack() as sent:
+
+        def carry(content: bytes) -> Callable[[], bytes]:
+            broadcast = context.broadcast(content)
+            sent.callback(broadcast.destroy)
+            return partial(_received, broadcast)
+
+        yield carry
+
+
+def _received(broadcast: Any) -> bytes:
+    """A broadcast's bytes. `value` would keep them in memory, so it serves only where Spark encrypts."""
+    path = getattr(broadcast, "_path", None)
+    return bytes(broadcast.load_from_path(path) if path else broadcast.value)
+
+
+def _check_workers(mapper: workers.Mapper, carry: shipping.Carrier) -> None:
+    """Find out before any work is done whether a worker can run claimsift and get what it is sent."""
+    progress.report("Waiting for a Spark worker")
+    list(mapper(operator.call, [carry(b"claimsift")], lambda _: ()))
+
+
+def _map(
+    context: Any,
+    pack: Callable[[tuple[Path, ...]], list[shipping.Piece]],
+    function: Callable[[Any], Any],
+    items: Sequence[Any],
+    reads: workers.Reads[Any],
+) -> Iterator[tuple[int, Any]]:
+    """Make a Spark job of each item, so that it is sent only its own files and returns as soon as it ends."""
     from py4j.protocol import Py4JError
 
-    task, group, waiting = partial(_attempt, function, Path.cwd()), uuid4().hex, deque(items)
+    group, waiting = uuid4().hex, deque(enumerate(items))
 
-    def run(wave: list[Any]) -> list[Any]:
+    def run(item: Any, pieces: list[shipping.Piece]) -> Any:
         context.setJobGroup(group, "claimsift", interruptOnCancel=True)
-        return list(context.parallelize(wave, len(wave)).map(task).collect())
+        task = partial(_attempt, function, item, pieces)
+        return context.parallelize([None], 1).map(lambda _: task()).collect()[0]
 
-    running: deque[Future[list[Any]]] = deque()
-    threads = ThreadPoolExecutor(_WAVES_AT_ONCE)
+    running: dict[Future[Any], int] = {}
+    threads = ThreadPoolExecutor(_MOST_TASKS)
     try:
         while waiting or running:
-            while waiting and len(running) < _WAVES_AT_ONCE:
-                width = min(context.defaultParallelism, len(waiting))
-                running.append(threads.submit(run, [waiting.popleft() for _ in range(width)]))
+            has_room = waiting and len(running) < _TASKS_A_CORE * context.defaultParallelism
+            if has_room:
+                position, item = waiting.popleft()
+                running[threads.submit(run, item, pack(tuple(reads(item))))] = position
             # Under Polars' signal handler, and on Windows, Ctrl-C does not end a wait that has no limit.
-            while not running[0].done():
-                wait([running[0]], timeout=0.2)
-            for outcome, fault in running.popleft().result():
+            for future in wait(running, 0 if has_room else 0.2, FIRST_COMPLETED).done:
+                outcome, fault = future.result()
                 if fault:
                     raise fault
-                yield outcome
+                yield running.pop(future), outcome
     except Py4JError as error:
         if any(sign in str(error) for sign in _NOT_INSTALLED):
             raise InputError(
@@ -124,24 +185,30 @@ def _map(context: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> 
             ) from None
         raise
     finally:
-        if running:
-            context.cancelJobGroup(group)
         threads.shutdown(wait=False, cancel_futures=True)
+        if running and context._jsc:
+            context._jsc.sc().cancelJobGroupAndFutureJobs(group)
 
 
-def _attempt(function: Callable[[Any], Any], folder: Path, item: Any) -> tuple[Any, InputError | None]:
+def _attempt(
+    function: Callable[[Any], Any], item: Any, pieces: list[shipping.Piece]
+) -> tuple[Any, InputError | None]:
     """Run one item on a worker. Bad input is returned, since Spark would retry it and bury its message."""
+    # Spark clears its own local folders, also after it has killed a task.
+    parent = Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0])
     try:
-        # Relative paths mean what they do to the driver.
-        with chdir(folder if folder.is_dir() else Path.cwd()):
+        with (
+            privacy.scratch_folder(parent) as folder,
+            workers.reading_copies(shipping.Unpacker(pieces, folder).copy_of),
+        ):
             return function(item), None
+    except StorageError as fault:
+        return None, InputError(
+            f"A Spark worker cannot use --staging. {fault} Each worker needs AWS settings of its own. "
+            "Without --staging, the tables go through Spark."
+        )
     except InputError as fault:
         return None, fault
-    except FileNotFoundError as fault:
-        return None, InputError(
-            f"A Spark worker cannot find a file ({fault}). The input and output must be on storage that "
-            "every worker sees at the same path."
-        )
 
 
 def _cause(error: Exception) -> str:

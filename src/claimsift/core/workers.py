@@ -4,27 +4,65 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from pathlib import Path
 from typing import Any, TypeVar
 
 from claimsift.core import progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+#: Lists the files that an item's work may read.
+Reads = Callable[[Item], Sequence[Path]]
+#: Yields each item's position and outcome, in any order.
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any], Reads[Any]], Iterable[tuple[int, Any]]]
 
-# One piece at a time bounds memory, and Polars already uses every core within a piece.
-_mapper: ContextVar[Mapper] = ContextVar("mapper", default=map)
+_mapper: ContextVar[Mapper | None] = ContextVar("mapper", default=None)
+_copy_of: ContextVar[Callable[[Path], Path]] = ContextVar("copy_of", default=lambda path: path)
 
 
-def map_parts(function: Callable[[Item], Outcome], items: Sequence[Item], stage: str) -> Iterator[Outcome]:
+def map_parts(
+    function: Callable[[Item], Outcome], items: Sequence[Item], stage: str, reads: Reads[Item] | None = None
+) -> Iterator[Outcome]:
     """Yield `function(item)` for each item, in order, reporting progress under `stage`.
 
-    The function may run on another machine, so it must change nothing but its own files.
+    With `reads`, the function may run on another machine. It must then write nothing, and open only the files
+    that `reads` lists for its item, through `readable`. Without `reads`, it runs here.
     """
+    early: dict[int, Outcome] = {}
+    due = 0
+    for position, outcome in as_finished(function, items, stage, reads):
+        early[position] = outcome
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
+def as_finished(
+    function: Callable[[Item], Outcome], items: Sequence[Item], stage: str, reads: Reads[Item] | None = None
+) -> Iterator[tuple[int, Outcome]]:
+    """Like `map_parts`, but yield each item's position and outcome as soon as it is done."""
     progress.report(stage, 0, len(items))
-    for done, outcome in enumerate(_mapper.get()(function, items), start=1):
+    mapper = _mapper.get()
+    # Here, one piece at a time bounds memory, and Polars already uses every core within a piece.
+    finished = mapper(function, items, reads) if mapper and reads else enumerate(map(function, items))
+    for done, pair in enumerate(finished, start=1):
         progress.report(stage, done, len(items))
-        yield outcome
+        yield pair
+
+
+def readable(path: Path) -> Path:
+    """Where this process can read one of the job's files: the path itself or, on a worker, a copy."""
+    return _copy_of.get()(path)
+
+
+@contextmanager
+def reading_copies(copy_of: Callable[[Path], Path]) -> Iterator[None]:
+    """Let `copy_of` answer for `readable` in the enclosed work."""
+    token = _copy_of.set(copy_of)
+    try:
+        yield
+    finally:
+        _copy_of.reset(token)
 
 
 @contextmanager

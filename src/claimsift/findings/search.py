@@ -107,7 +107,10 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
     ]
     functions = list(dict.fromkeys(function for scan in scans for function in scan.functions))
     stage = f"Checking {scope.period or 'claims'} against the rules"
-    by_function = zip(*workers.map_parts(partial(_apply, functions), batches, stage), strict=True)
+    answers = workers.map_parts(
+        partial(_apply, functions), batches, stage, lambda batch: batch.dataset.files_of(batch.part)
+    )
+    by_function = zip(*answers, strict=True)
     rows = dict(zip(functions, map(pl.concat, by_function), strict=True))
     return [[rows[function] for function in scan.functions] for scan in scans]
 

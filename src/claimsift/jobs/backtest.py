@@ -1,11 +1,11 @@
 """The backtest job: what past lists would have caught."""
 
 from datetime import date
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
@@ -51,7 +51,7 @@ def backtest(
         return read_labels(dataset, settings, known_by=day)
 
     with (
-        replacing(Path(out)) as draft,
+        replacing(local_path(out, "--out")) as draft,
         scratch_folder(draft.folder) as scratch,
     ):
         dataset = read_billing(paths, draft.cache, settings)

@@ -10,6 +10,7 @@ from typing import Unpack
 import polars as pl
 
 from claimsift import labels, sources
+from claimsift.core.addresses import readable_path
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.sources.user_table import read_files
@@ -41,7 +42,9 @@ def inspect(paths: Paths, **options: Unpack[Options]) -> list[sources.SourceFile
 
 def as_paths(paths: Paths) -> list[Path]:
     """A list, also where one path was given."""
-    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    return [
+        readable_path(path, "Input") for path in ([paths] if isinstance(paths, str | PathLike) else paths)
+    ]
 
 
 def read_billing(paths: Paths, cache: Path, settings: Settings) -> sources.Dataset:

@@ -2,7 +2,6 @@
 
 import json
 import platform
-import shutil
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -13,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from claimsift import cases
-from claimsift.core import progress
+from claimsift.core import object_storage, progress
+from claimsift.core.addresses import as_text
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
 from claimsift.findings.descriptions import save_descriptions
@@ -78,7 +78,7 @@ def write_results(
     )
     dataset.save(folder / DETAILS / "dataset.json")
     if settings.mapping:
-        shutil.copyfile(settings.mapping, folder / MAPPING)
+        (folder / MAPPING).write_bytes(object_storage.read_bytes(settings.mapping))
 
 
 def _with_cases(draft: Draft, analysis: Analysis) -> tuple[Analysis, pl.Series]:
@@ -104,8 +104,8 @@ def describe_job(command: str, settings: Settings, dataset: Dataset) -> Json:
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "simulated": dataset.is_simulated,
-        "inputs": [asdict(file) | {"path": str(file.path)} for file in dataset.files],
-        "passed_over": [asdict(file) | {"path": str(file.path)} for file in dataset.passed_over],
+        "inputs": [asdict(file) | {"path": as_text(file.path)} for file in dataset.files],
+        "passed_over": [asdict(file) | {"path": as_text(file.path)} for file in dataset.passed_over],
         "settings": settings.model_dump(mode="json"),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }

@@ -7,6 +7,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.norms import Norms
@@ -29,6 +30,7 @@ def prepare(
     cache: AnyPath | None = None,
     *,
     spark: Cluster = None,
+    staging: AnyPath | None = None,
     **options: Unpack[Options],
 ) -> list[Path]:
     """Write a labelled feature table as Parquet, for use in other tools.
@@ -43,7 +45,7 @@ def prepare(
         claimsift's own measures and their gaps to peers, or the tables of the published methods.
     cache
         A folder in which to keep the converted input, so that a second call does not read it again.
-    spark, **options
+    spark, staging, **options
         As for `run`.
 
     Returns
@@ -57,10 +59,10 @@ def prepare(
     >>> polars.read_parquet(claimsift.prepare(files, "table.parquet")[0]).columns[:3]
     ['provider_id', 'period', 'label']
     """
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), local_path(out, "--out")
     if features not in ("default", "paper"):
         raise InputError(f"There are no features called {features!r}. Choose default or paper.")
-    with on_spark(spark), _reading(paths, out, [".parquet"], cache, settings) as dataset:
+    with on_spark(spark, staging), _reading(paths, out, [".parquet"], cache, settings) as dataset:
         write = write_paper_tables if features == "paper" else _write_features
         return write(dataset, read_labels(dataset, settings), out) + _write_rejected(dataset, out)
 
@@ -89,7 +91,7 @@ def explore(
     """
     from claimsift.report.explore import write_profile
 
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), local_path(out, "--out")
     with _reading(paths, out, [".html", ".htm"], cache, settings) as dataset:
         with atomic_write(out, private=True) as draft:
             write_profile(dataset, read_labels(dataset, settings), draft)
@@ -105,8 +107,8 @@ def _reading(
         raise InputError(f"The output must be a file whose name ends in {suffixes[0]}, not {out}.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(out.parent) as scratch:
-        dataset = read_billing(paths, Path(cache or scratch), settings)
-        if out.exists() and any(out.samefile(file.path) for file in dataset.files):
+        dataset = read_billing(paths, local_path(cache or scratch, "--cache"), settings)
+        if out.exists() and any(file.path.exists() and out.samefile(file.path) for file in dataset.files):
             raise InputError(f"{out} is one of the input files. Choose another name for the output.")
         yield dataset
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.findings.descriptions import Descriptions, load_descriptions
 from claimsift.jobs.folder import MANIFEST, STUDY, finish_move
@@ -41,7 +42,7 @@ class Results:
     @classmethod
     def open(cls, folder: str | Path) -> "Results":
         """The results that an earlier `run` or `score` left in `folder`."""
-        folder = Path(folder)
+        folder = local_path(folder, "The results folder")
         finish_move(folder)
         if (folder / STUDY).exists():
             raise InputError(f"{folder} holds a study, not leads. Open its report.html.")

@@ -1,10 +1,10 @@
 """The main job: from files to a trained model and its leads."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 from claimsift import cases, simulate
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.norms import Norms
 from claimsift.core.settings import Options, Settings
@@ -23,17 +23,28 @@ from claimsift.simulate.health_plan.files import MAPPING_FILE
 _DEMO_PROVIDERS = 4000
 
 
-def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[Options]) -> Results:
+def run(
+    paths: Paths,
+    out: AnyPath,
+    *,
+    spark: Cluster = None,
+    staging: AnyPath | None = None,
+    **options: Unpack[Options],
+) -> Results:
     """Rank the providers in some files, and write the leads, the report and the model into a folder.
 
     Parameters
     ----------
     paths
         Files or folders in any mix: claims or public Medicare files, and any labels or exclusion lists.
+        Each can be an address in S3, as s3://bucket/name.
     out
         The results folder. The cases that were confirmed or cleared in it count as labels.
     spark
         A Spark master's URL or a session. By default the work is done on this machine.
+    staging
+        A prefix in S3, as s3://bucket/prefix, for the tables that the workers read. They are deleted when the
+        job ends. By default they go through Spark.
     **options
         Such as `top`, `seed` or `mapping`. `claimsift.core.settings.Settings` describes them all.
 
@@ -44,10 +55,10 @@ def run(paths: Paths, out: AnyPath, *, spark: Cluster = None, **options: Unpack[
     >>> len(claimsift.run(files, out="results", top=5).leads)
     5
     """
-    settings, out = Settings.of(**options), Path(out)
+    settings, out = Settings.of(**options), local_path(out, "--out")
     rules = read_rules(settings.rules)
     refuse_study(out)
-    with replacing(out) as draft, on_spark(spark):
+    with replacing(out) as draft, on_spark(spark, staging):
         reviewed = cases.reviewed(out)
         dataset = read_billing(paths, draft.cache, settings)
         analysis = analyse(
@@ -82,7 +93,7 @@ def demo(out: AnyPath, seed: int = 0, *, public: bool = False) -> Results:
     >>> claimsift.demo("demo").report.name  # doctest: +SKIP
     'report.html'
     """
-    refuse_study(out := Path(out))
+    refuse_study(out := local_path(out, "--out"))
     if (out / "manifest.json").is_file() and not Results.open(out).manifest["simulated"]:
         raise InputError(f"{out} holds results from real data. Choose another folder for the demo.")
     with replacing(out) as draft:

@@ -1,18 +1,18 @@
 """Rank new files with a saved model of either kind."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
 from claimsift import cases
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
 from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, read_billing, read_labels, read_user_table
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
 from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
@@ -44,9 +44,9 @@ def score(paths: Paths, model: AnyPath, out: AnyPath, **options: Unpack[Options]
     >>> len(claimsift.score(files, model, out="scored").scores)
     60
     """
-    settings, out = Settings.of(**options), Path(out)
+    paths, settings, out = as_paths(paths), Settings.of(**options), local_path(out, "--out")
     refuse_study(out)
-    saved = storage.load(Path(model))
+    saved = storage.load(local_path(model, "--model"))
     if settings.rules:
         saved = replace(saved, rules=read_rules(settings.rules).text)
     with replacing(out) as draft:

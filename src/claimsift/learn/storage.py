@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from claimsift import learn
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.learn.base import Learner
 from claimsift.learn.table import Array, Schema
@@ -84,7 +85,7 @@ def save(learner: Learner, path: str | Path) -> None:
     ...     save(learner, f"{folder}/tree.npz")
     """
     arrays = to_arrays(learner)
-    with Path(path).open("wb") as file:
+    with local_path(path, "A saved learner").open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
@@ -106,8 +107,9 @@ def load(path: str | Path) -> Learner:
     ...     load(f"{folder}/tree.npz")
     TreeClassifier()
     """
+    path = local_path(path, "A saved learner")
     try:
-        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             return from_arrays(arrays)
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a saved learner ({error}). Save it again.") from error

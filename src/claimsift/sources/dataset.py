@@ -9,6 +9,7 @@ from typing import Self
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import TABLES
@@ -115,6 +116,14 @@ class Dataset:
         rows = sum(table.rows for table in self.stored if table.period == period)
         return store.divide(period, rows, PART_ROWS, by)
 
+    def files_of(self, part: Part) -> list[Path]:
+        """The files that can hold the part's rows in any table, which is what a worker must be sent."""
+        tables = (table for table in self.stored if table.table != "rejected")
+        of_period = (table for table in tables if part.period is None or table.period in (None, part.period))
+        return [
+            self.cache / chunk.path for table in of_period for chunk in table.chunks if chunk.may_hold(part)
+        ]
+
     def scan(self, table: str, part: Part | None = None, *, period: int | None = None) -> pl.LazyFrame:
         """Every canonical column of the table. A table without the part's identifier comes whole."""
         found = self._find(table, part.period if part else period)
@@ -142,7 +151,10 @@ class Dataset:
     def open(cls, path: Path, cache: Path) -> Self:
         """Reopen a saved dataset on its cache, wherever that now is. The input files are not needed."""
         try:
-            dataset = replace(TypeAdapter(cls).validate_json(path.read_bytes()), cache=cache.resolve())
+            dataset = replace(
+                TypeAdapter(cls).validate_json(path.read_bytes()),
+                cache=local_path(cache, "The cache").resolve(),
+            )
         except (OSError, ValidationError) as error:
             raise InputError(f"{path} is missing or damaged. Run claimsift on the files again.") from error
         dataset.check_cache()

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from claimsift.core import privacy, workers
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
 from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
@@ -66,7 +67,7 @@ def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -
         raise InputError(f"--since {options.since} is after --until {options.until}. Swap them.")
     if options.by not in (None, "biller", *roles.ROLES):
         raise InputError(f"--by is {options.by!r}. Give biller, {' or '.join(roles.ROLES)}.")
-    return _check_window(_read(paths, Path(cache).resolve(), options, is_inspecting=False))
+    return _check_window(_read(paths, local_path(cache, "The cache").resolve(), options, is_inspecting=False))
 
 
 def inspect(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> list[SourceFile]:

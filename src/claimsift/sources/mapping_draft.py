@@ -7,7 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from claimsift.core.addresses import local_path, readable_path
 from claimsift.core.errors import InputError
+from claimsift.core.object_storage import local_copy
 from claimsift.sources.conversion.header import find_header, needs_mapping
 from claimsift.sources.conversion.not_data import FOOTER
 from claimsift.sources.mapping import vocabulary
@@ -26,9 +28,9 @@ def draft_mapping(*paths: Path) -> str:
     """Return a draft mapping as TOML: the files' likely columns, and the statuses that they hold."""
     headers: dict[tuple[str, ...], str] = {}
     seen: Seen = defaultdict(Counter)
-    for path in dict.fromkeys(map(Path, paths)):
-        with reporting_damage(path):
-            for table in tables_in(path).tables:
+    for path in dict.fromkeys(readable_path(path, "Input") for path in paths):
+        with local_copy(path) as copy, reporting_damage(path):
+            for table in tables_in(copy).tables:
                 header, layout = find_header(table, ())
                 if header and needs_mapping(header, layout):
                     headers.setdefault(tuple(filter(None, map(str.strip, header.names))), path.name)
@@ -52,7 +54,7 @@ def draft_mapping(*paths: Path) -> str:
 def write_draft(draft: str, path: Path) -> None:
     """Save a draft, but never over a mapping that someone may have corrected."""
     try:
-        with path.open("x", encoding="utf-8") as stream:
+        with local_path(path, "--draft").open("x", encoding="utf-8") as stream:
             stream.write(draft)
     except FileExistsError:
         raise InputError(f"{path} already exists. Give another name for the draft.") from None

@@ -6,7 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from claimsift.core import integrity
+from claimsift.core.addresses import as_text
 from claimsift.core.errors import InputError
+from claimsift.core.object_storage import local_copy
 from claimsift.sources.conversion.not_data import is_not_data
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import find_files, is_simulated
@@ -39,17 +41,19 @@ def read_files(paths: Sequence[Path], text: Sequence[str], cache: Path) -> tuple
     ] or given
     others += [passed_over(one.path, "a document") for one in given if one not in tables]
     for path in (file.path for file in tables):
-        digest = integrity.sha256(path)
-        frames[digest] = rows = read_table(path, text)
-        files.append(SourceFile(path, "table", rows=len(rows), size=path.stat().st_size, sha256=digest))
+        with local_copy(path, cache) as copy:
+            digest = integrity.sha256(copy)
+            frames[digest] = rows = read_table(copy, text)
+            files.append(SourceFile(path, "table", rows=len(rows), size=copy.stat().st_size, sha256=digest))
         first = next(iter(frames.values())).columns
         if odd := sorted(set(first) ^ set(rows.columns)):
             raise InputError(
-                f"{path} and {files[0].path} differ in {', '.join(odd)}. Give files of one table."
+                f"{as_text(path)} and {as_text(files[0].path)} differ in {', '.join(odd)}. "
+                "Give files of one table."
             )
     rows = pl.concat(frames.values(), how="diagonal_relaxed")
     if rows.is_empty():
-        raise InputError(f"{files[0].path} has no rows. Give a table with some.")
+        raise InputError(f"{as_text(files[0].path)} has no rows. Give a table with some.")
     dataset = Dataset(
         cache,
         (),

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
 from claimsift.core import progress
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
@@ -41,6 +41,7 @@ def run(
     group: str | None = None,
     ignore: Sequence[str] = (),
     spark: Cluster = None,
+    staging: AnyPath | None = None,
     save: str | None = None,
     changes: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
@@ -51,7 +52,7 @@ def run(
     ----------
     study
         "neural", "rarity", "claims", or the path of a TOML file.
-    paths, spark, **options
+    paths, spark, staging, **options
         As for `claimsift.run`.
     out
         The study's folder. Fits that an earlier call finished there are not done again.
@@ -69,7 +70,7 @@ def run(
     >>> from claimsift import study
     >>> study.run("rarity", "data", out="rarity", quick=True).cells  # doctest: +SKIP
     """
-    spec, out = read_study(study, quick=quick, changes=changes), Path(out)
+    spec, out = read_study(study, quick=quick, changes=changes), local_path(out, "--out")
     roles = {"target": target or spec.target, "group": group or spec.group, "ignore": [*spec.ignore, *ignore]}
     spec = spec.model_copy(update=roles)
     options.setdefault("labels", spec.labels)
@@ -82,7 +83,7 @@ def run(
 
     with replacing(out) as draft:
         (out / TABLES).mkdir(exist_ok=True)
-        with on_spark(spark), samples.caching():
+        with on_spark(spark, staging), samples.caching():
             progress.report("Reading the input")
             if spec.target:
                 inputs = from_table(spec, as_paths(paths), draft, settings)

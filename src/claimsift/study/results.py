@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.core import integrity
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.jobs.folder import STUDY, finish_move
 from claimsift.study.execution.outcomes import OUTCOME
@@ -36,7 +37,7 @@ class StudyResults:
     @classmethod
     def open(cls, folder: str | Path) -> "StudyResults":
         """The results that an earlier study left in `folder`."""
-        results = cls(Path(folder))
+        results = cls(local_path(folder, "The study's folder"))
         finish_move(results.folder)
         try:
             version = results.index["format_version"]

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from os import PathLike
-from pathlib import Path
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 
 DEFAULT_PORT = 8765
@@ -43,7 +43,7 @@ def serve(
         token = secrets.token_urlsafe(24)
         # An access log would hold the token and the names that were searched for.
         config = uvicorn.Config(
-            create_app(Path(folder), token),
+            create_app(local_path(folder, "The results folder"), token),
             log_level="warning",
             access_log=False,
             proxy_headers=False,

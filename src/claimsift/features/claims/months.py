@@ -48,7 +48,7 @@ def month_facts(dataset: Dataset) -> pl.DataFrame:
     since = dataset.scan("claims").select(col("start_date").min()).collect().item()
     history = dataset.history
     shares = workers.map_parts(
-        partial(_months_of_part, history, since), history.parts(None), "Comparing months"
+        partial(_months_of_part, history, since), history.parts(None), "Comparing months", history.files_of
     )
     months = pl.concat(shares)
 

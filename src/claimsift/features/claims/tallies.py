@@ -84,7 +84,9 @@ class Tallies:
 def tally(dataset: Dataset) -> Tallies:
     """Tally every claim. A patient's claims lie in one share, so distinct patients add up too."""
     parts = dataset.parts(None, by="patient_id")
-    shares = list(workers.map_parts(partial(_tally_part, dataset), parts, "Measuring claims"))
+    shares = list(
+        workers.map_parts(partial(_tally_part, dataset), parts, "Measuring claims", dataset.files_of)
+    )
     largest = pl.selectors.starts_with("max_")
     described = ["provider_id", "name", "specialty", "state", "patient_state"]
     return Tallies(

@@ -72,7 +72,9 @@ def _parts(dataset: Dataset, age_on: date | None, norms: Norms | None) -> Iterat
     parts = dataset.parts(None)
     totals: _Totals = {}
     if len(parts) > 1 or norms:  # groups cross parts, so their means take a pass of their own
-        for more in workers.map_parts(partial(_part_totals, dataset, age_on), parts, "Averaging claims"):
+        for more in workers.map_parts(
+            partial(_part_totals, dataset, age_on), parts, "Averaging claims", dataset.files_of
+        ):
             totals = {
                 name: _total(pl.concat([totals.get(name, more[name].clear()), more[name]])) for name in more
             }
@@ -81,7 +83,7 @@ def _parts(dataset: Dataset, age_on: date | None, norms: Norms | None) -> Iterat
             known = norms.get(f"claims_by_{name}", None, partial(totals[name].sort, "group"))
             totals[name] = pl.concat([known, totals[name]]).unique("group", keep="first")
     yield from workers.map_parts(
-        partial(_aggregates, dataset, age_on, totals), parts, "Building the claims table"
+        partial(_aggregates, dataset, age_on, totals), parts, "Building the claims table", dataset.files_of
     )
 
 

@@ -35,7 +35,9 @@ def assign_peer_groups(dataset: Dataset, norms: Norms) -> pl.DataFrame:
     """
     if not dataset.is_claims:
         return pl.DataFrame(schema=dict.fromkeys(("provider_id", "peer_group"), pl.String))
-    parts = list(workers.map_parts(partial(_tally, dataset), dataset.parts(None), "Finding peers"))
+    parts = list(
+        workers.map_parts(partial(_tally, dataset), dataset.parts(None), "Finding peers", dataset.files_of)
+    )
     providers, codes = pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
     groups = norms.get(NORM, None, partial(_fit, providers, codes))
     usual = groups.drop_nulls("family")

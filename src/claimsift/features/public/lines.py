@@ -36,7 +36,9 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
 
     @cache
     def whole_tally() -> pl.DataFrame:
-        tallies = workers.map_parts(partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}")
+        tallies = workers.map_parts(
+            partial(_tally_part, dataset, table), parts, f"Comparing codes, {period}", dataset.files_of
+        )
         return pl.concat(tallies)
 
     def fit_codes() -> pl.DataFrame:
@@ -50,7 +52,7 @@ def line_facts(dataset: Dataset, program: Program, period: int | None, norms: No
         f"{program.name}_vectors", None, lambda: embedding.learn_vectors(_by_specialty(tally))
     )
     measure = partial(_facts_of_part, dataset, program, prices, *_code_norms(tally), vectors)
-    return pl.concat(workers.map_parts(measure, parts, f"Measuring lines, {period}"))
+    return pl.concat(workers.map_parts(measure, parts, f"Measuring lines, {period}", dataset.files_of))
 
 
 def _tally(rows: pl.LazyFrame) -> pl.DataFrame:

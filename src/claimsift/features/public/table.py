@@ -66,7 +66,9 @@ def _providers(dataset: Dataset, period: int) -> pl.DataFrame:
     tables = [table for program in dataset.programs(period) for table in (program.totals, program.lines)]
     present = [table for table in tables if dataset.has(table, period)]
     find = partial(_providers_of_part, dataset, present)
-    return pl.concat(workers.map_parts(find, dataset.parts(period), f"Listing providers, {period}"))
+    return pl.concat(
+        workers.map_parts(find, dataset.parts(period), f"Listing providers, {period}", dataset.files_of)
+    )
 
 
 def _providers_of_part(dataset: Dataset, tables: list[str], part: Part) -> pl.DataFrame:

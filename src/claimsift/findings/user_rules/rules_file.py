@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from claimsift.core import object_storage
+from claimsift.core.addresses import as_text
 from claimsift.core.errors import InputError
 from claimsift.findings.catalog import RULES
 from claimsift.findings.descriptions import Descriptions, describe_rules
@@ -60,7 +62,7 @@ def read_rules(path: Path | None) -> RuleBook:
     if path is None:
         return BUILT_IN
     try:
-        return parse_rules(path.read_text(encoding="utf-8-sig"), str(path))
+        return parse_rules(object_storage.read_text(path), as_text(path))
     except OSError as error:
         raise InputError(f"Cannot read the rules in {path}: {error.strerror}.") from None
     except UnicodeError:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from claimsift.core.addresses import local_path
 from claimsift.simulate import exclusions, identities, layouts
 from claimsift.simulate.health_plan import care, prescriptions, region
 from claimsift.simulate.health_plan.catalog import MAPPING, YEAR
@@ -44,7 +45,7 @@ def plan(out: Path | str, providers: int = 400, seed: int = 0) -> list[Path]:
     >>> [path.name for path in simulate.plan("plan", providers=20)]
     ['UPDATED.csv', 'code_pairs.csv', 'members.csv', 'pharmacy_fills.csv', 'professional_lines.csv']
     """
-    out = Path(out)
+    out = local_path(out, "--out")
     check_request(providers, seed)
     parties, excluded = 0, []
     with output_folder(out) as output:

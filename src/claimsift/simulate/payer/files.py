@@ -7,6 +7,7 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.simulate import exclusions, identities, layouts
 from claimsift.simulate.output import blocks, check_request, output_folder
@@ -46,7 +47,7 @@ def claims(
     >>> [path.name for path in simulate.claims("tuva-claims", providers=20, layout="tuva")]
     ['UPDATED.csv', 'code_pairs.csv', 'eligibility.csv', 'labels.csv', 'medical_claim.csv']
     """
-    out = Path(out)
+    out = local_path(out, "--out")
     check_request(providers, seed)
     if layout not in formats.FORMATS:
         raise InputError(f"There is no layout called {layout!r}. Choose {' or '.join(formats.FORMATS)}.")

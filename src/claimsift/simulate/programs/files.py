@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.simulate import exclusions
 from claimsift.simulate.output import Output, blocks, check_request, output_folder
@@ -50,7 +51,7 @@ def public(
     >>> [path.name for path in paths]
     ['MUP_PHY_R25_P05_V10_D23_Prov.csv', 'MUP_PHY_R25_P05_V10_D23_Prov_Svc.csv', 'UPDATED.csv']
     """
-    out, years, programs = Path(out), sorted(set(years)), sorted(set(programs))
+    out, years, programs = local_path(out, "--out"), sorted(set(years)), sorted(set(programs))
     check_request(providers, seed)
     if not years or years[0] < 2010 or years[-1] > 2060:
         raise InputError("Give one or more years from 2010 to 2060, such as 2019-2023.")

@@ -14,7 +14,7 @@ import polars as pl
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from claimsift.core import privacy
+from claimsift.core import addresses, privacy
 from claimsift.core.tables import Columns
 from claimsift.sources.cache.store import By, Part, Stored, Writer, reporting_write_faults, scan
 from claimsift.sources.records import LeftOut, SourceFile
@@ -148,7 +148,8 @@ def stamp(path: Path) -> Stamp | None:
 
 def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Workspace], Entry]) -> Entry:
     """Return the cache entry for these files and this key, calling `build` unless an intact one exists."""
-    stamps = {path: stamp(path) for path in sorted({path.resolve() for path in inputs})}
+    # An object in S3 has no stamp. Its ETag is in the key.
+    stamps = {path: stamp(path) for path in sorted(set(map(addresses.resolved, inputs)))}
     # Stored row hashes are Polars' own, which change between its versions.
     identity = repr((FORMAT_VERSION, pl.__version__, stamps, key))
     name = hashlib.sha256(identity.encode()).hexdigest()[:24]

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from claimsift.core import workers
 from claimsift.core.hashing import stable_hash
 from claimsift.core.tables import Columns
 
@@ -90,7 +91,7 @@ def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | N
     if not chunks:
         return pl.LazyFrame(schema=columns)
     rows = pl.scan_parquet(
-        [cache / chunk.path for chunk in chunks],
+        [workers.readable(cache / chunk.path) for chunk in chunks],
         schema={**columns, **dict.fromkeys(SHARE_COLUMNS.values(), pl.UInt8)},
         missing_columns="insert",
         extra_columns="ignore",

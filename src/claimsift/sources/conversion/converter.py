@@ -11,6 +11,7 @@ import polars as pl
 
 from claimsift.core import integrity, workers
 from claimsift.core.errors import InputError
+from claimsift.core.object_storage import local_copy
 from claimsift.sources.cache.entries import ConvertedTable, Entry, Workspace, cached
 from claimsift.sources.conversion import years
 from claimsift.sources.conversion.header import check_header, how_to_name_verdict, needs_mapping
@@ -31,7 +32,7 @@ from claimsift.sources.values.kind import Convention
 
 @dataclass(frozen=True)
 class Converter:
-    """Converts files, here or on a Spark worker. It holds no layouts, since they cannot be pickled."""
+    """Converts files into entries of the cache."""
 
     cache: Path
     options: ReadOptions
@@ -53,19 +54,19 @@ class Converter:
             raise InputError(f"{bad_row}, or give --skip-bad-rows to go on without such rows.")
 
     def _convert(self, given: InputFile, workspace: Workspace) -> Entry:
-        with ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(_sha256, given.path)
-            members = list(self._members(given, workspace))
-        size = given.path.stat().st_size if digest.result() else 0
+        with local_copy(given.path, workspace.folder) as copy, ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(_sha256, copy)
+            members = list(self._members(given, copy, workspace))
+            size = copy.stat().st_size if digest.result() else 0
         for member in members:
             member.file = replace(member.file, size=size, sha256=digest.result(), folder=given.folder)
         return Entry(members=members)
 
-    def _members(self, given: InputFile, workspace: Workspace) -> Iterator[ConvertedTable]:
+    def _members(self, given: InputFile, copy: Path, workspace: Workspace) -> Iterator[ConvertedTable]:
         path, mapped = given.path, self.mapping.layouts()
         try:
             with reporting_damage(path):
-                tables, others = tables_in(path)
+                tables, others = tables_in(copy)
                 found = recognise_tables(given, tables, mapped, self._reader)
         except InputError as error:
             yield self._refused(SourceFile(path, "unknown"), error)

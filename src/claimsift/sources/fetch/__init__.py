@@ -1,4 +1,4 @@
-"""Download the public files from CMS and OIG. Nothing else in claimsift uses the network."""
+"""Download the public files from CMS and OIG."""
 
 from claimsift.sources.fetch.folder import fetch
 

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from rich.filesize import decimal
 
 from claimsift.core import progress
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.integrity import sha256
@@ -78,7 +79,7 @@ def fetch(
     >>> from claimsift.sources.fetch import fetch
     >>> paths = fetch("data", years=range(2019, 2024), programs=["part_b"])  # doctest: +SKIP
     """
-    out, years, programs = Path(out), sorted(set(years)), sorted(set(programs))
+    out, years, programs = local_path(out, "--out"), sorted(set(years)), sorted(set(programs))
     if not years:
         raise InputError("Give one or more years to fetch, such as 2019-2023.")
     if not programs or not set(programs) <= set(PROGRAMS):

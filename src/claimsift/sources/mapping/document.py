@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from claimsift.core import object_storage
+from claimsift.core.addresses import readable_path
 from claimsift.core.errors import InputError
 from claimsift.sources.claims.columns import RULE_CHOICES, ClaimRules
 from claimsift.sources.layouts.layout import Field, Layout
@@ -66,9 +68,9 @@ def read_mapping(path: Path | None) -> Mapping:
     """Read a mapping from a TOML file, or raise one InputError that lists all its faults."""
     if path is None:
         return Mapping()
-    path = Path(path)
+    path = readable_path(path, "The mapping")
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(object_storage.read_text(path))
     except OSError as error:
         raise InputError(f"The mapping {path} cannot be opened: {error.strerror}. Check the path.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

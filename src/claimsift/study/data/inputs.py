@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from claimsift.core import object_storage
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.norms import Norms
@@ -81,7 +82,11 @@ def from_billing(study: Study, paths: Sequence[Path], draft: Draft, settings: Se
     try:
         dataset = read_billing(paths, draft.cache, settings)
     except InputError as error:
-        if len(paths) != 1 or not paths[0].is_file():
+        if (
+            len(paths) != 1
+            or isinstance(error, object_storage.StorageError)
+            or not object_storage.is_file(paths[0])
+        ):
             raise
         raise InputError(f"{error} If it is a table of your own, name its label with --target.") from None
     labels = read_labels(dataset, settings)
@@ -135,7 +140,7 @@ def _ranker(dataset: Dataset, labels: Labels, settings: Settings, kept: Path) ->
     Like a fit, this is done only once.
     """
     files = sorted((file.sha256, str(file.member), str(file.year)) for file in dataset.files)
-    mapping = settings.mapping and settings.mapping.read_bytes()
+    mapping = settings.mapping and object_storage.read_bytes(settings.mapping)
     rules = read_rules(settings.rules)
     digest = digest_of(files, settings.model_dump(), mapping, rules.text, storage.FORMAT_VERSION)
     folder = kept / f"ranker-{digest}"

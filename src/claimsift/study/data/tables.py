@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from claimsift.core import workers
 from claimsift.core.files import atomic_write
 from claimsift.core.hashing import stable_hash
 from claimsift.learn.table import Array, Schema, Table
@@ -71,7 +72,7 @@ def store(folder: Path, name: str, keys: pl.DataFrame, inputs: pl.DataFrame, **f
     digest = hashlib.sha256()
     for array in arrays.values():
         digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
-    path = folder / f"{digest.hexdigest()[:24]}.npz"
+    path = path_of(folder, digest.hexdigest()[:24])
     # Written even when it exists, which mends a damaged one.
     with atomic_write(path) as draft:
         np.savez(draft, allow_pickle=False, **arrays)
@@ -91,9 +92,14 @@ def store(folder: Path, name: str, keys: pl.DataFrame, inputs: pl.DataFrame, **f
     )
 
 
+def path_of(folder: Path, digest: str) -> Path:
+    """The file of a stored table."""
+    return folder / f"{digest}.npz"
+
+
 def load(folder: Path, digest: str) -> Rows:
     """Read what `store` wrote."""
-    with np.load(folder / f"{digest}.npz", allow_pickle=False) as arrays:
+    with np.load(workers.readable(path_of(folder, digest)), allow_pickle=False) as arrays:
         index, labels = json.loads(arrays["index"].tobytes()), arrays["labels"]
         every = np.arange(len(labels), dtype=np.int32)
         return Rows(

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from claimsift import learn
-from claimsift.core.files import atomic_write
 from claimsift.evaluate.metrics import Ranked, auc
 from claimsift.learn import thresholds
 from claimsift.learn.table import Array
@@ -60,14 +59,22 @@ class Fit:
         return folder / FITS / f"{self.key}.npz"
 
 
-def perform(folder: Path, fit: Fit) -> Outcome:
+class Finished(NamedTuple):
+    """What a fit gives back to the process that keeps the study's folder."""
+
+    key: str
+    outcome: Outcome
+    learner: learn.Learner | None = None  # if it is to be kept
+
+
+def perform(folder: Path, fit: Fit) -> Finished:
     """Train and measure. `seconds` covers both, and `fit_seconds` the training."""
     train, test = sides(folder / TABLES, fit.sample)
     start = perf_counter()
     if fit.learner in learners.REFERENCES:
         scores, outcome = _reference(fit.learner, train, test)
         outcome |= outcomes.of_ranking(Ranked(test.labels, scores), test.labels, scores, test.periods)
-        return outcome | {"seconds": perf_counter() - start}
+        return Finished(fit.key, outcome | {"seconds": perf_counter() - start})
     learner = learners.make(fit.learner, fit.settings, fit.seed)
     watched: dict[str, Any] = {"validation": (test.table, test.labels)} if fit.is_watched else {}
     learner.fit(train.table, train.labels, **watched)
@@ -76,12 +83,9 @@ def perform(folder: Path, fit: Fit) -> Outcome:
         outcome |= {"curve": learner.history_["validation_auc"], "train_curve": learner.history_["auc"]}
     if not fit.sample.validation_share:
         outcome |= outcomes.strongest_features(learner)
-    if fit.is_kept:
-        with atomic_write(fit.learner_path(folder)) as draft:
-            learn.save(learner, draft)
-    else:
+    if not fit.is_kept:
         outcome |= _measure(fit, learner, train, test)
-    return outcome | {"seconds": perf_counter() - start}
+    return Finished(fit.key, outcome | {"seconds": perf_counter() - start}, learner if fit.is_kept else None)
 
 
 def _measure(fit: Fit, learner: learn.Learner, train: Side, test: Side) -> Outcome:

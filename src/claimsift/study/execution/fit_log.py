@@ -1,19 +1,15 @@
-"""Finished fits on disk: a line of JSON each, written at once by whoever did the work."""
+"""Finished fits on disk: a line of JSON each, written as soon as the fit is known to have ended."""
 
 import json
-import os
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from threading import get_ident
-from uuid import uuid4
 
 from claimsift.study.execution.fit import FITS, Outcome
 
 
 def record(folder: Path, key: str, outcome: Outcome) -> None:
-    """Append to this thread's own file, since appends to a shared one can mix on network storage."""
-    with (folder / FITS / f"{_writer(os.getpid(), get_ident())}.jsonl").open("a", encoding="utf-8") as file:
+    """Append an outcome to the log."""
+    with (folder / FITS / "log.jsonl").open("a", encoding="utf-8") as file:
         # The newline goes first, so that a line that a full disk cut short cannot spoil the next.
         file.write("\n" + json.dumps([key, outcome]))
 
@@ -27,9 +23,3 @@ def read(folder: Path) -> dict[str, Outcome]:
                 key, outcome = json.loads(line)
                 outcomes[key] = outcome
     return outcomes
-
-
-@cache
-def _writer(process: int, thread: int) -> str:
-    """A name that a thread on another machine cannot have."""
-    return uuid4().hex

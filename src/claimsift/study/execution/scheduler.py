@@ -1,7 +1,8 @@
 """Get the outcomes of many fits: from the log if they were done, or else on all cores or a cluster."""
 
+import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from functools import cache, partial
 from itertools import groupby
@@ -13,10 +14,13 @@ from typing import Any
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
+from claimsift import learn
 from claimsift.core import progress, workers
 from claimsift.core.errors import InputError
+from claimsift.core.files import atomic_write
+from claimsift.study.data import tables
 from claimsift.study.execution import fit_log
-from claimsift.study.execution.fit import FITS, Fit, Outcome, perform
+from claimsift.study.execution.fit import FITS, Finished, Fit, Outcome, perform
 
 #: A cluster's task holds this many fits of one sample and learner, which then share their bins.
 _FITS_IN_A_TASK = 12
@@ -37,12 +41,22 @@ class Scheduler:
         waiting = {fit.key: fit for fit in fits if not self._has(fit)}
         if waiting:
             ordered = sorted(waiting.values(), key=lambda fit: (fit.sample, fit.learner))
+            work, tasks = partial(_perform, self.folder), self._tasks(ordered)
             with self._cores(), _time_left():
-                for finished in workers.map_parts(
-                    partial(_perform, self.folder), self._tasks(ordered), stage
-                ):
-                    self._done |= finished
+                for _, task in workers.as_finished(work, tasks, stage, self._table_of):
+                    for finished in task:
+                        self._keep(waiting[finished.key], finished)
         return [self._done[fit.key] for fit in fits]
+
+    def _table_of(self, task: list[Fit]) -> list[Path]:
+        return [tables.path_of(self.folder / tables.TABLES, task[0].sample.table)]
+
+    def _keep(self, fit: Fit, finished: Finished) -> None:
+        if finished.learner is not None:
+            with atomic_write(fit.learner_path(self.folder)) as draft:
+                learn.save(finished.learner, draft)
+        fit_log.record(self.folder, fit.key, finished.outcome)
+        self._done[fit.key] = finished.outcome
 
     def _has(self, fit: Fit) -> bool:
         return fit.key in self._done and (not fit.is_kept or fit.learner_path(self.folder).is_file())
@@ -66,23 +80,25 @@ class Scheduler:
             yield
 
 
-def _in_threads(pool: ThreadPool, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-    for pending in [pool.apply_async(function, (item,)) for item in items]:
-        # Under Polars' signal handler, and on Windows, Ctrl-C does not end a wait that has no limit.
-        while not pending.ready():
-            pending.wait(0.2)
-        yield pending.get()
+def _in_threads(
+    pool: ThreadPool, function: Callable[[Any], Any], items: Sequence[Any], _: workers.Reads[Any]
+) -> Iterator[tuple[int, Any]]:
+    finished = pool.imap_unordered(lambda position: (position, function(items[position])), range(len(items)))
+    with suppress(StopIteration):
+        while True:
+            # Under Polars' signal handler, and on Windows, Ctrl-C does not end a wait that has no limit.
+            with suppress(multiprocessing.TimeoutError):
+                yield finished.next(0.2)
 
 
-def _perform(folder: Path, fits: list[Fit]) -> dict[str, Outcome]:
-    finished = {}
+def _perform(folder: Path, fits: list[Fit]) -> list[Finished]:
+    finished = []
     with _libraries().limit(limits=1, user_api="blas"):
         for fit in fits:
             try:
-                finished[fit.key] = perform(folder, fit)
+                finished.append(perform(folder, fit))
             except InputError as error:
                 raise InputError(f"{fit.learner} with {fit.settings} could not be fitted. {error}") from None
-            fit_log.record(folder, fit.key, finished[fit.key])
     return finished
 
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.study.spec import learners
 from claimsift.study.spec.cells import Cell, Count, Protocol, Study
@@ -68,7 +69,7 @@ def read_study(
     >>> len(read_study("claims").cells)
     12
     """
-    path, changes = PRESETS.get(str(study), Path(study)), dict(changes or {})
+    path, changes = PRESETS.get(str(study), local_path(study, "The study")), dict(changes or {})
     if not path.is_file():
         raise InputError(f"There is no study {study}. Name one of {', '.join(PRESETS)}, or a TOML file.")
     try:
