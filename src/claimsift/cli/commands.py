@@ -94,9 +94,28 @@ def score(
 def serve(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results of `run` or `score`.")],
     port: Annotated[int, Option(help="0 takes any free one.")] = 8765,
+    user: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Give this person an address of their own. Repeat it for each."),
+    ] = None,
 ) -> None:
     """Open the workbench: read leads, keep cases, score new files."""
-    claimsift.serve(folder, port, lambda address: printing.say(f"Open {address}\nStop with Ctrl-C."))
+    claimsift.serve(
+        folder, port, lambda address: printing.say(f"Open {address}\nStop with Ctrl-C."), user or ()
+    )
+
+
+@app.command()
+def runs(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The results of `run` or `score`.")],
+    delete: Annotated[
+        list[int] | None, Option(metavar="N", help="Delete this earlier run. Cases keep their evidence.")
+    ] = None,
+) -> None:
+    """List the runs that a results folder keeps, or delete old ones."""
+    for number in delete or ():
+        claimsift.delete_run(folder, number)
+    printing.show_runs(claimsift.runs(folder))
 
 
 @app.command()
@@ -211,6 +230,28 @@ def simulate_public(
     chosen |= {"programs": shared.parse_programs(programs)} if programs is not None else {}
     with printing.progress():
         written = claimsift.simulate.public(out, providers=providers, seed=seed, **chosen)
+    printing.say(f"Wrote {len(written)} files of simulated data to {out}")
+
+
+@simulate.command("medicaid")
+def simulate_medicaid(
+    out: OutFolder,
+    providers: Providers = 2000,
+    years: shared.Years = "2023-2024",
+    first_release: Annotated[bool, Option("--first-release", help="Its headers, and fewer faults.")] = False,
+    csv: Annotated[bool, Option("--csv", help="Write CSV and not Parquet.")] = False,
+    seed: shared.Seed = 0,
+) -> None:
+    """HHS's Medicaid provider spending file, and an exclusion list."""
+    with printing.progress():
+        written = claimsift.simulate.medicaid(
+            out,
+            providers,
+            shared.parse_years(years),
+            1 if first_release else 2,
+            "csv" if csv else "parquet",
+            seed,
+        )
     printing.say(f"Wrote {len(written)} files of simulated data to {out}")
 
 

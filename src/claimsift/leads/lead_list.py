@@ -108,14 +108,18 @@ def list_leads(
     drivers = drivers_of_each(
         model, table, effects, analysis.findings.table, peers, analysis.rules.descriptions
     )
-    lacks_inputs = ~table[HAS_INPUTS] if HAS_INPUTS in table.columns else False
-    note = pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
     return LeadList(
-        table.select(*_COLUMNS, "exposure", note=note, role=pl.coalesce("found_as", "role")),
+        table.select(*_COLUMNS, "exposure", note=scoring_note(table), role=pl.coalesce("found_as", "role")),
         dict(zip(table["provider_id"], map(strongest_reasons, drivers), strict=True)),
         dict(zip(table["provider_id"], map(context_of, drivers), strict=True)),
         _strongest_features(effects),
     )
+
+
+def scoring_note(table: pl.DataFrame) -> pl.Expr:
+    """Why a row of the providers' table, with its `unfamiliar`, was not scored by the model itself."""
+    lacks_inputs = ~pl.col(HAS_INPUTS) if HAS_INPUTS in table.columns else False
+    return pl.when("unfamiliar").then(pl.lit(_UNFAMILIAR)).when(lacks_inputs).then(pl.lit(_NO_INPUTS))
 
 
 def _with_grounds(candidates: pl.DataFrame, providers: ProviderTables) -> pl.DataFrame:
@@ -129,11 +133,11 @@ def _with_grounds(candidates: pl.DataFrame, providers: ProviderTables) -> pl.Dat
 
 
 def _priorities(findings: pl.DataFrame, period: int | None) -> pl.DataFrame:
-    """For each provider with a finding that stands out: what orders it, and the role concerned."""
+    """For each provider with a finding of some strength: what orders it, and the role concerned."""
     is_excluded = pl.col("kind") == BilledAfterExclusion.kind
-    stands_out = pl.col("period").eq_missing(period) & (pl.col("strength") >= LISTED)
+    has_strength = pl.col("period").eq_missing(period) & (pl.col("strength") > 0)
     return (
-        findings.filter(is_excluded | stands_out)
+        findings.filter(is_excluded | has_strength)
         .sort(is_excluded, "strength", "kind", descending=True)
         .group_by("provider_id")
         .agg(

@@ -9,7 +9,6 @@ from typing import Self
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import TABLES
@@ -153,7 +152,7 @@ class Dataset:
         try:
             dataset = replace(
                 TypeAdapter(cls).validate_json(path.read_bytes()),
-                cache=local_path(cache, "The cache").resolve(),
+                cache=cache.resolve(),
             )
         except (OSError, ValidationError) as error:
             raise InputError(f"{path} is missing or damaged. Run claimsift on the files again.") from error

@@ -8,7 +8,8 @@ for how few the peers are, and for how many keys the provider was tested on.
 import numpy as np
 import polars as pl
 
-from claimsift.features.peers.groups import FEWEST_IN_A_GROUP, describe_peers
+from claimsift.features.group_names import describe_peers
+from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.rule import Scope
 from claimsift.findings.table import Row
 
@@ -118,7 +119,9 @@ def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
         return (at(column, last // 2) + at(column, (last + 1) // 2)) / 2
 
     cells = (
-        histograms.sort("bin", "value")
+        histograms.group_by(*_CELL, "bin")
+        .agg(pl.min("rate", "value"), pl.sum("peers", "log_noise"))
+        .sort("bin")
         .group_by(_CELL)
         .agg(
             _PEERS.sum(),
