@@ -27,6 +27,7 @@ def described(files):
     return [(one.name, one.kind, one.year, one.rows, one.paid, one.sha256, one.passed_over) for one in files]
 
 
+@pytest.mark.usefixtures("two_repeats")
 def test_a_run_on_a_prefix_equals_one_on_the_files(bucket, tmp_path):
     claimsift.simulate.plan(tmp_path / "plan", providers=60)
     (tmp_path / "plan" / "rules.toml").write_text("")

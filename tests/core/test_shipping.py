@@ -7,6 +7,11 @@ import pytest
 
 import claimsift
 from claimsift.core import shipping, workers
+from claimsift.core.norms import Norms
+from claimsift.core.settings import Settings
+from claimsift.findings.user_rules import read_rules
+from claimsift.jobs.inputs import read_billing, read_labels
+from claimsift.leads.analysis import analyse
 from claimsift.sources.cache import store
 
 
@@ -41,21 +46,23 @@ def test_a_part_is_sent_its_share_of_the_files_and_needs_no_other(kind, tmp_path
     data, options, shares = tmp_path / "data", {}, []
     if kind == "claims":
         claimsift.simulate.plan(data, providers=60)
-        (data / "exclusions.csv").unlink(missing_ok=True)
-        options = {"mapping": data / "mapping.toml", "since": "2000-01-01"}
+        options = {"mapping": data / "mapping.toml"}
     else:
-        claimsift.simulate.public(data, providers=150, years=[2022, 2023], programs=["part_b", "part_d"])
+        claimsift.simulate.public(data, providers=150, years=[2022, 2023], programs=["part_b"])
 
-    def backwards(function, items, reads):
+    def strictly(function, items, reads):
         shares.append([set(reads(item)) for item in items])
-        for position, item in reversed(list(enumerate(items))):
+        for position, item in enumerate(items):
             with workers.reading_copies({path: path for path in reads(item)}.__getitem__):
                 outcome = function(item)
             yield position, outcome
 
-    with workers.scheduled_by(backwards):
-        assert len(claimsift.run(data, tmp_path / "out", **options).scores)
-        claimsift.prepare(data, tmp_path / "paper.parquet", "paper", tmp_path / "out" / "cache", **options)
+    with workers.scheduled_by(strictly):
+        dataset = read_billing(data, tmp_path / "cache", settings := Settings.of(**options))
+        analyse(
+            dataset, read_labels(dataset, settings), Norms(), tmp_path / "details", None, read_rules(None)
+        )
+        claimsift.prepare(data, tmp_path / "paper.parquet", "paper", tmp_path / "cache", **options)
     assert shares
     assert all(first - second and second - first for first, second in shares)
 

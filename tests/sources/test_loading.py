@@ -1,11 +1,13 @@
 import gzip
 import hashlib
+import pickle
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+from claimsift.core import workers
 from claimsift.core.errors import InputError
 from claimsift.core.tables import TABLES
 from claimsift.sources import load
@@ -89,6 +91,20 @@ def test_folders(read, write, tmp_path):
     assert all(dataset.scan(name).collect().schema == pl.Schema(columns) for name, columns in TABLES.items())
     with pytest.raises(InputError, match="cannot be ranked together"):
         read({"claims.csv": kaggle_claims([1])})
+
+
+def test_workers_that_share_the_disk_convert_the_files(read):
+    cached = []
+
+    def elsewhere(function, items, _):
+        outcomes = list(enumerate(map(pickle.loads(pickle.dumps(function)), items)))
+        cached.append({path.name for path in function.args[0].cache.glob("*/*.parquet")})
+        return outcomes
+
+    with workers.scheduled_by(elsewhere):
+        assert paid(read({"b_2019.csv": PART_B})) == PART_B_PAID
+    assert len(cached) == 1
+    assert cached[0]
 
 
 @pytest.mark.parametrize("by", ["provider_id", "patient_id"])

@@ -23,6 +23,7 @@ from claimsift.cli.options import (
     Paths,
     with_options,
 )
+from claimsift.core.addresses import local_path
 
 _PLAIN: dict[str, Any] = {
     "no_args_is_help": True,
@@ -151,6 +152,7 @@ def inspect(
     """Say what each file is and holds, and draft a mapping for claims of an unknown layout."""
     from claimsift.sources import draft_mapping, write_draft
 
+    draft = draft and local_path(draft, "--draft")
     with printing.progress():
         files = claimsift.inspect(paths, **options)
     printing.show_files(files, as_json=as_json)

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Annotated, Literal, Self, TypedDict, Unpack
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
-    field_serializer,
     field_validator,
     model_validator,
 )
@@ -21,6 +22,10 @@ from claimsift.core.errors import InputError
 
 LabelRules = Literal["default", "neural", "rarity"]
 RankedBy = Literal["biller", "rendering", "tax-id"]
+#: A file on this machine, or an object in S3.
+InputPath = Annotated[
+    Path, AfterValidator(lambda path: readable_path(path, "It")), PlainSerializer(as_text, when_used="json")
+]
 
 
 class Options(TypedDict, total=False):
@@ -56,11 +61,11 @@ class Settings(BaseModel):
     revocations: bool = False
     drug_felonies: bool = False
     #: Files that list confirmed cases, with no column for a verdict.
-    cases: tuple[Path, ...] = ()
+    cases: tuple[InputPath, ...] = ()
     #: The year of public files without a year column, whatever their names say.
     year: int | None = Field(None, ge=1990, le=2100)
     #: A TOML file that names the columns of claims in a layout of their own.
-    mapping: Path | None = None
+    mapping: InputPath | None = None
     skip_bad_rows: bool = False
     #: For files whose own dates do not show whether 01/02 is in February.
     day_first: bool | None = None
@@ -70,23 +75,12 @@ class Settings(BaseModel):
     #: Who is ranked in claims. By default it is billers or, in `score`, those whom the model ranked.
     by: RankedBy | None = None
     #: A TOML file of the user's own rules, and of changes to the built-in ones.
-    rules: Path | None = None
+    rules: InputPath | None = None
 
     @field_validator("cases", mode="before")
     @classmethod
     def _one_file_or_several(cls, cases: object) -> object:
         return (cases,) if isinstance(cases, str | PathLike) else cases or ()
-
-    @field_validator("mapping", "rules", "cases")
-    @classmethod
-    def _can_be_read(cls, given: Path | tuple[Path, ...] | None) -> Path | tuple[Path, ...] | None:
-        if isinstance(given, tuple):
-            return tuple(readable_path(path, "It") for path in given)
-        return given and readable_path(given, "It")
-
-    @field_serializer("mapping", "rules", "cases", when_used="json-unless-none")
-    def _as_written(self, given: Path | tuple[Path, ...]) -> str | list[str]:
-        return list(map(as_text, given)) if isinstance(given, tuple) else as_text(given)
 
     @model_validator(mode="after")
     def _window_is_in_order(self) -> Self:
@@ -105,5 +99,5 @@ class Settings(BaseModel):
 
 def settings_error(error: ValidationError) -> InputError:
     """One error that lists every fault in some settings."""
-    faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+    faults = (": ".join([*map(str, fault["loc"]), fault["msg"].rstrip(".")]) for fault in error.errors())
     return InputError(f"Change these settings. {'. '.join(faults)}.")

@@ -25,8 +25,8 @@ def map_parts(
 ) -> Iterator[Outcome]:
     """Yield `function(item)` for each item, in order, reporting progress under `stage`.
 
-    With `reads`, the function may run on another machine. It must then write nothing, and open only the files
-    that `reads` lists for its item, through `readable`. Without `reads`, it runs here.
+    With `reads`, the function may run on another machine. All that it can count on there is the files that
+    `reads` lists for its item, which it opens through `readable`. Without `reads`, it runs here.
     """
     early: dict[int, Outcome] = {}
     due = 0
@@ -48,6 +48,11 @@ def as_finished(
     for done, pair in enumerate(finished, start=1):
         progress.report(stage, done, len(items))
         yield pair
+
+
+def is_scheduled() -> bool:
+    """Whether work that lists its files would now be handed to others."""
+    return _mapper.get() is not None
 
 
 def readable(path: Path) -> Path:

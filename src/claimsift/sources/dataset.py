@@ -9,6 +9,7 @@ from typing import Self
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.programs import PROGRAMS, Program
 from claimsift.core.tables import TABLES
@@ -144,16 +145,16 @@ class Dataset:
 
     def save(self, path: Path) -> None:
         """Describe the dataset in a JSON file. In a results folder, that keeps its tables in the cache."""
-        path.write_bytes(TypeAdapter(Dataset).dump_json(replace(self, cache=Path())))
+        local_path(path, "A saved dataset").write_bytes(
+            TypeAdapter(Dataset).dump_json(replace(self, cache=Path()))
+        )
 
     @classmethod
     def open(cls, path: Path, cache: Path) -> Self:
         """Reopen a saved dataset on its cache, wherever that now is. The input files are not needed."""
+        path, cache = local_path(path, "A saved dataset"), local_path(cache, "The cache")
         try:
-            dataset = replace(
-                TypeAdapter(cls).validate_json(path.read_bytes()),
-                cache=cache.resolve(),
-            )
+            dataset = replace(TypeAdapter(cls).validate_json(path.read_bytes()), cache=cache.resolve())
         except (OSError, ValidationError) as error:
             raise InputError(f"{path} is missing or damaged. Run claimsift on the files again.") from error
         dataset.check_cache()

@@ -19,6 +19,7 @@ from claimsift.sources.claims.columns import ClaimRules
 from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
 from claimsift.sources.conversion.converter import Converter
+from claimsift.sources.conversion.on_cluster import convert_on_workers
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
 from claimsift.sources.mapping.document import read_mapping
@@ -102,9 +103,9 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     files, others = find_files(paths, options.cases, unlisted=[cache, options.mapping])
     mapping = read_mapping(options.mapping)
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    converted = list(
-        workers.map_parts(Converter(cache, options, mapping, is_inspecting), files, "Reading files")
-    )
+    converter = Converter(cache, options, mapping, is_inspecting)
+    convert_on_workers(converter, files)
+    converted = list(workers.map_parts(converter, files, "Reading files"))
     members = [member for entry in converted for member in entry.members]
     tables = [member for member in members if not member.file.passed_over]
     distinct = _without_copies(tables)

@@ -32,7 +32,7 @@ from claimsift.sources.values.kind import Convention
 
 @dataclass(frozen=True)
 class Converter:
-    """Converts files into entries of the cache."""
+    """Converts files, here or on a Spark worker. It holds no layouts, since they cannot be pickled."""
 
     cache: Path
     options: ReadOptions
