@@ -63,6 +63,7 @@ def test_a_part_is_sent_its_share_of_the_files_and_needs_no_other(kind, tmp_path
             dataset, read_labels(dataset, settings), Norms(), tmp_path / "details", None, read_rules(None)
         )
         claimsift.prepare(data, tmp_path / "paper.parquet", "paper", tmp_path / "cache", **options)
+    shares = list(filter(any, shares))  # The input files are not sent.
     assert shares
     assert all(first - second and second - first for first, second in shares)
 

@@ -30,4 +30,5 @@ def _convert_if_shared(converter: Converter, proof: Path, offer: tuple[InputFile
     # What another user wrote, even root, the driver could neither read nor delete.
     is_own = os.access(proof, os.W_OK) and (os.name == "nt" or proof.stat().st_uid == os.geteuid())
     if is_own and stamp(file.path) == seen:
-        converter(file)
+        with workers.reading_copies(lambda path: path):  # The cache is read in place.
+            converter(file)
