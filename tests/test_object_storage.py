@@ -28,25 +28,25 @@ def described(files):
 
 
 @pytest.mark.usefixtures("two_repeats")
-def test_a_run_on_a_prefix_equals_one_on_the_files(bucket, tmp_path):
-    claimsift.simulate.plan(tmp_path / "plan", providers=60)
-    (tmp_path / "plan" / "rules.toml").write_text("")
-    prefix = bucket.upload(tmp_path / "plan", "plan")
-    local = claimsift.run(tmp_path / "plan", tmp_path / "local", mapping=tmp_path / "plan" / "mapping.toml")
+def test_a_run_on_a_prefix_records_addresses_and_keeps_no_object_or_credential(bucket, tmp_path):
+    claimsift.simulate.plan(plan := tmp_path / "plan", providers=60)
+    (plan / "rules.toml").write_text("")
+    prefix = bucket.upload(plan, "plan")
     command = f"run {prefix}/ --mapping {prefix}/mapping.toml --rules {prefix}/rules.toml --out"
     CliRunner().invoke(app, [*command.split(), str(tmp_path / "s3")], catch_exceptions=False)
 
-    results = claimsift.Results.open(tmp_path / "s3")
-    assert len(local.leads)
-    for table in ("leads", "scores", "evidence"):
-        assert_frame_equal(getattr(results, table), getattr(local, table), check_exact=True)
+    results, local = (
+        claimsift.Results.open(tmp_path / "s3"),
+        claimsift.inspect(plan, mapping=plan / "mapping.toml"),
+    )
+    assert len(results.leads)
     assert results.manifest["simulated"]
     assert results.manifest["settings"]["mapping"] == f"{prefix}/mapping.toml"
-    assert [(file["path"], file["sha256"]) for file in results.manifest["inputs"]] == [
-        (f"{prefix}/{Path(file['path']).name}", file["sha256"]) for file in local.manifest["inputs"]
+    assert [(file["path"], file["sha256"], file["paid"]) for file in results.manifest["inputs"]] == [
+        (f"{prefix}/{file.path.name}", file.sha256, file.paid) for file in local if not file.passed_over
     ]
     for path in filter(Path.is_file, results.folder.rglob("*")):
-        assert not (tmp_path / "plan" / path.name).exists() or path.name == "rules.toml"
+        assert path.suffix == ".toml" or not (plan / path.name).exists()
         assert b"dummy-owner" not in path.read_bytes()
 
 

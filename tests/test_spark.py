@@ -37,13 +37,19 @@ def can_isolate():
     return not subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode
 
 
+def install(root):
+    """Give an isolated worker its own claimsift, with the kernels that have been compiled so far."""
+    package = Path(claimsift.__file__).parent
+    shutil.copytree(package, copy := root / package.relative_to("/"), dirs_exist_ok=True)
+    for path in (copy, *copy.rglob("*")):
+        os.chown(path, NOBODY, NOBODY)
+
+
 def isolated(root):
     """The start of a command that runs as nobody, and sees only installed programs and the folder `root`."""
-    package = Path(claimsift.__file__).parent
-    shutil.copytree(package, root / package.relative_to("/"))
+    install(root)
     (root / "tmp").mkdir(exist_ok=True)
-    for path in (root, *root.rglob("*")):
-        os.chown(path, NOBODY, NOBODY)
+    os.chown(root / "tmp", NOBODY, NOBODY)
     java = Path(shutil.which("java")).resolve().parents[1]
     system = "/usr", "/bin", "/lib", "/lib64", "/etc", "/dev", "/proc", "/sys"
     steps = []
@@ -200,7 +206,8 @@ class TestWithASession:
             address = bucket.upload(tmp_path / "data", "data")
             spark = claimsift.run(address, tmp_path / "spark", spark=session, staging=shared / "tables")
         local = claimsift.run(tmp_path / "data", tmp_path / "local")
-        assert_frame_equal(spark.scores, local.scores, check_exact=True)
+        for table in ("scores", "leads"):
+            assert_frame_equal(getattr(spark, table), getattr(local, table), check_exact=True)
         assert len(staged) > 1
         assert shared.keys() == []
 
@@ -227,6 +234,8 @@ class TestWithASession:
 def test_a_study_outlives_a_worker_and_equals_the_local_one(cluster, tmp_path):
     study, table = made.write(tmp_path, made.providers())
     local = claimsift.study.run(study, table, tmp_path / "local", target="fraud", group="npi")
+    for name in ("worker0", "worker1") if can_isolate() else ():
+        install(cluster.folder / name)
     before, killed_at = tasks_done(cluster, 0), []
 
     def listen(stage, done, total):

@@ -1,5 +1,6 @@
 """Read and write objects in S3-compatible storage. boto3 finds the credentials and the endpoint."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -79,7 +80,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The text of a file or an object in UTF-8, with or without a byte order mark."""
-    return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+    return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
 
 
 @contextmanager
