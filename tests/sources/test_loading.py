@@ -93,12 +93,18 @@ def test_folders(read, write, tmp_path):
         read({"claims.csv": kaggle_claims([1])})
 
 
-def test_files_can_be_converted_elsewhere(read):
-    def elsewhere(function, items):
-        return pickle.loads(pickle.dumps([pickle.loads(pickle.dumps(function))(item) for item in items]))
+def test_workers_that_share_the_disk_convert_the_files(read):
+    cached = []
+
+    def elsewhere(function, items, _):
+        outcomes = list(enumerate(map(pickle.loads(pickle.dumps(function)), items)))
+        cached.append({path.name for path in function.args[0].cache.glob("*/*.parquet")})
+        return outcomes
 
     with workers.scheduled_by(elsewhere):
         assert paid(read({"b_2019.csv": PART_B})) == PART_B_PAID
+    assert len(cached) == 1
+    assert cached[0]
 
 
 @pytest.mark.parametrize("by", ["provider_id", "patient_id"])

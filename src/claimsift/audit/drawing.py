@@ -17,6 +17,7 @@ from claimsift.audit.request import Options, Request
 from claimsift.audit.review.sheets import write_sheet
 from claimsift.audit.statistics.design import Design, design
 from claimsift.audit.statistics.random_numbers import random_numbers, stratum_seeds
+from claimsift.core.addresses import local_path
 from claimsift.core.files import new_folder
 from claimsift.core.integrity import sha256
 from claimsift.core.spreadsheets import write_csv
@@ -80,7 +81,7 @@ def draw(results: Results | str | Path, provider: str, out: str | Path, **option
     >>> appraisal.error_rate, appraisal.demand < audit.plan.design.paid
     (1.0, True)
     """
-    request, out = Request.of(provider, **options), Path(out)
+    request, out = Request.of(provider, **options), local_path(out, "--out")
     with new_folder(out, "an audit") as draft:
         results = _opened(results)
         _write(draft, results, request, *_proposal(results, request))

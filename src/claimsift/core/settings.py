@@ -4,14 +4,28 @@ from collections.abc import Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Annotated, Literal, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from claimsift.core.addresses import as_text, readable_path
 from claimsift.core.errors import InputError
 
 LabelRules = Literal["default", "neural", "rarity"]
 RankedBy = Literal["biller", "rendering", "tax-id"]
+#: A file on this machine, or an object in S3.
+InputPath = Annotated[
+    Path, AfterValidator(lambda path: readable_path(path, "It")), PlainSerializer(as_text, when_used="json")
+]
 
 
 class Options(TypedDict, total=False):
@@ -48,11 +62,11 @@ class Settings(BaseModel):
     revocations: bool = False
     drug_felonies: bool = False
     #: Files that list confirmed cases, with no column for a verdict.
-    cases: tuple[Path, ...] = ()
+    cases: tuple[InputPath, ...] = ()
     #: The year of public files without a year column, whatever their names say.
     year: int | None = Field(None, ge=1990, le=2100)
     #: A TOML file that names the columns of claims in a layout of their own.
-    mapping: Path | None = None
+    mapping: InputPath | None = None
     #: Whether to run the mapping's queries. If not, it only names the columns of files.
     run_queries: bool = True
     skip_bad_rows: bool = False
@@ -64,7 +78,7 @@ class Settings(BaseModel):
     #: Who is ranked in claims. By default it is billers or, in `score`, those whom the model ranked.
     by: RankedBy | None = None
     #: A TOML file of the user's own rules, and of changes to the built-in ones.
-    rules: Path | None = None
+    rules: InputPath | None = None
 
     @field_validator("cases", mode="before")
     @classmethod
@@ -88,5 +102,5 @@ class Settings(BaseModel):
 
 def settings_error(error: ValidationError) -> InputError:
     """One error that lists every fault in some settings."""
-    faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+    faults = (": ".join([*map(str, fault["loc"]), fault["msg"].rstrip(".")]) for fault in error.errors())
     return InputError(f"Change these settings. {'. '.join(faults)}.")

@@ -10,6 +10,7 @@ from typing import Unpack
 import polars as pl
 
 from claimsift import labels, sources
+from claimsift.core.addresses import local_path, readable_path
 from claimsift.core.errors import InputError
 from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings
@@ -43,14 +44,15 @@ def inspect(paths: Paths = None, **options: Unpack[Options]) -> list[sources.Sou
 
 def as_paths(paths: Paths) -> list[Path]:
     """A list, also where one path was given."""
-    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths or ()]
+    given = [paths] if isinstance(paths, str | PathLike) else paths or ()
+    return [readable_path(path, "Input") for path in given]
 
 
 def needed(name: str, path: AnyPath | None) -> Path:
-    """A path that has a default only because it follows `paths`, which a database makes optional."""
+    """A local path that has a default only because it follows `paths`, which a database makes optional."""
     if path is None:
         raise TypeError(f"The argument {name!r} is missing.")
-    return Path(path)
+    return local_path(path, f"--{name}")
 
 
 def check_openmp(paths: Sequence[Path], settings: Settings, reviewed: pl.DataFrame | None) -> None:

@@ -6,12 +6,13 @@ from typing import Unpack
 import polars as pl
 
 from claimsift import cases
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table
 from claimsift.findings.user_rules import parse_rules, read_rules
 from claimsift.jobs.folder import Draft, refuse_study, replacing
-from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels, read_user_table
+from claimsift.jobs.inputs import AnyPath, Paths, as_paths, needed, read_billing, read_labels, read_user_table
 from claimsift.jobs.outputs import write_results
 from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import Analysis, analyse, analyse_user_table
@@ -45,7 +46,7 @@ def score(
     >>> len(claimsift.score(files, model, out="scored").scores)
     60
     """
-    settings, out = Settings.of(**options), needed("out", out)
+    paths, settings, out = as_paths(paths), Settings.of(**options), needed("out", out)
     refuse_study(out)
     saved = storage.load(needed("model", model))
     if settings.rules:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.simulate import exclusions, identities
 from claimsift.simulate.output import MOST_PROVIDERS, blocks, check_request, output_folder
@@ -74,7 +75,7 @@ def medicaid(
     ['UPDATED.csv', 'medicaid-provider-spending.parquet']
     """
     check_request(providers, seed)
-    out, years = Path(out), sorted(set(years))
+    out, years = local_path(out, "--out"), sorted(set(years))
     if not years or release not in _HEADERS or file_format not in ("parquet", "csv"):
         raise InputError("Give at least one year, release 1 or 2, and the format parquet or csv.")
     months = pl.Series("month", [date(year, month, 1) for year in years for month in range(1, 13)])

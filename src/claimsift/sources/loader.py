@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from claimsift.core import privacy, progress, workers
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import entries
 from claimsift.sources.cache.entries import ConvertedTable, Entry, SourceRows, Workspace
@@ -19,6 +20,7 @@ from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
 from claimsift.sources.conversion.converter import Converter
 from claimsift.sources.database.extracts import extracted
+from claimsift.sources.conversion.on_cluster import convert_on_workers
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
 from claimsift.sources.mapping.document import Mapping, read_mapping
@@ -69,7 +71,7 @@ def load(paths: Sequence[Path], cache: Path, options: ReadOptions = _DEFAULTS) -
         raise InputError(f"--since {options.since} is after --until {options.until}. Swap them.")
     if options.by not in (None, "biller", *roles.ROLES):
         raise InputError(f"--by is {options.by!r}. Give biller, {' or '.join(roles.ROLES)}.")
-    return _check_window(_read(paths, Path(cache).resolve(), options, is_inspecting=False))
+    return _check_window(_read(paths, local_path(cache, "The cache").resolve(), options, is_inspecting=False))
 
 
 def inspect(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> list[SourceFile]:
@@ -108,6 +110,7 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     files, others = find_files(paths, options.cases, unlisted=[cache, options.mapping])
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     converter = Converter(cache, options, mapping, is_inspecting)
+    convert_on_workers(converter, files)
     converted = list(workers.map_parts(converter, files, "Reading files"))
     receipts: list[Path] = []
     if has_queries:

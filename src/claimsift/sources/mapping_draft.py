@@ -9,7 +9,9 @@ from typing import NamedTuple
 import polars as pl
 
 from claimsift.core import privacy
+from claimsift.core.addresses import local_path, readable_path
 from claimsift.core.errors import InputError
+from claimsift.core.object_storage import local_copy
 from claimsift.sources.conversion.header import find_header, needs_mapping
 from claimsift.sources.conversion.not_data import FOOTER
 from claimsift.sources.conversion.recognition import recognise_query
@@ -95,9 +97,9 @@ def _query_drafts(mapping: Mapping, seen: Seen) -> Iterator[_Draft]:
 
 def _file_drafts(paths: Sequence[Path], seen: Seen) -> list[_Draft]:
     drafts: dict[tuple[str, ...], _Draft] = {}
-    for path in dict.fromkeys(map(Path, paths)):
-        with reporting_damage(path):
-            for table in tables_in(path).tables:
+    for path in dict.fromkeys(readable_path(path, "Input") for path in paths):
+        with local_copy(path) as copy, reporting_damage(path):
+            for table in tables_in(copy).tables:
                 header, layout = find_header(table, ())
                 if header and needs_mapping(header, layout):
                     names = tuple(filter(None, map(str.strip, header.names)))
@@ -109,7 +111,7 @@ def _file_drafts(paths: Sequence[Path], seen: Seen) -> list[_Draft]:
 def write_draft(draft: str, path: Path) -> None:
     """Save a draft, but never over a mapping that someone may have corrected."""
     try:
-        with path.open("x", encoding="utf-8") as stream:
+        with local_path(path, "--draft").open("x", encoding="utf-8") as stream:
             stream.write(draft)
     except FileExistsError:
         raise InputError(f"{path} already exists. Give another name for the draft.") from None

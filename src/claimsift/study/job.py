@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from claimsift.core import progress
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings
@@ -41,6 +42,7 @@ def run(
     group: str | None = None,
     ignore: Sequence[str] = (),
     spark: Cluster = None,
+    staging: AnyPath | None = None,
     save: str | None = None,
     changes: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
@@ -51,7 +53,7 @@ def run(
     ----------
     study
         "neural", "rarity", "claims", or the path of a TOML file.
-    paths, spark, **options
+    paths, spark, staging, **options
         As for `claimsift.run`.
     out
         The study's folder. Fits that an earlier call finished there are not done again.
@@ -83,7 +85,7 @@ def run(
 
     with replacing(out) as draft:
         (out / TABLES).mkdir(exist_ok=True)
-        with on_spark(spark), samples.caching():
+        with on_spark(spark, staging), samples.caching():
             progress.report("Reading the input")
             if spec.target:
                 inputs = from_table(spec, as_paths(paths), draft, settings)

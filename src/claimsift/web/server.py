@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from os import PathLike
-from pathlib import Path
 
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 
 DEFAULT_PORT = 8765
@@ -57,7 +57,7 @@ def serve(
     with _listen(port) as listener:
         # An access log would hold the token and the names that were searched for.
         config = uvicorn.Config(
-            create_app(Path(folder), tokens),
+            create_app(local_path(folder, "The results folder"), tokens),
             log_level="warning",
             access_log=False,
             proxy_headers=False,
