@@ -65,7 +65,7 @@ def table(options: argparse.Namespace) -> None:
         "PySpark": pyspark,
     }
     for name, each in results.items():
-        if not all(map(math.isclose, each.result, first.result)):
+        if not all(map(math.isclose, each.result, first.result, strict=True)):
             raise SystemExit(f"{name} made another table: {each.result} against {first.result}.")
     print_measurements(f"{rows:,} simulated Part B rows to the papers' table, start-up aside", results)
     fastest = min(polars.seconds, pandas.seconds, pyspark.seconds)

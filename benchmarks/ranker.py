@@ -63,7 +63,7 @@ class Sample:
         billing = tuple(each for each in self.dataset.stored if each.table not in ("labels", "exclusions"))
         return read_labels(replace(self.dataset, stored=billing), Settings(), reviewed=reviewed)
 
-    def without(self, *topics: Topic, findings: bool = False) -> "Sample":
+    def without(self, *topics: Topic, findings: bool = False) -> Sample:
         """The same sample with these topics' measures unknown and, if asked, no findings."""
         hidden = replace(self.providers, folder=self.providers.folder / "hidden")
         for period in hidden.periods:

@@ -100,7 +100,7 @@ class Appraisal(Record):
     plan: Plan
 
     @property
-    def in_words(self) -> "Wording":
+    def in_words(self) -> Wording:
         """What the appraisal shows, for any page or document."""
         design, scope = self.plan.design, self.plan.scope
         is_census, claims = self.size == design.claims, plural(design.claims, "claim")

@@ -104,7 +104,7 @@ class Plan(Record):
         try:
             content = dict(json.loads((folder / PLAN).read_bytes()))
             version, fingerprint = int(content["format_version"]), content.pop("fingerprint")
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise _changed(folder / PLAN) from None
         refuse_newer(str(folder / PLAN), version, FORMAT_VERSION)
         if fingerprint != _fingerprint(content):

@@ -11,7 +11,7 @@ from claimsift.cases.store import Case, Store
 from claimsift.core.tables import LABELS
 
 #: Gives a run's evidence on each of some providers.
-Snapshots = Callable[[list[str]], Iterator[tuple[str, Snapshot]]]
+type Snapshots = Callable[[list[str]], Iterator[tuple[str, Snapshot]]]
 
 
 def reviewed(folder: Path) -> pl.DataFrame | None:

@@ -106,7 +106,7 @@ def login_name() -> str | None:
     """The name of the account that runs this program, if it has one."""
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return None
 
 

@@ -1,16 +1,16 @@
 """The `audit` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import claimsift
 from claimsift.cli import printing
 from claimsift.cli.options import WINDOW, with_options
-
-if TYPE_CHECKING:
-    from claimsift.audit import Plan
+lazy from claimsift.audit import Plan
+lazy from claimsift.audit.request import parse_share
+lazy from claimsift.report.formats import count, exact_money, percent, plural
 
 
 @with_options(WINDOW)
@@ -42,8 +42,6 @@ def draw(
     **options: Any,
 ) -> None:
     """Freeze the frame of a provider's paid claims, and draw a random sample."""
-    from claimsift.audit.request import parse_share
-
     options |= {
         "finding": finding,
         "codes": code,
@@ -69,8 +67,6 @@ def draw(
 
 def appraise(folder: Annotated[Path, Argument(metavar="FOLDER", help="A sample that was reviewed.")]) -> None:
     """Project the overpayment from a reviewed sample."""
-    from claimsift.report.formats import exact_money, percent, plural
-
     appraisal = claimsift.audit.appraise(folder)
     _show_frame(appraisal.plan)
     figures = {
@@ -113,9 +109,7 @@ def join(
     )
 
 
-def _show_frame(plan: "Plan") -> None:
-    from claimsift.report.formats import exact_money, plural
-
+def _show_frame(plan: Plan) -> None:
     scope, design = plan.scope, plan.design
     if plan.simulated:
         printing.say(printing.SIMULATED, "bold yellow")
@@ -123,9 +117,7 @@ def _show_frame(plan: "Plan") -> None:
     printing.say(f"Frame of {scope.provider}: {claims}, {exact_money(design.paid)} paid", "bold")
 
 
-def _show_plan(plan: "Plan") -> None:
-    from claimsift.report.formats import count, exact_money, percent, plural
-
+def _show_plan(plan: Plan) -> None:
     _show_frame(plan)
     design = plan.design
     if partial := plan.scope.partial_claims:

@@ -9,6 +9,8 @@ import claimsift
 from claimsift.cli import printing
 from claimsift.cli.options import OutFolder
 from claimsift.core.errors import InputError
+lazy from claimsift.report.blocks import PageTable
+lazy from claimsift.report.caseload import panels, tiles
 
 _Results = Annotated[Path, Argument(metavar="RESULTS", help="The results folder that holds the cases.")]
 
@@ -75,9 +77,6 @@ def caseload(
     ] = None,
 ) -> None:
     """Report the cases opened and closed, their age, their dollars and their findings."""
-    from claimsift.report.blocks import PageTable
-    from claimsift.report.caseload import panels, tiles
-
     load = claimsift.caseload(results, out)
     if load.simulated:
         printing.say(printing.SIMULATED, "bold yellow")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
+lazy from importlib.metadata import version
 
 from typer import Argument, Exit, Option, Typer
 
@@ -24,6 +25,7 @@ from claimsift.cli.options import (
     with_options,
 )
 from claimsift.core.addresses import local_path
+lazy from claimsift.sources import draft_mapping, write_draft
 
 _PLAIN: dict[str, Any] = {
     "no_args_is_help": True,
@@ -44,8 +46,6 @@ Providers = Annotated[int, Option(help="How many providers to make up.")]
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print("claimsift", version("claimsift"))
         raise Exit
 
@@ -155,8 +155,6 @@ def inspect(
     **options: Any,
 ) -> None:
     """Say what each file is and holds, and draft a mapping for claims of an unknown layout."""
-    from claimsift.sources import draft_mapping, write_draft
-
     draft = draft and local_path(draft, "--draft")
     with printing.progress():
         files = claimsift.inspect(paths, **options)

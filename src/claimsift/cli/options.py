@@ -27,7 +27,7 @@ Years = Annotated[str, Option(metavar="2019-2023", help="Years, as ranges or wit
 Programs = Annotated[str, Option(metavar="NAMES", help="Which public programs, with commas.")]
 ALL_PROGRAMS = ",".join(MEDICARE).replace("_", "-")
 
-Shared = dict[str, tuple[Any, Any]]
+type Shared = dict[str, tuple[Any, Any]]
 
 READING: Shared = {
     "year": (Annotated[int | None, Option(help="The year of public files, whatever their names say.")], None),

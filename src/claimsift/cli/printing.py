@@ -13,18 +13,21 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy from rich import box
+lazy from rich import progress as bars
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from claimsift.core.addresses import as_text
 from claimsift.core.progress import listening
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from claimsift.jobs.results import Results
-    from claimsift.sources import SourceFile
-
-Item = TypeVar("Item")
+lazy from claimsift.jobs.results import Results
+lazy from claimsift.jobs.runs import describe_run
+lazy from claimsift.report.backtest import headline
+lazy from claimsift.report.formats import count, decimal, exact_money, file_size, money, plural, short_money
+lazy from claimsift.report.verdict import verdict_on
+lazy from claimsift.sources import SourceFile, reconcile
 
 _LEADS_SHOWN = 10
 _FILES_SHOWN = 25
@@ -35,9 +38,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 @cache
-def _console(*, errors: bool = False) -> "Console":
-    from rich.console import Console
-
+def _console(*, errors: bool = False) -> Console:
     console = Console(stderr=errors, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _WIDTH_OF_A_LOG
@@ -62,8 +63,6 @@ def show_error(error: object) -> None:
 @contextmanager
 def progress() -> Iterator[None]:
     """A bar in a terminal; in a log, a line now and then."""
-    from rich import progress as bars
-
     console = _console(errors=True)
     columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), bars.BarColumn()
     with bars.Progress(
@@ -87,9 +86,6 @@ def progress() -> Iterator[None]:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, lined: bool = False) -> None:
     """Print a table. A heading that starts with ">" marks a column of numbers."""
-    from rich import box
-    from rich.table import Table
-
     table = Table(box=box.SIMPLE_HEAD, leading=lined, pad_edge=False)
     for heading in headings:
         numeric = heading.startswith(">")
@@ -101,11 +97,8 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, lin
     _console().print(table)
 
 
-def show_results(results: "Results") -> None:
+def show_results(results: Results) -> None:
     """The top leads, how good the ranking is, and where the rest lies."""
-    from claimsift.report.formats import decimal, plural, short_money
-    from claimsift.report.verdict import verdict_on
-
     if results.manifest["simulated"]:
         say(SIMULATED, "bold yellow")
     show_input(results.manifest)
@@ -136,11 +129,8 @@ def command_on(words: str, folder: Path) -> str:
     return f"{_own_command()} {words} {_quoted(folder)}"
 
 
-def show_runs(runs: Sequence["Results"]) -> None:
+def show_runs(runs: Sequence[Results]) -> None:
     """A folder's runs, and where the report of each lies."""
-    from claimsift.jobs.runs import describe_run
-    from claimsift.report.formats import count, file_size, money
-
     rows = (
         (
             run.number,
@@ -169,8 +159,6 @@ def _quoted(path: str | Path) -> str:
 
 def show_backtest(figures: dict[str, Any], folder: Path) -> None:
     """What the top 1% of each past list caught."""
-    from claimsift.report.backtest import headline
-
     if figures["simulated"]:
         say(SIMULATED, "bold yellow")
     show_input(figures)
@@ -203,7 +191,7 @@ def _why(lead: dict[str, Any]) -> str:
     return "\n".join(f"- {line}" for line in [*lead["reasons"], lead["note"]] if line)
 
 
-def show_files(files: "list[SourceFile]", *, as_json: bool) -> None:
+def show_files(files: list[SourceFile], *, as_json: bool) -> None:
     """What `inspect` found."""
     if as_json:
         print(
@@ -220,12 +208,10 @@ def show_input(manifest: dict[str, Any]) -> None:
     say("")
 
 
-def show_reconciliation(records: "Iterable[SourceFile | dict[str, Any]]", most: int | None = None) -> None:
+def show_reconciliation(records: Iterable[SourceFile | dict[str, Any]], most: int | None = None) -> None:
     """Each file, read or passed over, and where the dollars went. No list is longer than `most`."""
-    from claimsift.report.formats import count, exact_money
-    from claimsift.sources import reconcile
 
-    def shortened(lines: Sequence[Item]) -> Iterator[Item]:
+    def shortened[Item](lines: Sequence[Item]) -> Iterator[Item]:
         yield from lines[:most]
         if most and len(lines) > most:
             left.append(len(lines) - most)

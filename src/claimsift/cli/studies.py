@@ -2,16 +2,18 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from claimsift.cli import printing
 from claimsift.cli.options import BAD_ROWS, LABELLING, READING, SEED, SPARK, WINDOW, Paths, with_options
 from claimsift.core.errors import InputError
-
-if TYPE_CHECKING:
-    from claimsift.study import StudyResults
+lazy from claimsift import study as studies
+lazy from claimsift.study import StudyResults
+lazy from claimsift.study.report.overview import differences
+lazy from claimsift.study.report.terminal import best_cells
+lazy from claimsift.study.report.view import View
 
 _CELLS_SHOWN = 10
 _OWN_LABELS = {
@@ -43,8 +45,6 @@ def study(
     **options: Any,
 ) -> None:
     """Run a grid of experiments: a published study, or your own."""
-    from claimsift import study as studies
-
     wanted: dict[str, Any] = {"quick": quick, "changes": dict(map(_parse_change, changes or ()))}
     if only_list:
         cells = studies.read_study(name, **wanted).cells
@@ -75,11 +75,7 @@ def _parse_change(text: str) -> tuple[str, Any]:
         return key.strip(), value.strip()
 
 
-def _show(results: "StudyResults") -> None:
-    from claimsift.study.report.overview import differences
-    from claimsift.study.report.terminal import best_cells
-    from claimsift.study.report.view import View
-
+def _show(results: StudyResults) -> None:
     index = results.index
     if index["simulated"]:
         printing.say("This data is simulated: the figures show only that the study runs.", "bold yellow")

@@ -8,6 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy from boto3 import Session
+lazy from boto3.exceptions import Boto3Error
+lazy from botocore.config import Config
+lazy from botocore.exceptions import BotoCoreError, ClientError
+lazy from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
+
 from claimsift.core import privacy, progress
 from claimsift.core.addresses import as_text, is_in_s3
 from claimsift.core.errors import InputError
@@ -117,19 +123,12 @@ def _place(path: Path) -> dict[str, str]:
 @lru_cache(1)
 def _client(environment: frozenset[tuple[str, str]]) -> Any:
     """One client for as long as the AWS variables stay the same."""
-    from boto3 import Session
-    from botocore.config import Config
-
     return Session().client("s3", config=Config(connect_timeout=_SECONDS_TO_CONNECT))
 
 
 @contextmanager
 def _request(verb: str, path: Path) -> Iterator[Any]:
     """Yield a client, and turn its faults into a StorageError that says what to do."""
-    from boto3.exceptions import Boto3Error
-    from botocore.exceptions import BotoCoreError, ClientError
-    from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
-
     faults = (Boto3Error, BotoCoreError, ClientError, RetriesExceededError, S3DownloadFailedError, ValueError)
     try:
         yield _client(frozenset(pair for pair in os.environ.items() if pair[0].startswith("AWS_")))

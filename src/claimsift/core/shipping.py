@@ -19,7 +19,7 @@ from claimsift.core.addresses import as_text
 PIECE_BYTES = 32 * 2**20
 
 #: Takes bytes on the driver, and returns a function that can be pickled and gives them back on a worker.
-Carrier = Callable[[bytes], Callable[[], bytes]]
+type Carrier = Callable[[bytes], Callable[[], bytes]]
 
 
 class Span(NamedTuple):

@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 #: A master's URL, a live session, or None for this machine alone.
-Cluster: TypeAlias = "str | SparkSession | None"
+type Cluster = "str | SparkSession | None"
 
 #: Tasks that wait keep every core busy, and make a cluster that can grow ask for more.
 _TASKS_A_CORE = 4
@@ -57,7 +57,7 @@ def on_spark(cluster: Cluster, staging: str | os.PathLike[str] | None = None) ->
 
 
 @contextmanager
-def _connected(cluster: "str | SparkSession") -> Iterator[Any]:
+def _connected(cluster: str | SparkSession) -> Iterator[Any]:
     try:
         from py4j.protocol import Py4JError
         from pyspark import SparkConf, SparkContext
@@ -67,7 +67,7 @@ def _connected(cluster: "str | SparkSession") -> Iterator[Any]:
     if not isinstance(cluster, str):
         try:
             context = cluster.sparkContext
-        except (AttributeError, PySparkException):
+        except AttributeError, PySparkException:
             raise InputError(
                 "spark must be a master's URL or a SparkSession with a SparkContext. Spark Connect has none, "
                 "and on Databricks only dedicated access mode has one."
@@ -106,7 +106,7 @@ def _reach(url: str) -> str | None:
             if master.hostname and master.port:
                 socket.create_connection((master.hostname, master.port), _SECONDS_TO_CONNECT).close()
                 return master.hostname
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
     raise InputError(f"No Spark master answers at {url}. Start it, or correct the URL: spark://host:7077.")
 

@@ -8,7 +8,7 @@ from polars._typing import PolarsDataType
 
 from claimsift.core.programs import PROGRAMS
 
-Columns = dict[str, PolarsDataType]
+type Columns = dict[str, PolarsDataType]
 
 #: Where care was given. `ancillary` is services during a stay that are billed apart from it.
 SETTINGS = (

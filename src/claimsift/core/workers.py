@@ -5,22 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from claimsift.core import progress
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 #: Lists the files that an item's work may read.
-Reads = Callable[[Item], Sequence[Path]]
+type Reads[Item] = Callable[[Item], Sequence[Path]]
 #: Yields each item's position and outcome, in any order.
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any], Reads[Any]], Iterable[tuple[int, Any]]]
+type Mapper = Callable[[Callable[[Any], Any], Sequence[Any], Reads[Any]], Iterable[tuple[int, Any]]]
 
 _mapper: ContextVar[Mapper | None] = ContextVar("mapper", default=None)
 _copy_of: ContextVar[Callable[[Path], Path]] = ContextVar("copy_of", default=lambda path: path)
 
 
-def map_parts(
+def map_parts[Item, Outcome](
     function: Callable[[Item], Outcome], items: Sequence[Item], stage: str, reads: Reads[Item] | None = None
 ) -> Iterator[Outcome]:
     """Yield `function(item)` for each item, in order, reporting progress under `stage`.
@@ -37,7 +35,7 @@ def map_parts(
             due += 1
 
 
-def as_finished(
+def as_finished[Item, Outcome](
     function: Callable[[Item], Outcome], items: Sequence[Item], stage: str, reads: Reads[Item] | None = None
 ) -> Iterator[tuple[int, Outcome]]:
     """Like `map_parts`, but yield each item's position and outcome as soon as it is done."""
@@ -71,7 +69,7 @@ def reading_copies(copy_of: Callable[[Path], Path]) -> Iterator[None]:
 
 
 @contextmanager
-def prefetched(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+def prefetched[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
     """Yield the same items, making each on another thread while the last is in use. None may be None."""
     context = copy_context()
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from claimsift.core.errors import InputError
 from claimsift.evaluate.histogram import ScoreHistogram, ratio
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def as_labels(y: ArrayLike) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from claimsift.core.hashing import remix, stable_hash
 from claimsift.evaluate.histogram import Floats, ScoreHistogram, assign_bins, ratio
@@ -82,14 +83,12 @@ def _scores(column: pl.Series) -> Floats:
 
 
 def _measure(period: int | None, table: pl.DataFrame, clusters: NDArray[np.intp], draws: Floats) -> _Period:
-    from scipy.sparse import csr_array
-
     positive = (table["label"] == 1).to_numpy()
     listed = int(table["flagged"].sum())
     measures, observed = [], []
     for column in ("score", "paid"):
         bins = assign_bins(_scores(table[column]), positive)
-        shape = (bins.max() + 1, _CLUSTERS)
+        shape = (int(bins.max()) + 1, _CLUSTERS)
         sides = [
             csr_array((np.ones(side.sum()), (bins[side], clusters[side])), shape=shape)
             for side in (positive, ~positive)

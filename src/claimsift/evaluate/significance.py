@@ -10,6 +10,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 from scipy import stats
+lazy from statsmodels.formula.api import wls
+lazy from statsmodels.tools.sm_exceptions import SingularMatrixWarning
 
 from claimsift.core.errors import InputError
 
@@ -164,9 +166,6 @@ def _cells(results: pl.DataFrame, response: str, factors: list[str]) -> pl.DataF
 def _fit(cells: pl.DataFrame, terms: list[tuple[int, ...]]) -> tuple[float, int]:
     """Return the residual sum of squares and degrees of freedom of the linear model with these terms."""
     # statsmodels loads pandas, which only a report with an ANOVA should wait for.
-    from statsmodels.formula.api import wls
-    from statsmodels.tools.sm_exceptions import SingularMatrixWarning
-
     # Measuring from the first mean makes equal results leave exactly no residual.
     data = cells.select(pl.col("^level.*$").rank("dense"), pl.col("mean") - pl.first("mean")).to_pandas()
     effects = [":".join(f"C(level{place})" for place in term) for term in terms]

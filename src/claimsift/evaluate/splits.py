@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from claimsift.core.errors import InputError
 from claimsift.evaluate.metrics import Array, as_labels
 
-Split = tuple[Array, Array]
+type Split = tuple[Array, Array]
 
 
 def folds(y: ArrayLike, count: int = 5, *, groups: ArrayLike | None = None, seed: Any = 0) -> list[Split]:

@@ -114,7 +114,7 @@ class Family:
     volume: pl.Expr
 
     @classmethod
-    def of(cls, name: str, title: str, volume: pl.Expr, *measures: Measure) -> "Family":
+    def of(cls, name: str, title: str, volume: pl.Expr, *measures: Measure) -> Family:
         """Bind general measures to this family."""
         return cls(name, tuple(replace(each, family=name, family_title=title) for each in measures), volume)
 

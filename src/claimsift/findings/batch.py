@@ -97,7 +97,7 @@ class Batch:
         group = pl.concat_str(billers_of(pl.col("code")), "state", separator=" in ", ignore_nulls=True)
         return codes.join(states, on="provider_id", how="left").with_columns(peer_group=group)
 
-    def with_history(self) -> "Batch":
+    def with_history(self) -> Batch:
         """The same batch with the claims from before the window too."""
         return replace(self, dataset=self.dataset.history)
 

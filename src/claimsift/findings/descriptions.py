@@ -20,7 +20,7 @@ class Description:
     proof: tuple[str, ...]
 
 
-Descriptions = dict[str, Description]
+type Descriptions = dict[str, Description]
 
 
 def describe_rules(rules: Iterable[Rule] = ()) -> Descriptions:

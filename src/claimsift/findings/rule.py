@@ -50,7 +50,7 @@ class Scan:
     providers: Collection[str] | None = None
 
 
-Search = Generator[Scan, list[pl.DataFrame], Results]
+type Search = Generator[Scan, list[pl.DataFrame], Results]
 
 
 class NotApplicableError(Exception):

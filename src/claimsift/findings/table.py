@@ -8,7 +8,7 @@ import polars as pl
 
 from claimsift.core.tables import Columns
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 #: What a test says of a provider. A provider may have several rows, such as one for each code.
 STATEMENTS: Columns = {
     "provider_id": pl.String,

@@ -5,7 +5,6 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.openmp import load_lightgbm
 from claimsift.core.privacy import scratch_folder

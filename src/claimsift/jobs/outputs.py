@@ -41,7 +41,7 @@ from claimsift.report import write_report
 from claimsift.report.reasons import sentence, sentences
 from claimsift.sources import Dataset
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 _FINDING_COLUMNS = ("provider_id", "kind", "claim_ids", "amount", "detail", "period", "strength", "role")
 _LIBRARIES = ("claimsift", "polars", "pyarrow", "numpy", "numba", "lightgbm")

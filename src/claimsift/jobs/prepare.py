@@ -21,6 +21,7 @@ from claimsift.features.table import feature_tables, with_gaps
 from claimsift.jobs.inputs import AnyPath, Paths, needed, read_billing, read_labels
 from claimsift.labels import Labels
 from claimsift.sources import Dataset
+lazy from claimsift.report.explore import write_profile
 
 
 def prepare(
@@ -89,8 +90,6 @@ def explore(
     >>> claimsift.explore("data", "profile.html")[0].name  # doctest: +SKIP
     'profile.html'
     """
-    from claimsift.report.explore import write_profile
-
     settings, out = Settings.of(**options), needed("out", out)
     with _reading(paths, out, [".html", ".htm"], cache, settings) as dataset:
         with atomic_write(out, private=True) as draft:

@@ -47,7 +47,7 @@ class Results:
     folder: Path
 
     @classmethod
-    def open(cls, folder: str | Path) -> "Results":
+    def open(cls, folder: str | Path) -> Results:
         """The results that an earlier `run` or `score` left in `folder`."""
         folder = local_path(folder, "The results folder")
         finish_move(folder)
@@ -60,7 +60,7 @@ class Results:
         return cls(folder)
 
     @classmethod
-    def with_cases(cls, results: "Results | str | Path") -> "Results":
+    def with_cases(cls, results: Results | str | Path) -> Results:
         """These results, or those in this folder. Raise InputError for a kept run, which has no cases."""
         results = results if isinstance(results, Results) else cls.open(results)
         if results.is_copy:

@@ -24,7 +24,12 @@ _DEMO_PROVIDERS = 4000
 
 
 def run(
-    paths: Paths = None, out: AnyPath | None = None, *, spark: Cluster = None, staging: AnyPath | None = None, **options: Unpack[Options]
+    paths: Paths = None,
+    out: AnyPath | None = None,
+    *,
+    spark: Cluster = None,
+    staging: AnyPath | None = None,
+    **options: Unpack[Options],
 ) -> Results:
     """Rank the providers in some files, and write the leads, the report and the model into a folder.
 

@@ -6,7 +6,6 @@ from typing import Unpack
 import polars as pl
 
 from claimsift import cases
-from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.features import user_table

@@ -37,7 +37,7 @@ class Labels:
     #: provider_id, period, label: for a finished table, which states the label of each row itself.
     stated: pl.DataFrame | None = None
     #: If any of these labels are the outcomes of leads: what was known without those.
-    unreviewed: "Labels | None" = None
+    unreviewed: Labels | None = None
 
     @property
     def is_fair_sample(self) -> bool:
@@ -88,7 +88,7 @@ class Labels:
             sentences.append(f"Rows of neither class, which are still scored: {unlabelled:,}.")
         return [*sentences, *self.notes]
 
-    def as_past_leads(self) -> "Labels":
+    def as_past_leads(self) -> Labels:
         """The same labels, read as the outcomes of past leads and so as no fair sample."""
         noes = self.outcomes.filter("in_label_file", pl.col("last_positive").is_null())["provider_id"]
         cleared = pl.concat([self.cleared, noes]).unique().sort()

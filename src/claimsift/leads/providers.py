@@ -33,7 +33,7 @@ class ProviderTables:
     norms: Norms
 
     @classmethod
-    def open(cls, folder: Path) -> "ProviderTables":
+    def open(cls, folder: Path) -> ProviderTables:
         """The tables that lie in a folder, without their norms."""
         years = sorted(path.suffixes[0].removeprefix(".") for path in folder.glob("providers.*.parquet"))
         return cls(

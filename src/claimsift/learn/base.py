@@ -27,13 +27,13 @@ class Training:
     counts: Array  # int32: how often sampling chose the row
     random: np.random.Generator
 
-    def take(self, rows: Array) -> "Training":
+    def take(self, rows: Array) -> Training:
         """Keep the rows at these positions, or under this mask."""
         return Training(
             self.table.take(rows), self.labels[rows], self.weights[rows], self.counts[rows], self.random
         )
 
-    def resample(self, sampler: Sampler | SMOTE) -> "Training":
+    def resample(self, sampler: Sampler | SMOTE) -> Training:
         """Draw the sample. A sampler without a seed of its own draws from the fit's generator."""
         random = self.random if sampler.random_state is None else None
         # A row without weight must not take a place in the sample.

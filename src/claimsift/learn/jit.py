@@ -4,14 +4,13 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import extending, types
 
 from claimsift.evaluate.metrics import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 #: An address in an array, which is indexed without checks or reference counts.
 Pointer = Any
 
@@ -25,7 +24,7 @@ _OPTIONS: dict[str, Any] = {
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk if possible, and runs without the GIL."""
     # Numba notices a change only in a kernel's own file, so the cache's name covers the files it may call.
     files = [Path(__file__), *sorted(Path(inspect.getfile(function)).parent.glob("*.py"))]
@@ -38,7 +37,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, dataclass_transform, get_args, get_origin
 
 from sklearn.utils._param_validation import Interval, StrOptions
 
@@ -20,12 +20,11 @@ ShareBelowOne = Annotated[float, Interval(Real, 0, 1, closed="left")]
 StrictShare = Annotated[float, Interval(Real, 0, 1, closed="neither")]
 Seed = Annotated[Any, "random_state"]
 
-_Class = TypeVar("_Class", bound=type[Any])
 _PARAMETERS_SECTION = re.compile(r"Parameters\n-+\n(.*?)(?=\n\n|\Z)", re.DOTALL)
 
 
 @dataclass_transform(eq_default=False)
-def estimator(cls: _Class) -> _Class:
+def estimator[Class: type[Any]](cls: Class) -> Class:
     """Give a scikit-learn estimator an `__init__` and parameter constraints from its annotated fields.
 
     The Parameters section of its docstring is extended by that of the nearest base class with one.

@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, indexable
+lazy from imblearn import over_sampling
 
 from claimsift.core.errors import InputError
 from claimsift.evaluate.metrics import as_labels
 from claimsift.learn.parameters import estimator
 from claimsift.learn.table import Array, Table
 from claimsift.learn.validation import check_positive_is_rare, read_labels
+lazy from claimsift.learn.scaling import fit_scaling, scale
 
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s*"
 
@@ -301,9 +303,6 @@ class SMOTE(BaseSampler):
     def _new_rows(self, table: Table, labels: Array, wanted: int, random_state: Any) -> tuple[Any, Array]:
         """Return the numbers and codes of the rows that bring the positives up to `wanted`."""
         # These take a second to load, which the other samplers are spared.
-        from imblearn import over_sampling
-
-        from claimsift.learn.scaling import fit_scaling, scale
 
         origin, factor, _ = scaling = fit_scaling(table, np.ones(len(table)))
         if table.is_sparse:

@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from claimsift.core.errors import InputError
 from claimsift.evaluate.metrics import Array as Array
 
-Levels = list[str | None]
+type Levels = list[str | None]
 _STACKED_ROWS = 8192  # This many rows can be transposed in the cache.
 _DENSE_CELLS = 2**22  # A sparse table is made dense 16 MB at a time.
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
@@ -87,7 +87,7 @@ class Table:
     _cache: dict[Hashable, list[Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, X: Any, like: Schema | None = None) -> "Table":
+    def of(cls, X: Any, like: Schema | None = None) -> Table:
         """Encode a NumPy, SciPy, pandas or Polars table. Text and categorical columns become categories.
 
         With `like`, the columns must be that schema's, and its levels are used.
@@ -115,12 +115,12 @@ class Table:
         return cls.of_arrays(like or schema, numbers, codes)
 
     @classmethod
-    def of_arrays(cls, schema: Schema, numbers: Array | sparse.csr_matrix, codes: Array) -> "Table":
+    def of_arrays(cls, schema: Schema, numbers: Array | sparse.csr_matrix, codes: Array) -> Table:
         """Make a table of every row of arrays that are already encoded."""
         return cls(schema, numbers, codes, np.arange(len(codes), dtype=np.int32))
 
     @classmethod
-    def _of_sparse(cls, X: Any) -> "Table":
+    def _of_sparse(cls, X: Any) -> Table:
         with np.errstate(over="ignore"):
             checked = check_array(X, "csr", dtype=np.float32, ensure_all_finite=False, copy=True)
         numbers, schema = sparse.csr_matrix(checked), Schema(None, [None] * X.shape[1])
@@ -145,7 +145,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: Any) -> "Table":
+    def __getitem__(self, rows: Any) -> Table:
         """Rows, as scikit-learn's cross-validation asks for them."""
         return self.take(rows[0] if isinstance(rows, tuple) else rows)
 
@@ -153,19 +153,19 @@ class Table:
         """A copy for another process leaves the binned data behind."""
         return Table, (self.schema, self.numbers, self.codes, self.rows)
 
-    def take(self, rows: ArrayLike | slice) -> "Table":
+    def take(self, rows: ArrayLike | slice) -> Table:
         """The rows at these positions, or under this mask, sharing this table's memory."""
         chosen = self.rows[rows if isinstance(rows, slice) else np.asarray(rows)]
         return Table(self.schema, self.numbers, self.codes, np.ascontiguousarray(chosen))
 
-    def dense(self) -> "Table":
+    def dense(self) -> Table:
         """Return this table, or a dense copy of its rows if it is sparse."""
         if not self.is_sparse:
             return self
         numbers: sparse.csr_matrix = self.matrix()
         return Table.of_arrays(self.schema, numbers.toarray(), self.codes[self.rows])
 
-    def dense_batches(self) -> Iterator[tuple[slice, "Table"]]:
+    def dense_batches(self) -> Iterator[tuple[slice, Table]]:
         """Yield positions with a dense table of those rows: a dense table whole, a sparse one in parts."""
         if not self.is_sparse:
             yield slice(None), self
@@ -192,7 +192,7 @@ class Table:
         ]
         return np.hstack([self.numbers[self.rows], *levels], dtype=np.float32)
 
-    def pieces(self, size: int = 65_536) -> Iterator["Table"]:
+    def pieces(self, size: int = 65_536) -> Iterator[Table]:
         """Split into tables of consecutive rows, for work whose copies should stay small."""
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
 
@@ -207,7 +207,7 @@ class Table:
         yield built
         unused.append(built)
 
-    def _recoded(self, like: Schema) -> "Table":
+    def _recoded(self, like: Schema) -> Table:
         _check_columns(self.schema, like)
         codes, category = self.codes[self.rows], 0
         for position, (own, wanted) in enumerate(zip(self.schema.levels, like.levels, strict=True)):

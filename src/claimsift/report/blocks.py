@@ -16,7 +16,7 @@ class Bar:
     interval: tuple[float, float] | None = None
 
 
-Rows = list[list[str | Bar]]
+type Rows = list[list[str | Bar]]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ Each helper takes a table with the columns `x`, `y` and, to compare several thin
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from markupsafe import Markup
-
-if TYPE_CHECKING:
-    import altair as alt
+lazy import altair as alt
+lazy import vl_convert
 
 #: Told apart with any common colour blindness. style.css repeats them as the classes tone-0 to tone-5.
 COLOURS = ("#17658c", "#8b97a3", "#c8571b", "#3b8f6f", "#7d5ba6", "#b08a00")
@@ -45,16 +44,14 @@ THEME: dict[str, Any] = {
     "line": {"strokeWidth": 2, "strokeJoin": "round"},
 }
 
-Tones = Mapping[str, int]
-Axis = Mapping[str, Any]
+type Tones = Mapping[str, int]
+type Axis = Mapping[str, Any]
 #: A Vega-Lite mark, and its encoding.
-Layer = tuple[Any, dict[str, Any]]
+type Layer = tuple[Any, dict[str, Any]]
 
 
-def svg(chart: "alt.TopLevelMixin", description: str) -> Markup:
+def svg(chart: alt.TopLevelMixin, description: str) -> Markup:
     """Any Altair chart in the theme. `description` is what a screen reader says in its place."""
-    import vl_convert
-
     # Checking against the schema takes longer than drawing, and Vega-Lite reports the same faults.
     spec = chart.to_dict(validate=False) | {"config": THEME}
     drawing = Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
@@ -99,8 +96,6 @@ def points(table: pl.DataFrame, x: Axis, y: Axis, tones: Tones) -> Markup:
 
 def heatmap(table: pl.DataFrame, description: str) -> Markup:
     """A grid of categories in the table's order, shaded and labelled by `value`, a percentage."""
-    import altair as alt
-
     order = table["x"].unique(maintain_order=True).to_list()
     grid = alt.Chart(_data(table)).encode(
         x=alt.X("x:N", sort=order, title=None, axis=alt.Axis(labelAngle=-50, labelFontSize=10)),
@@ -129,8 +124,6 @@ def draw(
     table: pl.DataFrame, layers: Sequence[Layer], tones: Tones, axes: Sequence[Axis], height: int
 ) -> Markup:
     """Draw layers over one table, described by the titles of `axes`. The legend is HTML, so it can wrap."""
-    import altair as alt
-
     scale = {"domain": list(tones), "range": [COLOURS[tone] for tone in tones.values()]}
     colour = {"color": {"field": "series", "type": "nominal", "scale": scale, "legend": None}}
     marks = [alt.Chart(mark=mark).encode(**colour | encoding) for mark, encoding in layers]
@@ -141,8 +134,6 @@ def draw(
     return Markup('<ul class="legend">{}</ul>{}').format(Markup().join(keys), drawing)
 
 
-def _data(table: pl.DataFrame) -> "alt.InlineData":
-    import altair as alt
-
+def _data(table: pl.DataFrame) -> alt.InlineData:
     # As one JSON text, the rows skip Altair's slow walk over every value.
     return alt.InlineData(values=table.write_json(), format={"type": "json"})

@@ -59,7 +59,7 @@ class LineTable:
     amount: float | None
 
     @classmethod
-    def of(cls, rows: list[dict[str, Any]], totals: dict[str, Any], proof: Sequence[str] = ()) -> "LineTable":
+    def of(cls, rows: list[dict[str, Any]], totals: dict[str, Any], proof: Sequence[str] = ()) -> LineTable:
         """Choose the columns for some rows. `totals` is a row of `totals_of`, and `proof` the rule's."""
         headings = _HEADINGS | (_FILL_HEADINGS if rows and all(map(_is_fill, rows)) else {})
         headings |= {name: words(name).replace("npi", "NPI") for name in proof if name not in headings}

@@ -4,10 +4,9 @@ import math
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 ABSENT = "\N{EN DASH}"
 FILTERS: dict[str, Callable[..., str]] = {}
@@ -91,7 +90,7 @@ def times(ratio: float) -> str:
     return f"{ratio:,.1f}\N{MULTIPLICATION SIGN}"
 
 
-def known_sum(amounts: "pl.Series") -> float | None:
+def known_sum(amounts: pl.Series) -> float | None:
     """A sum that is unknown, and not zero, when every amount is."""
     return None if amounts.has_nulls() and not amounts.count() else float(amounts.sum())
 

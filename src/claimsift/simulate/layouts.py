@@ -2,7 +2,7 @@
 
 import polars as pl
 
-Layout = dict[str, pl.Expr]
+type Layout = dict[str, pl.Expr]
 
 _BLANK = pl.lit(None, pl.String)
 

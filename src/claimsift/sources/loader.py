@@ -19,8 +19,8 @@ from claimsift.sources.claims.columns import ClaimRules
 from claimsift.sources.claims.fills import merge_fills
 from claimsift.sources.claims.merge import in_order, merge_claims
 from claimsift.sources.conversion.converter import Converter
-from claimsift.sources.database.extracts import extracted
 from claimsift.sources.conversion.on_cluster import convert_on_workers
+from claimsift.sources.database.extracts import extracted
 from claimsift.sources.dataset import Dataset
 from claimsift.sources.discovery import RESULTS_MARKER, find_files, is_simulated
 from claimsift.sources.mapping.document import Mapping, read_mapping

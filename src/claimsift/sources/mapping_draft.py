@@ -26,7 +26,7 @@ from claimsift.sources.readers.table import Header, Request, TableReader
 _VALUES_LISTED = 40
 
 #: How often each value occurs in a status or setting column, by the column's key and header.
-Seen = dict[tuple[str, str], Counter[str]]
+type Seen = dict[tuple[str, str], Counter[str]]
 
 
 class _Draft(NamedTuple):

@@ -9,6 +9,8 @@ Start at `job.py`. A study file is read in `spec`, its tables are built in `data
 `execution`, and its page is drawn in `report`.
 """
 
-import lazy_loader
+lazy from claimsift.study.job import run
+lazy from claimsift.study.results import StudyResults
+lazy from claimsift.study.spec.study_file import read_study
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["StudyResults", "read_study", "run"]

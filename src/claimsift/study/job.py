@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import polars as pl
 
 from claimsift.core import progress
-from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.openmp import load_lightgbm
 from claimsift.core.settings import Options, Settings

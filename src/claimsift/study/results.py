@@ -13,6 +13,7 @@ from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.jobs.folder import STUDY, finish_move
 from claimsift.study.execution.outcomes import OUTCOME
+lazy from claimsift.study.summary import summarise
 
 #: Raise this, and migrate older results, whenever a column or key changes its meaning.
 FORMAT_VERSION = 1
@@ -35,7 +36,7 @@ class StudyResults:
     folder: Path
 
     @classmethod
-    def open(cls, folder: str | Path) -> "StudyResults":
+    def open(cls, folder: str | Path) -> StudyResults:
         """The results that an earlier study left in `folder`."""
         results = cls(local_path(folder, "The study's folder"))
         finish_move(results.folder)
@@ -64,8 +65,6 @@ class StudyResults:
     @cached_property
     def cells(self) -> pl.DataFrame:
         """One row for each cell and split, with its mean figures and their margins."""
-        from claimsift.study.summary import summarise
-
         return summarise(self.fits)
 
     @property

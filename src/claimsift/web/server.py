@@ -8,8 +8,12 @@ from contextlib import suppress
 from functools import partial
 from os import PathLike
 
+lazy import uvicorn
+
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
+lazy from claimsift.cases.store import login_name
+lazy from claimsift.web.app import create_app
 
 DEFAULT_PORT = 8765
 _LOOPBACK = "127.0.0.1"
@@ -42,11 +46,6 @@ def serve(
     --------
     >>> serve("results", port=0)  # doctest: +SKIP
     """
-    import uvicorn
-
-    from claimsift.cases.store import login_name
-    from claimsift.web.app import create_app
-
     names = list(
         dict.fromkeys(" ".join(name.split()) for name in ([users] if isinstance(users, str) else users))
     )

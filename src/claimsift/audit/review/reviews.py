@@ -28,11 +28,11 @@ class Answer(NamedTuple):
         """A token that changes whenever the answer does. It is empty for no answer."""
         return "" if self == BLANK else hashlib.sha256(repr(tuple(self)).encode()).hexdigest()[:16]
 
-    def contradicts(self, other: "Answer") -> bool:
+    def contradicts(self, other: Answer) -> bool:
         """Whether both have an amount, and the two differ."""
         return None not in (self.correct_paid, other.correct_paid) and self.correct_paid != other.correct_paid
 
-    def filled_from(self, earlier: "Answer") -> "Answer":
+    def filled_from(self, earlier: Answer) -> Answer:
         """This answer with its blanks taken from an earlier one, but no reason for another amount."""
         amount = earlier.correct_paid if self.correct_paid is None else self.correct_paid
         return Answer(amount, self.reason or ("" if self.contradicts(earlier) else earlier.reason))
@@ -43,7 +43,7 @@ class Answer(NamedTuple):
 
 
 BLANK = Answer()
-Answers = dict[Key, Answer]
+type Answers = dict[Key, Answer]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from claimsift.sources.readers.files import reporting_damage, tables_in
 from claimsift.sources.readers.table import LINE, Header, Request, TableReader
 from claimsift.sources.readers.truncation import CUT_SHORT
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _WRITTEN = ("item", "stratum", "claim_id", "paid", "spare", "covers", "correct_paid", "reason")
 _READ = ("item", "stratum", "claim_id", "paid", "correct_paid", "reason")

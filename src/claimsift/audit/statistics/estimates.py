@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-Amounts = NDArray[np.float64]
+type Amounts = NDArray[np.float64]
 
 #: RAT-STATS's levels are two-sided, so the lower end of this one is the one-sided 90% limit.
 ONE_SIDED_90 = 0.8

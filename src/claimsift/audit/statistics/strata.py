@@ -8,7 +8,7 @@ from claimsift.audit.statistics.estimates import Amounts
 _CANDIDATES = 128
 
 
-def deviation(mean: Amounts, mean_square: Amounts, error_rate: float) -> Amounts:
+def deviation(mean: Amounts | float, mean_square: Amounts | float, error_rate: float) -> Amounts:
     """The standard deviation of overpayments, if each claim is wholly wrong at this rate and else right."""
     return np.sqrt(np.maximum(error_rate * mean_square - (error_rate * mean) ** 2, 0))
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from claimsift.core import workers
 from claimsift.core.errors import InputError
@@ -21,9 +21,6 @@ from claimsift.core.tables import IDENTITY
 from claimsift.features.paper.claim_rows import GROUPINGS, MEASURES, PLAIN, claim_rows, new_category
 from claimsift.features.paper.table import PaperTable
 from claimsift.sources import Dataset, Part
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 # The paper names procedure 5 twice among its counts, and procedure 6 never.
 _COUNTED = tuple(grouping for grouping in GROUPINGS if grouping != "procedure_6")
@@ -144,10 +141,8 @@ def _look_up(totals: pl.DataFrame, groups: pl.Series) -> NDArray[np.float64]:
     return sums
 
 
-def _membership(groups: pl.Series) -> "csr_array":
+def _membership(groups: pl.Series) -> csr_array:
     """A row for each claim, with a 1 in the column of its group."""
-    from scipy.sparse import csr_array
-
     codes, count = _codes(groups), len(groups)
     return csr_array((np.ones(count), codes, np.arange(count + 1)), shape=(count, codes.max(initial=0) + 1))
 

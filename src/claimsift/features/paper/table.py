@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
 
 KEYS = ("provider_id", "period")
-
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class PaperTable:
         return pl.concat(self.parts()).sort("period", "provider_id", *self.categories)
 
 
-def one_hot(rows: Frame, levels: Mapping[str, Sequence[str]]) -> Frame:
+def one_hot[Frame: (pl.DataFrame, pl.LazyFrame)](rows: Frame, levels: Mapping[str, Sequence[str]]) -> Frame:
     """Replace each category by a 0/1 column for each of its `levels`, named like `specialty=Urology`."""
     indicators = [
         pl.col(category).eq_missing(level).cast(pl.UInt8).alias(f"{category}={level}")

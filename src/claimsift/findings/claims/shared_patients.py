@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -106,8 +107,6 @@ def _closest_partners(seen: pl.DataFrame, fewest_patients: int) -> pl.DataFrame:
 
     Within a place, a party draws patients in proportion to how many other visits they make.
     """
-    from scipy.sparse import csr_array
-
     parties = (
         seen.group_by(_PARTY)
         .agg(patients=pl.col("patient").list.len().sum())

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+lazy from scipy.special import stdtr, stdtrit
 
 from claimsift.core.norms import Norms
 from claimsift.findings.statistics.peer_groups import FEWEST_PEERS
@@ -23,8 +24,6 @@ def average_strengths(
 
     Small groups are left out.
     """
-    from scipy.special import stdtr
-
     compared = rows.join(norms.get(name, period, lambda: _fit(rows, least_spread)), on="group")
     distance = (pl.col("value") - pl.col("centre")) / (pl.col("variance") + pl.col("noise")).sqrt()
     scores = compared.select(distance).to_series().to_numpy()
@@ -38,8 +37,6 @@ def _fit(rows: pl.DataFrame, least_spread: float) -> pl.DataFrame:
     A quantile of the upper side follows skew, and offenders cannot move it while they are under a tenth.
     Only the better measured half is asked, since small providers show little but noise.
     """
-    from scipy.special import stdtrit
-
     value, noise = pl.col("value"), pl.col("noise")
     needed = ((value - value.median()).clip(lower_bound=0) / float(stdtrit(_DEGREES, _UPPER))) ** 2 - noise
     variance = needed.filter(noise <= noise.median()).quantile(_UPPER, "lower")

@@ -35,7 +35,7 @@ _VALUE, _USUAL = pl.col("value"), pl.col("usual")
 #: A patient is one case for each provider, setting and specialty that saw them.
 PATIENT = ["provider_id", "setting", "specialty", "patient_id"]
 #: Gives each case in a batch: `CLAIM` or `PATIENT`, `LIKENESS`, `paid` and a positive `value`.
-Cases = Callable[[Batch], pl.DataFrame]
+type Cases = Callable[[Batch], pl.DataFrame]
 
 
 def comparable_claims(batch: Batch, *, has_lines: bool) -> pl.DataFrame:

@@ -8,11 +8,13 @@ a long-tailed distribution instead, so that offenders do not widen the norm they
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy from scipy.optimize import minimize
+lazy from scipy.special import betainc, gammaln
 
 from claimsift.core.norms import Norms
 from claimsift.findings.statistics.peer_groups import EVERYONE, FEWEST_PEERS, with_norm
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 #: A count that one honest provider in twenty reaches is no more than expected.
 _ORDINARY = 1.3
@@ -37,8 +39,6 @@ def count_strengths(
     With `pool`, a small group is held to the rate of all providers. That suits errors that no one should
     make. Without it, a small group is left out.
     """
-    from scipy.special import betainc
-
     peers = tallies
     if decisive and tallies.height < FEWEST_PEERS:  # too few to outvote the worst of them
         peers = tallies.sort("count", "size").head(-1)
@@ -73,9 +73,6 @@ def _fit_groups(tallies: pl.DataFrame) -> pl.DataFrame:
 
 
 def _fit(tallies: pl.DataFrame) -> dict[str, float]:
-    from scipy.optimize import minimize
-    from scipy.special import gammaln
-
     quiet = tallies.filter(pl.col("count") < _MANY)
     quiet_rate = float(quiet["count"].sum()) / max(float(quiet["size"].sum()), 1)
     if not tallies["count"].sum():

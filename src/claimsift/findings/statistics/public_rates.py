@@ -22,7 +22,7 @@ _RATE, _USUAL = pl.col("rate"), pl.col("usual")
 #: Four comparisons look at the same rows, so each must be this much stronger: log10 of 4.
 _FOR_FOUR_TRIES = 0.6
 _MONTHS_A_PATIENT = 6
-Rows = Callable[[Batch], pl.DataFrame]
+type Rows = Callable[[Batch], pl.DataFrame]
 
 
 def public_pattern(

@@ -7,6 +7,7 @@ for how few the peers are, and for how many keys the provider was tested on.
 
 import numpy as np
 import polars as pl
+lazy from scipy.special import stdtr
 
 from claimsift.features.group_names import describe_peers
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
@@ -140,8 +141,6 @@ def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
 
 def with_strengths(rows: pl.DataFrame) -> pl.DataFrame:
     """Add `strength` to rows that are joined to their cells, and that hold all of each provider's keys."""
-    from scipy.special import stdtr
-
     # The median of a few peers is itself unsure.
     variance = pl.col("variance") * (1 + 2 / _PEERS) + _NOISE
     scores = rows.select((_VALUE - pl.col("centre")) / variance.sqrt()).to_series().to_numpy()

@@ -17,7 +17,7 @@ from claimsift.findings.user_rules.conditions import parse_condition, with_guess
 from claimsift.findings.user_rules.settings import checked_setting, setting_names
 from claimsift.findings.user_rules.user_rule import UserRule
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 _KEYS = ("kind", "title", "where", "eligible", "innocent")
 _SPELLINGS = {
     **dict.fromkeys(("condition", "when", "sql", "filter"), "where"),

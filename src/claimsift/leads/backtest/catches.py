@@ -21,7 +21,7 @@ LENGTHS = {"top_100": "Top 100", "top_1000": "Top 1,000", "top_1_percent": "Top 
 _RESAMPLES = 500
 _DAYS_A_MONTH = 365.25 / 12
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def count_catches(replays: Sequence[Replay], known_until: date, seed: int) -> Json:
@@ -83,12 +83,12 @@ def _catches(lists: list[pl.DataFrame], sizes: list[int], seed: int) -> Json:
         limits, reviewed = np.repeat(each_list, [len(each) for each in lists]), sum(each_list)
         for name, result in results.items():
             caught = cases[name].to_numpy() <= limits
-            recall = _share(caught.sum(), len(cases), independent)
+            recall = _share(int(caught.sum()), len(cases), independent)
             result[length] = {
                 "reviewed": reviewed,
                 "caught": int(caught.sum()),
                 "recall": recall,
-                "precision": _share(caught.sum(), reviewed, independent),
+                "precision": _share(int(caught.sum()), reviewed, independent),
                 "lift": recall and {end: value * sum(sizes) / reviewed for end, value in recall.items()},
                 **_worth(cases.filter(caught), resamples[:, caught]),
             }

@@ -20,7 +20,7 @@ from claimsift.leads.training.selection_bias import mark_past_leads
 from claimsift.sources import Dataset
 
 #: The labels of a dataset as they stood on a day, or as they stand now.
-LabelsOn = Callable[[Dataset, date | None], Labels]
+type LabelsOn = Callable[[Dataset, date | None], Labels]
 #: What could be seen on each date: the providers, the papers' table and the labels.
 _Past = Iterator[tuple[ListDate, ProviderTables, pl.DataFrame, Labels]]
 

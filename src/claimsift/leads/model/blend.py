@@ -1,7 +1,6 @@
 """Trees, a small network and the score that needs no labels, blended in log-odds."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +10,8 @@ from claimsift import learn
 from claimsift.leads.model.inputs import Floats, Inputs
 from claimsift.leads.model.model import Arrays, arrays_under
 from claimsift.learn.trees.nodes import Nodes, are_sound, leaf_sums
-
-# The learners' libraries take a second to load, which a ranking without labels is spared.
-if TYPE_CHECKING:
-    from claimsift.learn import NeuralNetClassifier, Table
+lazy from claimsift.learn import NeuralNetClassifier, Table
+lazy from claimsift.learn.table import Schema
 
 SHARE_OF_TREES = 0.6
 
@@ -26,7 +23,8 @@ class Blend:
     #: For each category, the log of each level's positives over those expected.
     rates: list[Floats]
     trees: Nodes
-    network: "NeuralNetClassifier"
+    # A dataclass looks up an unquoted type, which would load the learners for a ranking without labels.
+    network: "NeuralNetClassifier"  # noqa: UP037
     #: The learners' share of the blend. A handful of cases may nudge the ranking, not replace it.
     learned_share: float
 
@@ -49,7 +47,7 @@ class Blend:
         return arrays | {"learned_share": np.array(self.learned_share)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Blend":
+    def from_arrays(cls, arrays: Arrays) -> Blend:
         """The blend that `to_arrays` described. Raise ValueError if its parts do not fit together."""
         network, trees = learn.from_arrays(arrays_under("network:", arrays)), arrays_under("trees:", arrays)
         # The trees read all that the network does, and the outlier score.
@@ -72,10 +70,8 @@ def for_trees(inputs: Inputs, rates: list[Floats]) -> Floats:
     return np.vstack([inputs.numbers, inputs.outlier_score, *look_up(rates, inputs.categories)])
 
 
-def for_network(inputs: Inputs, rates: list[Floats]) -> "Table":
+def for_network(inputs: Inputs, rates: list[Floats]) -> Table:
     """The network's inputs. It learns its own vector for each specialty and state."""
-    from claimsift.learn.table import Schema, Table
-
     numbers, codes = (np.ascontiguousarray(each.T) for each in (inputs.numbers, inputs.categories))
     levels: list[list[str | None] | None] = [None] * numbers.shape[1]
     levels += [list(map(str, range(len(rate)))) for rate in rates]

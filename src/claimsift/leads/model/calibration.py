@@ -27,7 +27,7 @@ class Calibration:
     top: float
 
     @classmethod
-    def to_labels(cls, raw: Floats, labels: NDArray[np.int8], weights: NDArray[np.float64]) -> "Calibration":
+    def to_labels(cls, raw: Floats, labels: NDArray[np.int8], weights: NDArray[np.float64]) -> Calibration:
         """Fit to held-out scores. `weights` say how many providers each one stands for."""
         centre = float(raw.mean())
         scores, signs = raw.astype(np.float64) - centre, 2.0 * labels - 1
@@ -43,7 +43,7 @@ class Calibration:
         return cls._through(float(slope), float(level - slope * centre), raw, weights)
 
     @classmethod
-    def to_ranks(cls, raw: Floats, weights: NDArray[np.float64]) -> "Calibration":
+    def to_ranks(cls, raw: Floats, weights: NDArray[np.float64]) -> Calibration:
         """Without labels: the median provider scores 0.02, and the top 1% score above 0.5."""
         median, high = _quantiles(raw, weights, 0.5, 0.99)
         slope = 4 / max(high - median, 0.5)
@@ -52,7 +52,7 @@ class Calibration:
     @classmethod
     def _through(
         cls, slope: float, intercept: float, raw: Floats, weights: NDArray[np.float64]
-    ) -> "Calibration":
+    ) -> Calibration:
         (top,) = _quantiles(raw, weights, 1 - np.clip(10 / weights.sum(), 0.0005, 0.02))
         return cls(slope, intercept, slope * top + intercept)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
 from scipy.special import logit
@@ -14,9 +14,7 @@ from claimsift.features.user_table import Roles
 from claimsift.leads.model.model import HELD_OUT, Arrays, Card, Model, Scores
 from claimsift.leads.model.ranker import Ranker
 from claimsift.leads.providers import KEYS, ProviderTables
-
-if TYPE_CHECKING:
-    from claimsift.learn import Learner
+lazy from claimsift.learn import Learner
 
 #: In the providers' tables, this starts the name of each of the cell's inputs.
 INPUT = "input: "
@@ -89,7 +87,7 @@ class CellModel(Model[CellCard, "Learner"]):
             pl.repeat(value, pl.len()).alias(INPUT + name) for name, value in self.card.typical.items()
         )
 
-    def member_arrays(self, member: "Learner") -> Arrays:
+    def member_arrays(self, member: Learner) -> Arrays:
         return learn.to_arrays(member)
 
     def _probabilities(self, table: pl.DataFrame) -> Scores:

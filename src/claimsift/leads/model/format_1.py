@@ -13,7 +13,7 @@ from claimsift.features.peers import groups
 from claimsift.leads.model.model import Arrays, arrays_under
 from claimsift.learn.trees import nodes
 
-Index = dict[str, Any]
+type Index = dict[str, Any]
 
 
 def migrate(folder: Path, index: Index) -> tuple[Index, Arrays]:

@@ -16,7 +16,7 @@ from claimsift.findings import RULES
 from claimsift.leads.model.prior import Prior, place_among
 from claimsift.leads.providers import strength_column
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 CATEGORIES = ("specialty", "state")
 
 #: How much the dollars count beside the gaps, when ranking against peers.
@@ -66,12 +66,12 @@ class Inputs:
     #: From 0 to 1: how much of the way to the top of the list its findings carry it.
     boost: Floats
 
-    def take(self, rows: NDArray[np.int64]) -> "Inputs":
+    def take(self, rows: NDArray[np.int64]) -> Inputs:
         """These providers only."""
         return Inputs(*(array.take(rows, axis=-1) for array in vars(self).values()))
 
     @classmethod
-    def join(cls, pieces: Iterable["Inputs"]) -> "Inputs":
+    def join(cls, pieces: Iterable[Inputs]) -> Inputs:
         """One after another."""
         arrays = zip(*(vars(piece).values() for piece in pieces), strict=True)
         return cls(*(np.concatenate(each, axis=-1) for each in arrays))

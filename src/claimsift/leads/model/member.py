@@ -33,7 +33,7 @@ class Member:
         return {"calibrations": lines, **(self.blend.to_arrays() if self.blend else {})}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Member":
+    def from_arrays(cls, arrays: Arrays) -> Member:
         """The member that `to_arrays` described."""
         for_peers, *for_blend = (Calibration(*line) for line in arrays["calibrations"].tolist())
         return cls(for_peers, Blend.from_arrays(arrays), *for_blend) if for_blend else cls(for_peers)

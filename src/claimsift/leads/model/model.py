@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,8 @@ from claimsift.core.norms import Norms
 from claimsift.features.peers import Peers
 from claimsift.leads.providers import ProviderTables
 
-Arrays = Mapping[str, NDArray[Any]]
-Scores = NDArray[np.float64]
+type Arrays = Mapping[str, NDArray[Any]]
+type Scores = NDArray[np.float64]
 HELD_OUT = "No provider was scored by a model that saw its own label."
 _ROWS_AT_ONCE = 32_768
 
@@ -42,12 +42,8 @@ class Card(BaseModel, ABC):
         """Say how the model ranks and what its score means, in a sentence or two."""
 
 
-CardT = TypeVar("CardT", bound=Card)
-MemberT = TypeVar("MemberT")
-
-
 @dataclass(frozen=True)
-class Model(ABC, Generic[CardT, MemberT]):
+class Model[CardT: Card, MemberT](ABC):
     """A cross-fitted model. Its two kinds are the default `Ranker` and a study's `CellModel`."""
 
     card: CardT
@@ -63,7 +59,7 @@ class Model(ABC, Generic[CardT, MemberT]):
         return self.norms
 
     @abstractmethod
-    def divide(self, table: pl.DataFrame, peers: Peers) -> Iterator[tuple["Model[Any, Any]", pl.DataFrame]]:
+    def divide(self, table: pl.DataFrame, peers: Peers) -> Iterator[tuple[Model[Any, Any], pl.DataFrame]]:
         """Yield each model that scores some of these rows, with those rows marked `unfamiliar` or not."""
 
     @abstractmethod

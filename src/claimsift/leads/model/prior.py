@@ -37,7 +37,7 @@ class Prior(BaseModel):
     folds: list[Coefficients]
 
     @classmethod
-    def shipped(cls) -> "Prior":
+    def shipped(cls) -> Prior:
         """The prior that `scripts/fit_prior.py` last wrote."""
         return cls.model_validate_json(files(__package__).joinpath("prior.json").read_bytes())
 

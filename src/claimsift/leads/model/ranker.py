@@ -71,7 +71,7 @@ class RankerCard(Card):
 class Ranker(Model[RankerCard, Member]):
     """Scores a provider by its measures, its gaps to peers and its findings."""
 
-    def divide(self, table: pl.DataFrame, peers: Peers) -> Iterator[tuple["Ranker", pl.DataFrame]]:
+    def divide(self, table: pl.DataFrame, peers: Peers) -> Iterator[tuple[Ranker, pl.DataFrame]]:
         yield self, table.with_columns(unfamiliar=self.is_unfamiliar(table, peers))
 
     def log_odds(self, table: pl.DataFrame, peers: Peers) -> Scores:

@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from claimsift.leads.model.ranker import Ranker, RankerCard
 FORMAT_VERSION = 2
 _INDEX = "model.json"
 _RULES = "rules.toml"
-MemberT = TypeVar("MemberT")
 
 
 def save(model: Model[Any, Any], folder: Path) -> None:
@@ -85,7 +84,7 @@ def load_ranker(folder: Path) -> Ranker:
 
 
 def _restore(folder: Path, index: dict[str, Any], arrays: Arrays) -> Ranker | CellModel:
-    def members(restore: Callable[[Arrays], MemberT]) -> list[list[MemberT]]:
+    def members[MemberT](restore: Callable[[Arrays], MemberT]) -> list[list[MemberT]]:
         return [
             [restore(arrays_under(f"{repeat}.{fold}/", arrays)) for fold in range(index["folds"])]
             for repeat in range(index["repeats"])

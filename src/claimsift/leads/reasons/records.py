@@ -49,7 +49,7 @@ class InputReason:
 
 
 Reason = MeasureReason | FindingReason | InputReason
-ReasonsByProvider = dict[str, list[Reason]]
+type ReasonsByProvider = dict[str, list[Reason]]
 
 
 def save_reasons(reasons: ReasonsByProvider, path: Path) -> None:

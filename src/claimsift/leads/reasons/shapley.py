@@ -10,7 +10,7 @@ from claimsift.features.peers import Peers
 from claimsift.leads.model.model import Model
 
 #: For each column of a provider's row, its change to the log-odds.
-Effects = dict[str, float]
+type Effects = dict[str, float]
 #: Random orders in which a provider's values are put in. Each is also walked backwards.
 _ORDERS = 2
 _VALUES_AT_ONCE = 10_000_000

@@ -46,7 +46,7 @@ class Examples:
         """The inputs of these rows."""
         return self.inputs.take(self.rows["row"].to_numpy())
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Examples":
+    def where(self, chosen: NDArray[np.bool_]) -> Examples:
         """The chosen rows."""
         return replace(self, rows=self.rows.filter(chosen))
 
@@ -61,7 +61,7 @@ class Examples:
         )
         return (ranks.to_series() % 2 == 0).to_numpy()
 
-    def draw(self, salt: int) -> "Examples":
+    def draw(self, salt: int) -> Examples:
         """All positives and cleared cases, and a draw of each year's negatives in step with its positives.
 
         Recent years hold few positives only because exclusions lag. Matching on the year takes that away.

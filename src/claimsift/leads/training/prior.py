@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import polars as pl
+lazy from sklearn.linear_model import LogisticRegression
 
 from claimsift.labels import Labels
 from claimsift.leads.model.inputs import CATEGORIES
@@ -24,8 +25,6 @@ _SPREADS = {"gap": 0.2, "specialty": 0.8, "state": 0.4, "period": 3}
 
 def fit_prior(providers: ProviderTables, labels: Labels) -> Prior:
     """A ridge logistic regression for each fold. A term for each year takes out the delay in exclusions."""
-    from sklearn.linear_model import LogisticRegression
-
     tables = {
         year: labels.attach(providers.scan(year).collect()).drop_nulls("label") for year in providers.periods
     }

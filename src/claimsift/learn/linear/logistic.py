@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import LogisticRegression
 
 from claimsift.learn.base import Learner, Training
 from claimsift.learn.linear.objective import Objective
@@ -88,8 +89,6 @@ class LogisticClassifier(Learner):
         return solution, steps
 
     def _solve_with_scikit_learn(self, objective: Objective, seed: int) -> tuple[Array, int]:
-        from sklearn.linear_model import LogisticRegression
-
         solver = {0.0: "newton-cg", 1.0: "liblinear"}.get(self.l1_ratio, "saga")
         model = LogisticRegression(C=self.C, l1_ratio=self.l1_ratio, solver=solver, max_iter=self.max_iter)
         # liblinear penalises the intercept, less so the larger its input.

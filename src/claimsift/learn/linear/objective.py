@@ -47,7 +47,7 @@ class Objective:
         numbers = sparse.vstack([sparse.csr_array(scale(batch, scaling)) for batch in batches])
         return sparse.hstack([numbers, self._levels[:, :-1]], format="csr"), (mean - origin) * factor
 
-    def subsample(self, random: np.random.Generator, focus: Array | None = None) -> "Objective":
+    def subsample(self, random: np.random.Generator, focus: Array | None = None) -> Objective:
         """Draw a smaller objective with the same expected loss. Each class gets up to half of its rows."""
         if len(self.table) <= _SUBSAMPLE_ROWS:
             return self

@@ -12,7 +12,7 @@ from claimsift.learn.network.kernels.layers import BLOCK
 from claimsift.learn.network.kernels.simd import MAX_VECTOR_SIZE, VECTOR_SIZE
 from claimsift.learn.table import Array, Table
 
-Layer = dict[str, Array]
+type Layer = dict[str, Array]
 _ROWS_A_CALL = 65_536  # Short calls of the kernel keep buffers small and Ctrl-C prompt.
 _BUFFER_GAP = 144  # These floats make nine cache lines.
 _UNIT_PARAMETERS = ("bias", "gain", "shift")

@@ -15,7 +15,7 @@ from claimsift.evaluate.metrics import Array
 from claimsift.learn.jit import read_only
 from claimsift.learn.trees.kernels import add_leaves
 
-Nodes = dict[str, Array]
+type Nodes = dict[str, Array]
 # These are bits of LightGBM's `decision_type`.
 _CATEGORICAL, _MISSING_LEFT, _SAW_MISSING = 1, 2, 8
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+lazy from sklearn.decomposition import PCA
+lazy from sklearn.manifold import TSNE
+lazy from threadpoolctl import threadpool_limits
 
 from claimsift.core import progress
 from claimsift.core.hashing import remix, stable_hash
@@ -32,10 +35,6 @@ def sample(providers: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def place(providers: pl.DataFrame, seed: int) -> ProviderMap | None:
     """Map rows of provider_id, is_case and measures. Return None if they are too few or too alike."""
-    from sklearn.decomposition import PCA
-    from sklearn.manifold import TSNE
-    from threadpoolctl import threadpool_limits
-
     progress.report("Mapping providers")
     # Rounding removes floating-point noise, which would be enough to make t-SNE draw another picture.
     logs = providers.drop("provider_id", "is_case").select(pl.all().cast(pl.Float64).arcsinh().round(5))

@@ -18,7 +18,7 @@ _TONES |= {claims: _TONES[whose] for whose, claims in CLAIMS_OF.items()}
 TOP = 10
 
 #: Named tallies to set side by side.
-Series = dict[str, pl.DataFrame]
+type Series = dict[str, pl.DataFrame]
 
 
 def split(tally: pl.DataFrame) -> Series:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 import polars.selectors as cs
 
-Tallies = dict[str, pl.DataFrame]
+type Tallies = dict[str, pl.DataFrame]
 
 _KEYS = ("key", "within", "is_case")
 IS_CASE = pl.col("label").eq_missing(1).alias("is_case")

@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from claimsift.simulate.programs.entries import Program
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 
 #: These groups get no invented codes, since their real codes are few or no specialty has them.
 _NOT_INVENTED = ("visits", "nursing", "chiropractic", "psychotherapy", "ambulance", "vaccines", "rare")

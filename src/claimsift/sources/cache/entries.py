@@ -26,7 +26,7 @@ UNUSED_SECONDS = 7 * 24 * 3600
 _INDEX = "entry.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)?")  # A suffix marks an entry that is still being built.
 
-Stamp = tuple[int, int, int]
+type Stamp = tuple[int, int, int]
 
 
 class ConvertedTable(BaseModel):
@@ -42,7 +42,7 @@ class ConvertedTable(BaseModel):
     paid_header: str = ""  # what the file calls its column of payments
     is_cases: bool = False  # whether it was given as a list of confirmed cases
 
-    def absorb(self, other: "ConvertedTable") -> None:
+    def absorb(self, other: ConvertedTable) -> None:
         """Add another table that was read from the same rows, such as the patients in a claims file."""
         self.stored += other.stored
         self.first_bad_row = self.first_bad_row or other.first_bad_row
@@ -196,7 +196,7 @@ def _read_entry(folder: Path) -> Entry | None:
     try:
         index = _Index.model_validate_json((folder / _INDEX).read_bytes())
         entry = Entry.model_validate_json(index.entry)
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return None
     return entry if zlib.crc32(index.entry.encode()) == index.checksum and entry.name == folder.name else None
 

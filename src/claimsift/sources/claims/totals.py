@@ -10,7 +10,7 @@ from claimsift.sources.cache.entries import ConvertedTable
 from claimsift.sources.claims.columns import CLAIM, with_blank
 
 #: A file and a setting. Stays are paid by the claim and visits by the line, so one file may hold both styles.
-FileSetting = tuple[int, str]
+type FileSetting = tuple[int, str]
 
 _SETTING = pl.col("setting").fill_null("")
 _SETTINGS = (*SETTINGS, "")

@@ -32,13 +32,13 @@ class Claim:
         self.is_reversed = bool(taken)
         self.day = min(row.day or 0 for row in self.rows)
 
-    def could_change(self, other: "Claim") -> bool:
+    def could_change(self, other: Claim) -> bool:
         """Whether the other still has payments, and was not paid after this one."""
         if other is self or not other.open:
             return False
         return not (self.day and other.day) or other.day < self.day + other.is_original
 
-    def shares_a_code(self, other: "Claim") -> bool:
+    def shares_a_code(self, other: Claim) -> bool:
         """Whether the two have similar codes, such as two levels of a visit, or this one has none."""
         own, others = ({row.code[:4] for row in claim.rows if row.code} for claim in (self, other))
         return not own or not own.isdisjoint(others)

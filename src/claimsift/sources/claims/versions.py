@@ -35,7 +35,7 @@ class Row(NamedTuple):
         """Whether it takes back what it names in full, whatever that paid."""
         return self.status == "void" or (self.status == "reversal" and not self.cents)
 
-    def mirrors(self, payment: "Row") -> bool:
+    def mirrors(self, payment: Row) -> bool:
         """Whether this reversal is for that payment's code and amount."""
         if payment.takes_back or abs(self.cents) != abs(payment.cents):
             return False
@@ -116,7 +116,7 @@ class Version:
             for own in self.rows
         )
 
-    def replaced_by(self, replacement: "Version") -> list[Row]:
+    def replaced_by(self, replacement: Version) -> list[Row]:
         """Return the lines that a replacement replaces."""
         if self.reversed and len(replacement.rows) <= self.reversed:
             restated = {(row.line, row.code) for row in replacement.rows}

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import TypeVar
 
 import httpx
 import socksio
@@ -14,8 +13,6 @@ import tenacity
 
 from claimsift.core.errors import InputError
 from claimsift.sources.fetch.ledger import Version
-
-Outcome = TypeVar("Outcome")
 
 ATTEMPTS = 6
 _LONGEST_PAUSE = 120
@@ -47,7 +44,7 @@ def new_client() -> httpx.Client:
     headers = {"User-Agent": f"claimsift/{installed_version('claimsift')}", "Accept-Encoding": "identity"}
     try:
         return httpx.Client(headers=headers, follow_redirects=True, timeout=60)
-    except (ValueError, httpx.InvalidURL):  # Its message may quote the proxy's password.
+    except ValueError, httpx.InvalidURL:  # Its message may quote the proxy's password.
         raise InputError(
             "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be used. A proxy's "
             "must start with http://, https://, socks5:// or socks5h://."
@@ -134,7 +131,9 @@ class Transfers:
             raise _not_data(offered.url)
         return received
 
-    def _retry(self, url: str, attempt: Callable[[], Outcome], reached: Callable[[], int] = int) -> Outcome:
+    def _retry[Outcome](
+        self, url: str, attempt: Callable[[], Outcome], reached: Callable[[], int] = int
+    ) -> Outcome:
         """Retry `attempt`, doubling the pause each time. Progress in `reached` resets the count."""
         furthest = reached()
         doubling = tenacity.wait_exponential(self._pause)

@@ -22,7 +22,7 @@ _SWITCHES = ("day_first", "decimal_comma")
 _TOP_LEVEL = (*_SWITCHES, *RULE_CHOICES, "database")
 _EVERY_MEANING = list(dict.fromkeys(meaning for meanings in MEANINGS.values() for meaning in meanings))
 
-Section = dict[str, list[str]]
+type Section = dict[str, list[str]]
 
 
 class Query(NamedTuple):

@@ -12,7 +12,7 @@ from claimsift.sources.layouts.settings import setting_of_bill, status_of_bill
 from claimsift.sources.values.kind import Kind
 from claimsift.sources.values.words import as_word, looked_up
 
-Words = Mapping[str, Sequence[str]]
+type Words = Mapping[str, Sequence[str]]
 
 #: The words for each meaning, besides its own name. If two columns disagree, the meaning listed first wins.
 STATUSES: Words = {

@@ -30,7 +30,7 @@ _SEPARATORS = ",\t;|~^"
 _ROW = re.compile(r'(?:"[^"]*"|.)+')
 _SNIFFED_CHARACTERS = 8000
 
-Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+type Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass

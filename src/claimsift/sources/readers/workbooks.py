@@ -5,16 +5,15 @@ import re
 import zipfile
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import polars as pl
+lazy import fastexcel
+lazy import pyarrow as pa
+lazy from fastexcel import CellErrors
 
 from claimsift.core.errors import InputError
 from claimsift.sources.readers.delimited import Delimited
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-    from fastexcel import CellErrors
 
 MAX_WORKBOOK_BYTES = 10**9
 MAX_SHEET_CELLS = 50 * 10**6
@@ -29,8 +28,6 @@ class Sheet(Delimited):
 
 def sheets_in(path: Path, workbook: Path | bytes, member: str | None) -> list[Sheet]:
     """The sheets in order. `member` is the workbook's name inside the archive at `path`, if it is in one."""
-    import fastexcel
-
     _check_size(path, io.BytesIO(workbook) if isinstance(workbook, bytes) else workbook)
     sheets = []
     try:
@@ -46,7 +43,7 @@ def sheets_in(path: Path, workbook: Path | bytes, member: str | None) -> list[Sh
     return sheets
 
 
-def _with_errors(rows: "pa.RecordBatch", errors: "CellErrors | None") -> pl.DataFrame:
+def _with_errors(rows: pa.RecordBatch, errors: CellErrors | None) -> pl.DataFrame:
     """The cells, with each error such as #DIV/0! as text. As a blank it would pass for an unpaid claim."""
     cells = pl.DataFrame(rows)
     for error in errors.errors if errors else ():

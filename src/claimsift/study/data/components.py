@@ -16,7 +16,7 @@ class Components:
     axes: Array  # component by column, the widest first
 
     @classmethod
-    def fit(cls, table: Table) -> "Components":
+    def fit(cls, table: Table) -> Components:
         """From training rows, without their labels."""
         scaling = fit_scaling(table, np.ones(len(table)))
         scaled = (scale(piece.numbers[piece.rows], scaling) for piece in table.pieces())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy import xgboost
 
 from claimsift.core import workers
 from claimsift.core.files import atomic_write
@@ -119,6 +120,4 @@ def digest_of(*parts: Any) -> str:
 
 @cache
 def _versions() -> list[str]:
-    import xgboost  # its distribution's name depends on the system
-
     return [*map(version, _LIBRARIES), xgboost.__version__]

@@ -19,7 +19,7 @@ from claimsift.study.spec import learners
 
 #: The folder of a study that keeps its finished fits through an interruption.
 FITS = "fits"
-Outcome = dict[str, Any]
+type Outcome = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from claimsift.study.data.tables import StudyTable
 from claimsift.study.spec.cells import Cell, Study
 from claimsift.study.spec.learners import BEST_COLUMN, PAID, RANKER
 
-Plan = list[tuple[Cell, StudyTable]]
+type Plan = list[tuple[Cell, StudyTable]]
 
 
 def plan(study: Study, inputs: Inputs) -> tuple[Plan, list[str]]:

@@ -20,7 +20,7 @@ from claimsift.study.spec.cells import Cell
 #: Scores each count of components, for all cells alike.
 _COMPONENT_LEARNER = "logistic", {"class_weight": "balanced"}
 
-Done = list[tuple[Fit, Outcome]]
+type Done = list[tuple[Fit, Outcome]]
 
 
 @dataclass

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+lazy from sklearn.manifold import TSNE
 
 from claimsift.learn.scaling import fit_scaling, scale
 from claimsift.report import charts
@@ -66,8 +67,6 @@ def _roc(cell: str, train: list[float], test: list[float]) -> Panel:
 
 
 def _map(view: View, stored: Path) -> Panel:
-    from sklearn.manifold import TSNE
-
     fit = view.fits.filter(cell=view.saved).row(0, named=True)
     rows = tables.load(stored, view.tables[fit["table"]].digest)
     shown = np.random.default_rng(0).permutation(len(rows.labels))[:_ROWS_MAPPED]

@@ -28,7 +28,7 @@ class View:
     saved: str
 
     @classmethod
-    def of(cls, results: StudyResults) -> "View":
+    def of(cls, results: StudyResults) -> View:
         """Read the stored results."""
         study = Study.model_validate(results.index["study"])
         rows = (

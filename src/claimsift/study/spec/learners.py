@@ -48,7 +48,7 @@ class Span(BaseModel):
         return stats.uniform(self.low, self.high - self.low)
 
 
-Space = Mapping[str, list[Any] | Span]
+type Space = Mapping[str, list[Any] | Span]
 
 
 def make(name: str, settings: Mapping[str, Any], seed: int = 0) -> learn.Learner:

@@ -21,7 +21,7 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "pres
 QUICK = {"repeats": 2, "runs": 2, "folds": 3, "validations": 1, "draws": 3, "epochs": 10, "n_estimators": 10}
 MOST_CELLS = 10_000
 
-Keys = dict[str, Any]
+type Keys = dict[str, Any]
 _Levels = Annotated[list[Any] | dict[str, Keys], Field(min_length=1)]
 
 

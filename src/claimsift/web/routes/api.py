@@ -128,7 +128,7 @@ class Evidence(BaseModel):
     lines: list[Line]
 
     @staticmethod
-    def of(found: LineList, page: int) -> "Evidence":
+    def of(found: LineList, page: int) -> Evidence:
         lines = found.records(page).to_dicts()
         return Evidence.model_validate({"total": len(found.rows), "pages": found.pages, "lines": lines})
 

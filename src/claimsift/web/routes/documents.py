@@ -16,6 +16,8 @@ from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
 from claimsift.web.state.run import Run
 from claimsift.web.views import pages
+lazy from claimsift.jobs.inputs import read_labels
+lazy from claimsift.report.explore import write_profile
 
 router = APIRouter(route_class=OneRunRoute)
 
@@ -86,9 +88,6 @@ def _profiles(run: Run) -> dict[object, bytes]:
 def _draw_profile(run: Run, reviewed: pl.DataFrame | None) -> bytes:
     """The page that `explore` would write, drawn from the rows that the run kept and from the cases."""
     libraries.load()
-    from claimsift.jobs.inputs import read_labels
-    from claimsift.report.explore import write_profile
-
     settings = Settings.of(**run.manifest["settings"])
     with scratch_folder() as scratch:
         path = scratch / "profile.html"

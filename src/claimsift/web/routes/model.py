@@ -1,6 +1,6 @@
 """How good the ranking is, and what a review of a chosen size would catch."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
@@ -10,9 +10,7 @@ from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
 from claimsift.web.state.run import Run
-
-if TYPE_CHECKING:
-    from claimsift.web.views.capacity import Capacity
+lazy from claimsift.web.views.capacity import Capacity
 
 router = APIRouter(route_class=OneRunRoute)
 
@@ -37,10 +35,8 @@ def model(
 
 
 @cached
-def _capacity(run: Run) -> "Capacity":
+def _capacity(run: Run) -> Capacity:
     libraries.load()
-    from claimsift.web.views.capacity import Capacity
-
     return Capacity(run.scores, run.period, run.metrics)
 
 

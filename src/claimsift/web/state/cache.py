@@ -3,13 +3,9 @@
 from collections.abc import Callable
 from functools import wraps
 from threading import RLock
-from typing import TypeVar
-
-Owner = TypeVar("Owner")
-Value = TypeVar("Value")
 
 
-def cached(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+def cached[Owner, Value](compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     """Keep a function's value on its one argument. A second thread waits for the first, and reuses it."""
 
     @wraps(compute)

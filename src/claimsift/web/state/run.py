@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -20,13 +19,11 @@ from claimsift.web.state.cache import cached
 from claimsift.web.state.directory import Directory, DirectoryBuilder
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
 from claimsift.web.state.search import WORDS, searchable
-
-# These take seconds to load, so the first queue does without them.
-if TYPE_CHECKING:
-    from claimsift.leads.model.cell import CellModel
-    from claimsift.leads.model.ranker import Ranker
-    from claimsift.leads.reasons.drivers import Driver
-
+lazy from claimsift.leads.model import storage
+lazy from claimsift.leads.model.cell import CellModel
+lazy from claimsift.leads.model.ranker import Ranker
+lazy from claimsift.leads.reasons.drivers import Driver, drivers_of_each, strongest_reasons
+lazy from claimsift.leads.reasons.shapley import shapley_values
 
 WHO = ("provider_id", "name", "specialty", "state", "role")
 #: What `Run.leads` and `Run.everyone` both hold.
@@ -245,19 +242,14 @@ class Run:
 
     @property
     @cached
-    def model(self) -> "Ranker | CellModel":
+    def model(self) -> Ranker | CellModel:
         """The model that gave the scores."""
         libraries.load()
-        from claimsift.leads.model import storage
-
         return storage.load(self.results.model)
 
-    def drivers(self, table: pl.DataFrame) -> list[list["Driver"]]:
+    def drivers(self, table: pl.DataFrame) -> list[list[Driver]]:
         """What moved the score of each of these rows of one period's table."""
         model, period = self.model, table["period"][0]
-        from claimsift.leads.reasons.drivers import drivers_of_each
-        from claimsift.leads.reasons.shapley import shapley_values
-
         if period not in self._peers:
             # `score` takes the norms of a kind of billing that the model lacks from the new files.
             rows = self.providers.scan(period)
@@ -271,8 +263,6 @@ class Run:
     def reasons_of(self, rows: pl.DataFrame) -> ReasonsByProvider:
         """The reasons of any providers, each in the `period` of its row."""
         libraries.load()
-        from claimsift.leads.reasons.drivers import strongest_reasons
-
         found: ReasonsByProvider = {}
         for (period,), own in rows.group_by("period"):
             table = self.providers.scan(period).filter(among(own["provider_id"])).collect()
@@ -280,7 +270,7 @@ class Run:
         return found
 
 
-def among(ids: "pl.Series | list[str]") -> pl.Expr:
+def among(ids: pl.Series | list[str]) -> pl.Expr:
     """Whether a row's provider is one of these."""
     return pl.col("provider_id").is_in(pl.Series(ids, dtype=pl.String).implode())
 

@@ -20,6 +20,7 @@ from claimsift.core.errors import InputError
 from claimsift.core.settings import Options, Settings
 from claimsift.web.state import libraries
 from claimsift.web.state.run import Run
+lazy from claimsift.jobs.score import score
 
 MOST_BYTES, MOST_FILES = 4 * 10**9, 200
 _FOLDER = ".uploads"
@@ -111,8 +112,6 @@ class Uploads:
             with progress.listening(upload.listen):
                 progress.report("Loading the model")
                 libraries.load()
-                from claimsift.jobs.score import score
-
                 score(given, self._model, upload.folder / "results", **options)
             upload.run = Run(upload.folder / "results")
         except (InputError, OSError) as error:

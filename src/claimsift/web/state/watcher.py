@@ -59,6 +59,6 @@ def _open(folder: Path) -> Run:
         before = run_stamp(folder)
         try:
             return Run(folder)
-        except (OSError, InputError):
+        except OSError, InputError:
             if run_stamp(folder) == before:  # otherwise a job was moving its results in
                 raise

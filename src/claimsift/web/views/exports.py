@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 from fastapi import Response
+lazy from xlsxwriter import Workbook
 
 from claimsift.core.errors import InputError
 from claimsift.core.spreadsheets import write_csv
@@ -59,8 +60,6 @@ def attachment(content: bytes, name: str) -> Response:
 
 
 def _write_xlsx(table: pl.DataFrame, file: BytesIO) -> None:
-    from xlsxwriter import Workbook
-
     with Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet, bold = book.add_worksheet("Providers"), book.add_format({"bold": True, "bottom": 1})
         for place, column in enumerate(table):

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from heapq import nlargest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -18,9 +18,8 @@ from claimsift.web.state.run import Run
 from claimsift.web.views import figures, lines, shared_patients
 from claimsift.web.views.codes import claim_codes, public_codes
 from claimsift.web.views.roles import Tally, mentions, tallies
-
-if TYPE_CHECKING:
-    from claimsift.leads.reasons.drivers import Driver
+lazy from claimsift.leads.lead_list import scoring_note
+lazy from claimsift.leads.reasons.drivers import Driver, strongest_reasons
 
 #: Less than this leaves the odds as they were, to two digits.
 _SMALLEST_EFFECT = 0.005
@@ -114,11 +113,11 @@ class ProviderView:
         return next(self.run.leads.filter(self._is_own).iter_rows(named=True), None)
 
     @cached_property
-    def _drivers(self) -> list["Driver"]:
+    def _drivers(self) -> list[Driver]:
         return self.run.drivers(self._row)[0] if self.scored else []
 
     @property
-    def drivers(self) -> list["Driver"]:
+    def drivers(self) -> list[Driver]:
         """What moved its score, from the most raising to the most lowering."""
         strongest = nlargest(_MOST_DRIVERS, self._drivers, lambda driver: abs(driver.effect))
         return [each for each in self._drivers if each in strongest and abs(each.effect) >= _SMALLEST_EFFECT]
@@ -126,12 +125,10 @@ class ProviderView:
     @cached_property
     def reasons(self) -> list[Reason]:
         """The reasons that the list of leads gives, or would give."""
-        from claimsift.leads.reasons.drivers import strongest_reasons
-
         return strongest_reasons(self._drivers)
 
     @cached_property
-    def comparisons(self) -> list[tuple["Driver", Measure, figures.Spread]]:
+    def comparisons(self) -> list[tuple[Driver, Measure, figures.Spread]]:
         """Each measure that is a ground, then each that raised the score, with the peers' distribution."""
         grounds = [each for each in self._drivers if not each.is_context]
         context = [each for each in self.drivers if each.is_context and each.effect > 0]
@@ -196,8 +193,6 @@ class ProviderView:
         if self.scored["unfamiliar"] and not self.has_peers:
             return "Most of its billing is of a kind that the model was not trained on."
         libraries.load()
-        from claimsift.leads.lead_list import scoring_note
-
         row = self._row.with_columns(unfamiliar=self.scored["unfamiliar"])
         note: str | None = row.select(scoring_note(row)).item()
         return note
