@@ -143,7 +143,7 @@ def test_summaries_stand_in_for_line_files(tmp_path):
 
 
 def test_no_billing_is_refused(tmp_path):
-    with pytest.raises(InputError, match="files of a public program"):
+    with pytest.raises(InputError, match="files of a Medicare program"):
         public_tables(dataset_of(tmp_path))
 
 

@@ -71,7 +71,10 @@ def opened(folder: Path, plan: str, *, to_write: bool = False) -> Iterator[Store
         match_folder(path, folder)
     try:
         place = path if path.exists() else ":memory:"
-        with closing(sqlite3.connect(place, _WAIT_SECONDS, isolation_level=None)) as connection, connection:
+        with (
+            closing(sqlite3.connect(place, timeout=_WAIT_SECONDS, isolation_level=None)) as connection,
+            connection,
+        ):
             connection.execute(_SCHEMA)
             connection.execute("BEGIN IMMEDIATE" if to_write else "BEGIN")
             if connection.execute("SELECT 1 FROM reviews WHERE plan != ?", [plan]).fetchone():

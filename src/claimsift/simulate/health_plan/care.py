@@ -150,7 +150,7 @@ def _visits(region: Region, panel: pl.DataFrame) -> pl.DataFrame:
         day=np.where(weekends[course], day, on_weekdays(region, day)),
         encounter=ENCOUNTERS["encounter"].gather(kind[course]),
     )
-    is_open: pl.Series = visits["day"] >= region.billers["opens"].gather(visits["biller"])
+    is_open = visits["day"].ge(region.billers["opens"].gather(visits["biller"]))
     is_first = pl.col("day") == pl.col("day").min().over("biller", "patient")
     return (
         visits.filter(region.is_covered(visits) & is_open)
