@@ -1,5 +1,6 @@
 """The command line: arguments and printing, no logic."""
 
+import os
 import sys
 
 from claimsift.cli.commands import app
@@ -11,6 +12,8 @@ __all__ = ["app", "main"]
 
 def main() -> None:
     """Run a command. Bad input, or a disk that refuses, ends with a message and status 2."""
+    # Polars hands freed memory back after half a second, and taking it again costs a tenth of a large run.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
     try:
         app()
     except Exception as error:

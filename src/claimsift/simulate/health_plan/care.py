@@ -146,11 +146,11 @@ def _visits(region: Region, panel: pl.DataFrame) -> pl.DataFrame:
     is_scattered = (gap[course] == 0) & (position > 0)
     day = np.where(is_scattered, random.uniform(0, DAYS, len(course)), start[course] + position * gap[course])
     day = np.floor(day).astype(np.int64)
-    visits = courses[course].with_columns(
+    visits: pl.DataFrame = courses[course].with_columns(
         day=np.where(weekends[course], day, on_weekdays(region, day)),
         encounter=ENCOUNTERS["encounter"].gather(kind[course]),
     )
-    is_open = visits["day"].ge(region.billers["opens"].gather(visits["biller"]))
+    is_open = visits["day"] >= region.billers["opens"].gather(visits["biller"])
     is_first = pl.col("day") == pl.col("day").min().over("biller", "patient")
     return (
         visits.filter(region.is_covered(visits) & is_open)
