@@ -26,6 +26,7 @@ bench: .venv/peers
 	$(BENCH).public_files --data $(SCRATCH)
 	$(BENCH).claims --data $(SCRATCH) --kaggle $(SAMPLES)/kaggle/test
 	$(BENCH).medicaid --data $(SCRATCH)
+	$(BENCH).plan --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).whole_job --data $(SCRATCH)
 	$(BENCH).learn --data $(SCRATCH)
 	$(BENCH).app --data $(SCRATCH)
