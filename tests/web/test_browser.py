@@ -1,4 +1,7 @@
 # ruff: noqa: F811
+import re
+import shutil
+
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -115,3 +118,23 @@ def test_a_note_that_the_app_refused_waits_in_its_tab(page, app):
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".history .note")).to_have_text(NOTE)
     expect(page.get_by_label("Add a note")).to_have_value("")
+
+
+def test_the_profile_counts_this_runs_cases_and_a_backtest_is_of_its_billing(page, app, public):
+    def follow(link):
+        page.goto(app.address)
+        page.get_by_role("link", name=link).click()
+        return expect(page.locator("body"))
+
+    (app.folder / "profile.html").write_text("of other data")
+    for provider_id, counted in zip(app.ids(), (r"1 known case\b", "2 known cases"), strict=False):
+        app.save(provider_id, status="confirmed")
+        follow("Data profile").to_contain_text(re.compile(counted))
+    assert page.locator("svg").count() > 3
+
+    follow("Backtest").to_contain_text("claimsift backtest PATH... --out")
+    (app.folder / "backtest.html").write_text("saved backtest")
+    for run, said in ((app, "saved backtest"), (public, "was made from other billing")):
+        # A backtest's figures describe its inputs as a manifest does.
+        shutil.copy(run.folder / "manifest.json", app.folder / "backtest.json")
+        follow("Backtest").to_contain_text(said)

@@ -99,19 +99,3 @@ def test_a_later_year_is_news_only_of_those_who_billed_in_it(public, serving, tm
         assert "billing for 2023" in app.html("/brief", id=went_on)
         assert "New evidence" not in app.html("/brief", id=stopped)
         assert all(each in app.html("/", q=known) for each in ("Last billed in 2022", "Known case"))
-
-
-def test_a_whole_new_year_of_claims_brings_a_cleared_provider_back(app, unlabelled_files, tmp_path):
-    stopped, went_on = app.ids()[:2]
-    for provider_id in (stopped, went_on):
-        app.save(provider_id, status="cleared")
-    rows = pl.read_csv(unlabelled_files[0], infer_schema=False)
-    later = rows.filter(pl.col("billing_npi") != stopped).with_columns(
-        pl.col("^.*_date$").str.to_date("%F").dt.offset_by("1y").cast(pl.String),
-        pl.col("claim_id") + "-later",
-    )
-    pl.concat([rows, later]).write_csv(both := tmp_path / "claims.csv")
-    leads = claimsift.run([both, unlabelled_files[1]], app.folder, top=150).leads["provider_id"]
-    assert went_on in leads
-    assert "another year of billing" in app.html("/provider", id=went_on)
-    assert "another year of billing" not in app.html("/provider", id=stopped)

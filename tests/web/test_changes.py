@@ -1,7 +1,5 @@
 """The folder changes under a running app."""
 
-import shutil
-
 import claimsift
 from claimsift.cases import Store
 
@@ -23,10 +21,3 @@ def test_a_run_on_other_files_keeps_a_note_in_hand_and_its_own_mapping(app, tmp_
     assert [event.value for event in Store(app.folder).history(provider)] == ["Typed before the run"]
     assert app.score([("more.csv", CLAIMS)])["state"] == "done"
     assert app.ids(q="emile") == ["A"]
-
-
-def test_pages_outlive_the_cache(app):
-    first, second = app.ids()[:2]
-    assert "no longer holds" not in app.html("/provider", id=first)
-    shutil.rmtree(app.folder / "cache")
-    assert "no longer holds" in app.html("/provider", id=second)

@@ -83,7 +83,7 @@ def billed():
             "units": 1,
             "specialty": "Laboratory" if biller == 12 else "Orthopedics",
             "clinician": "DOCSHARED" if biller < 2 else f"DOC{biller}",
-            "referrer": "REFERS" if visit % 2 else None,
+            "referrer": "REFERS" if visit % 2 else "BILL3" if biller == 12 else None,
             "tin": f"TIN{biller // 2}",
         }
         for biller in range(13)
@@ -266,3 +266,18 @@ def test_a_folder_without_evidence_or_roles_shows_the_findings_claims(plan, serv
             html = app.html(path, **TWICE)
             assert "20610" in html
             assert "In question" not in html
+
+
+def test_a_row_links_to_the_other_leads_that_its_evidence_names(page, plan):
+    page.goto(f"{plan.address}&view=leads&q=BILL12")
+    named = page.locator(".named-leads a")
+    expect(named).to_have_text([f"lead {plan.ids().index('BILL3') + 1}"])
+    named.click()
+    expect(page.locator("h1")).to_have_text("BILL3")
+
+
+def test_providers_without_grounds_come_last_in_a_list_that_holds_everyone(plan):
+    reasons = Run(plan.folder).reasons
+    has_grounds = [bool(reasons[each]) for each in plan.ids()]
+    assert has_grounds == sorted(has_grounds, reverse=True)
+    assert set(has_grounds) == {True, False}

@@ -66,7 +66,8 @@ def alike(serving, tmp_path_factory):
     folder = tmp_path_factory.mktemp("alike")
     (mapping := folder / "mapping.toml").write_text(MAPPING)
     claims = write_claims(folder / "claims.csv", "professional")
-    with serving(claimsift.run(claims, folder / "results", mapping=mapping).folder) as app:
+    with serving(claimsift.run(claims, folder / "results", mapping=mapping, top=5).folder) as app:
+        app.files = claims, mapping
         yield app
 
 
@@ -95,8 +96,8 @@ def test_lines_without_amounts_get_a_dash(page, serving, tmp_path):
 
 def test_an_empty_list_says_why_and_points_to_everyone(page, alike):
     visit(page, alike, "/report")
-    expect(page.locator("#short-list")).to_contain_text("There are no leads")
-    expect(tile(page, "Leads")).to_have_text(["0", "from 12 providers; room for 12"])
+    expect(page.locator("#list-note")).to_contain_text("There are no leads")
+    expect(tile(page, "Leads")).to_have_text(["0", "from 12 providers; room for 5"])
     page.get_by_role("link", name="Back to the queue").click()
     expect(page.locator(".empty")).to_contain_text("a high score alone is not enough")
     page.get_by_role("link", name="See all providers").click()
@@ -104,12 +105,23 @@ def test_an_empty_list_says_why_and_points_to_everyone(page, alike):
     expect(page.locator("#no-grounds")).to_be_visible()
 
 
-def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(page, alike, tmp_path, monkeypatch):
+def test_a_list_with_room_for_everyone_says_that_it_is_no_ground(page, alike):
+    scored = alike.score([(path.name, path.read_bytes()) for path in alike.files], top=12)
+    for path in ("report", ""):
+        visit(page, alike, f"/score/{scored['id']}/results/{path}")
+        expect(page.locator("#list-note")).to_contain_text("includes 12 providers with no finding")
+    page.locator("[data-row]").first.click()
+    expect(page.locator("#no-grounds")).to_contain_text("only because the list has room for everyone")
+
+
+def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(
+    page, claims, tmp_path, monkeypatch
+):
+    """Only a model that learned from cases can meet unfamiliar billing: here, claims of no stated setting."""
+    (mapping := tmp_path / "mapping.toml").write_text(MAPPING.replace('setting = "setting"', ""))
     typed = Event()
     monkeypatch.setattr(libraries, "load", lambda: (progress.report("Held"), typed.wait(60)))
-    upload(
-        page, alike, [write_claims(tmp_path / f"{each}.csv", each) for each in ("inpatient", "professional")]
-    )
+    upload(page, claims, [mapping, write_claims(tmp_path / "inpatient.csv", "inpatient")])
     page.get_by_role("searchbox").fill("half a na")
     expect(page.locator("#progress")).to_have_text("Held")
     monkeypatch.undo()
@@ -121,7 +133,7 @@ def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(page, 
     assert (
         pl.read_csv(download(page, page.get_by_role("link", name="Download CSV")))["unfamiliar"].sum() == 12
     )
-    listed = alike.get(f"/api/uploads/{page.url.rpartition('/')[2]}/providers?view=all").json()
+    listed = claims.get(f"/api/uploads/{page.url.rpartition('/')[2]}/providers?view=all").json()
     assert {each["provider_id"] for each in listed["providers"] if each["unfamiliar"]} == {
         f"i{n}" for n in range(12)
     }
@@ -218,9 +230,9 @@ def test_size_is_shown_as_context_and_never_as_grounds(page, claims):
 
 def test_a_short_list_of_medicaid_leads_says_why_and_each_has_its_months(page, serving, tmp_path):
     claimsift.simulate.medicaid(tmp_path / "files", providers=60)
-    with serving(claimsift.run(tmp_path / "files", tmp_path / "results", top=60).folder) as app:
+    with serving(claimsift.run(tmp_path / "files", tmp_path / "results", top=50).folder) as app:
         visit(page, app, "/")
-        expect(page.locator("#short-list")).to_contain_text(f"only {len(app.results.leads)} provider")
+        expect(page.locator("#list-note")).to_contain_text(f"only {len(app.results.leads)} provider")
         provider_id = app.ids()[0]
         visit(page, app, f"/brief?id={provider_id}")
         months = page.locator(".months rect title").all_text_contents()
@@ -234,3 +246,10 @@ def test_search_finds_last_years_surname(page, public):
     page.keyboard.type("/odea\n")
     expect(page.locator(".queue tbody tr")).to_contain_text([provider_id])
     expect(page.locator(".queue tbody tr")).to_contain_text("Formerly Wójcik-O'Dea")
+
+
+def test_expected_dollars_are_shown_only_if_the_score_is_a_probability_or_on_request(claims, public):
+    heading = ">Expected</th>"
+    assert heading in claims.html("/")
+    assert heading not in public.html("/")
+    assert heading in public.html("/", sort="expected")

@@ -86,16 +86,6 @@ def test_a_body_over_the_limit_is_refused_whether_or_not_it_states_its_size(clai
         assert "limit of 2.00 kB" in reply.json()["detail"]
 
 
-def test_the_command_prints_an_address_that_opens(unlabelled_run):
-    command = [sys.executable, "-m", "claimsift", "serve", unlabelled_run, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/\?token=\S{32}", server.stdout.readline())[0]
-            assert "20 leads" in httpx.get(address, follow_redirects=True, trust_env=False, timeout=60).text
-        finally:
-            server.kill()
-
-
 def test_a_busy_port_and_a_folder_without_usable_results_are_named(unlabelled_run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is in use"):
         claimsift.serve(unlabelled_run, taken.getsockname()[1])
@@ -109,7 +99,7 @@ def test_a_busy_port_and_a_folder_without_usable_results_are_named(unlabelled_ru
 @pytest.mark.parametrize(
     ("users", "actors"), [([], ["account"]), (["Team A", "Team B"], ["Team A", "Team B"])]
 )
-def test_each_printed_address_acts_in_its_holders_name(unlabelled_run, tmp_path, users, actors):
+def test_each_printed_address_opens_and_acts_in_its_holders_name(unlabelled_run, tmp_path, users, actors):
     folder = shutil.copytree(unlabelled_run, tmp_path / "results")
     provider_id = claimsift.Results.open(folder).leads["provider_id"][0]
     command = [
@@ -127,9 +117,11 @@ def test_each_printed_address_acts_in_its_holders_name(unlabelled_run, tmp_path,
     ) as server:
         try:
             for _ in actors:
-                address = httpx.URL(re.search(r"http\S+", server.stdout.readline())[0])
+                address = httpx.URL(
+                    re.search(r"http://127\.0\.0\.1:\d+/\?token=\S{32}", server.stdout.readline())[0]
+                )
                 with httpx.Client(trust_env=False, timeout=120) as tab:
-                    tab.get(address)
+                    assert "20 leads" in tab.get(address, follow_redirects=True).text
                     case = tab.patch(address.join(f"/api/cases/{provider_id}"), json={"note": "Seen"}).json()
         finally:
             server.kill()

@@ -1,3 +1,4 @@
+# ruff: noqa: F811
 """Cases and kept runs, over a few hand-written claims."""
 
 import re
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 import claimsift
 from claimsift import InputError
 from claimsift.cases import Store
 from claimsift.cli import app as command_line
+from tests.browser import browser, page  # noqa: F401
 
 MAPPING = """
 [claims]
@@ -124,9 +127,24 @@ def test_held_evidence_is_pseudonymised_too(later, chosen):
     assert not re.findall(r"900000000|Clinic", later.html("/export", view="cases", pseudonymise=True))
 
 
-def test_an_excluded_provider_shows_the_date_and_ground(later):
-    for path in ("/provider", "/brief"):
-        assert re.search(r"excluded since 2023-09-20 \(.+, OIG rule 1128a1\)", later.html(path, id=EXCLUDED))
+@pytest.mark.parametrize(
+    ("provider_id", "said"),
+    [(EXCLUDED, r"excluded since 2023-09-20 \(.+, OIG rule 1128a1\)"), (LATE, "since it was cleared")],
+)
+def test_a_page_and_its_brief_begin_with_an_exclusion_or_new_evidence(page, later, provider_id, said):
+    page.goto(f"{later.address}&q={provider_id}")
+    for link in (NAMES[provider_id], "Case brief"):
+        page.get_by_role("link", name=link).click()
+        expect(page.locator(".callout").first).to_contain_text(re.compile(said))
+
+
+def test_a_whole_new_year_of_claims_brings_a_cleared_provider_back(app):
+    for provider_id in (GHOST, LATE):
+        app.save(provider_id, status="cleared")
+    next_year = claims(LATE, "ALIVE2", [day.replace("2023", "2024") for day in JUNE])
+    assert run(FIRST + next_year, app.folder).leads["provider_id"].to_list() == [LATE]
+    assert "another year of billing" in app.html("/provider", id=LATE)
+    assert "another year of billing" not in app.html("/provider", id=GHOST)
 
 
 def test_an_earlier_run_is_as_it_was(later, first_run):

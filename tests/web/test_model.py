@@ -1,5 +1,4 @@
 import re
-import shutil
 from dataclasses import asdict
 
 import numpy as np
@@ -70,23 +69,3 @@ def test_without_labels_no_catch_is_claimed(public):
     assert "was not measured" in html
     assert not matrix(html)
     assert "Open these 5 providers" in html
-
-
-def test_the_profile_is_of_this_run_and_counts_the_cases(app):
-    (app.folder / "profile.html").write_text("of other data")
-    html = app.html("/profile")
-    assert html.count("<svg") > 3
-    assert "0 known cases" in html
-    for provider_id in app.ids()[:2]:
-        app.save(provider_id, status="confirmed")
-    assert "2 known cases" in app.html("/profile")
-
-
-def test_a_backtest_is_shown_only_beside_a_run_of_the_same_billing(app, public):
-    assert "claimsift backtest PATH... --out" in app.html("/backtest")
-    (app.folder / "backtest.html").write_text("saved backtest")
-    # A backtest's figures describe its inputs as a manifest does.
-    shutil.copy(app.folder / "manifest.json", app.folder / "backtest.json")
-    assert app.html("/backtest") == "saved backtest"
-    shutil.copy(public.folder / "manifest.json", app.folder / "backtest.json")
-    assert "was made from other billing" in app.html("/backtest")

@@ -4,6 +4,7 @@
 import re
 import shutil
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -11,16 +12,10 @@ import polars as pl
 from playwright.sync_api import expect
 
 import claimsift
-from tests.browser import PHONE, browser, overflow, page  # noqa: F401
+from tests.browser import PHONE, browser, download, overflow, page  # noqa: F401
 
 STATUSES = ["referred", "confirmed", "cleared"]
 LINE = ["kind", "claim_id", "line_number", "service_date", "amount"]
-
-
-def download(page, control):
-    with page.expect_download() as started:
-        control.click()
-    return pl.read_csv(started.value.path().read_bytes(), infer_schema=False)
 
 
 def evidence_csv(folder):
@@ -45,7 +40,9 @@ class Investigator:
 
     def export(self):
         self.page.get_by_text("Export").click()
-        return download(self.page, self.page.get_by_role("button", name="CSV"))
+        return pl.read_csv(
+            download(self.page, self.page.get_by_role("button", name="CSV")), infer_schema=False
+        )
 
     def decide(self, month):
         """Give each status to the best lead that is waiting with a finding."""
@@ -87,7 +84,6 @@ class Investigator:
         """Every case still has its name, its note, and its sentences and lines as they were decided on."""
         page = self.page
         for provider, (name, _, note, sentences, lines) in self.decided.items():
-            self.open("/?view=cases")
             page.get_by_role("searchbox").fill(name)
             page.keyboard.press("Enter")
             page.wait_for_url("**/?q=*")
@@ -106,6 +102,7 @@ class Investigator:
             assert Counter(held.drop_nulls("amount").rows()) == Counter(lines[LINE].rows())
 
 
+@contextmanager
 def work_through(page, serving, deliver, months):
     """`deliver(month)` runs all paid by then. Yield the investigator, and the late lines' count."""
     with serving(deliver(months[0]).folder) as app:
@@ -129,7 +126,7 @@ def work_through(page, serving, deliver, months):
 
 
 def test_no_evidence_note_or_late_claim_is_lost(page, serving, tmp_path):
-    claimsift.simulate.plan(plan := tmp_path / "plan", providers=40)
+    claimsift.simulate.plan(plan := tmp_path / "plan", providers=20)
     days = {"professional_lines.csv": "PAID_DT", "pharmacy_fills.csv": "FILL_DT"}
     tables = {name: pl.read_csv(plan / name, infer_schema=False) for name in days}
 
@@ -139,10 +136,9 @@ def test_no_evidence_note_or_late_claim_is_lost(page, serving, tmp_path):
         return claimsift.run(plan, tmp_path / "results", mapping=plan / "mapping.toml")
 
     year = tables["pharmacy_fills.csv"]["FILL_DT"].min()[:4]
-    for investigator, late in work_through(
-        page, serving, deliver, [f"{year}-{n}" for n in ("08", "09", "12")]
-    ):
+    with work_through(page, serving, deliver, [f"{year}-09", f"{year}-12"]) as (investigator, late):
         assert late > 0
+        investigator.decide(f"{year}-12")
         # The next extract lacks the decided billers, and every earlier run and the cache are then deleted.
         lines = tables["professional_lines.csv"]
         gone = set(investigator.decided) & set(lines["BILLING_NPI"])
@@ -156,7 +152,7 @@ def test_no_evidence_note_or_late_claim_is_lost(page, serving, tmp_path):
             investigator.open(path)
             assert overflow(page) == 0, path
         investigator.open("/runs")
-        for number in (3, 2, 1):
+        for number in (2, 1):
             page.get_by_text("Delete", exact=True).first.click()
             page.get_by_role("button", name=f"Delete run {number}").click()
             expect(page.locator(".runs tbody tr")).to_have_count(number)

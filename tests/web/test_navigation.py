@@ -101,6 +101,19 @@ def test_a_refusal_shows_beside_the_form_and_a_second_save_undoes_nothing(page, 
     assert history(app, provider_id) == ["referred", "Team B", "mine"]
 
 
+def test_reload_and_back_after_a_refusal_send_nothing_again(page, app):
+    provider_id = open_lead(page, app, 8)
+    app.save(provider_id, status="referred")
+    save(page, "cleared", "mine")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("link", name="Runs").click()
+    for move in (page.go_back, page.reload):
+        assert move().request.method == "GET"
+        expect(page.get_by_label("Status")).to_have_value("referred")
+        expect(page.get_by_label("Add a note")).to_have_value("mine")
+    assert history(app, provider_id) == ["referred"]
+
+
 def test_a_long_note_is_saved_whole_or_stays_whole_in_the_form(page, app):
     provider_id = open_lead(page, app, 4)
     for length in (22_000, 50_001):
@@ -122,10 +135,12 @@ def test_next_saves_a_changed_case_and_other_ways_out_ask_first(page, app):
 
     asked = []
     page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
-    page.get_by_label("Owner").fill("Team C")
-    page.get_by_role("link", name="Runs").click()
-    assert asked == ["beforeunload"]
-    expect(page.get_by_label("Owner")).to_have_value("Team C")
+    for field in map(page.get_by_label, ("Owner", "Referred to")):
+        field.fill("Team C")
+        page.get_by_role("link", name="Runs").click()
+        expect(field).to_have_value("Team C")
+        field.clear()
+    assert asked == ["beforeunload"] * 2
 
 
 def test_a_report_leads_back_to_its_own_queue(page, app):

@@ -145,6 +145,7 @@ def test_a_cache_that_goes_while_the_app_runs_is_named_on_each_page_that_needs_i
     provider_id = app.ids()[0]
     app.html("/brief", id=provider_id)
     shutil.rmtree(app.folder / "cache")
+    assert "no longer holds" in app.html("/provider", id=app.ids()[1])
     for path in ("/profile", f"/claims?id={provider_id}", f"/claims?id={provider_id}&download=true"):
         reply = app.get(path)
         assert reply.status_code == 404

@@ -6,6 +6,7 @@ from zipfile import ZipFile
 import polars as pl
 import pytest
 
+from claimsift.report.formats import total_exposure
 from claimsift.web.views import exports
 
 
@@ -107,3 +108,8 @@ def test_an_export_is_the_whole_view_in_both_formats(public, monkeypatch):
     assert exported(public, q="nobody at all").is_empty()
     monkeypatch.setattr(exports, "MOST_XLSX_ROWS", 10)
     assert "at most 10" in public.get("/export?format=xlsx").text
+
+
+def test_a_referrers_exposure_is_not_added_to_its_billers():
+    leads = pl.DataFrame({"role": ["biller", "referrer", "prescriber", None], "exposure": [100, 100, 20, 3]})
+    assert total_exposure(leads) == 123

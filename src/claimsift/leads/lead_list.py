@@ -96,9 +96,11 @@ def list_leads(
         # A national file holds thousands of strong patterns, which must not crowd out what was learned.
         ahead = ahead.filter(is_excluded | ((~is_excluded).cum_sum() <= length / 2))
     rest = candidates.join(ahead, on="provider_id", how="anti", maintain_order="left")
-    # A list that has room for everyone singles nobody out.
-    if len(latest) > length and not isinstance(model, CellModel):
-        rest = _with_grounds(rest.head(_MOST_PASSED_OVER * length), analysis.providers)
+    if not isinstance(model, CellModel):
+        grounded = _with_grounds(rest.head(_MOST_PASSED_OVER * length), analysis.providers)
+        others = rest.join(grounded, on="provider_id", how="anti", maintain_order="left")
+        # A list that has room for everyone singles nobody out.
+        rest = pl.concat([grounded, others]) if len(latest) <= length else grounded
     best = pl.concat([ahead, rest]).head(length)
     ranked = best.select("provider_id", "score", "percentile", "unfamiliar", found_as="role").with_row_index(
         "rank", offset=1

@@ -95,6 +95,11 @@ def known_sum(amounts: pl.Series) -> float | None:
     return None if amounts.has_nulls() and not amounts.count() else float(amounts.sum())
 
 
+def total_exposure(providers: pl.DataFrame) -> float | None:
+    """The providers' exposure. A referrer's is left out, since those dollars are its billers' too."""
+    return known_sum(providers.filter(providers["role"].ne_missing("referrer"))["exposure"])
+
+
 def top(percentile: float, providers: int) -> str:
     """A provider's place: top 2.0% for the best of 50."""
     share = max(1 - percentile / 100 + 1 / providers, 0.001)

@@ -11,7 +11,7 @@ from claimsift.leads.reasons.records import ReasonsByProvider
 from claimsift.report import quality
 from claimsift.report.blocks import Tile
 from claimsift.report.evidence import FINDING, ROLE_TITLES, LineTable, first_lines, totals_of
-from claimsift.report.formats import count, known_sum, plural, short_money
+from claimsift.report.formats import count, known_sum, plural, short_money, total_exposure
 from claimsift.report.page import write_page
 
 _LINES_SHOWN = 3
@@ -55,7 +55,7 @@ def _tiles(leads: pl.DataFrame, findings: pl.DataFrame, metrics: dict[str, Any])
         Tile("Paid to the leads", short_money(known_sum(leads["paid"])), _span(leads)),
         Tile(
             "Exposure",
-            short_money(known_sum(leads["exposure"])),
+            short_money(total_exposure(leads)),
             "above the peer norm, or in findings; not a loss",
         ),
     ]

@@ -97,6 +97,7 @@ def _warm_up(run: Run) -> Iterator[object]:
         "reasons",
         "new_lines",
         "standing_out",
+        "mentions",
         "everyone",
         "choices",
         "former_names",
@@ -106,7 +107,6 @@ def _warm_up(run: Run) -> Iterator[object]:
         yield getattr(run, name)
     yield run.drivers(run.providers.scan(run.period).head(1).collect())
     yield usual_codes(run)
-    yield run.mentions
     while run.directory_builder.step() is None:
         yield None
     yield run.anyone

@@ -7,13 +7,13 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from claimsift.report.formats import known_sum
+from claimsift.report.formats import known_sum, total_exposure
 from claimsift.web.routes.context import Ctx, OneRunRoute
 from claimsift.web.security.pseudonyms import is_pseudonym
 from claimsift.web.state.run import among, choices_in
 from claimsift.web.views import exports
 from claimsift.web.views.case_list import CaseList
-from claimsift.web.views.queue import PAGE, Filters, describe, other_names, select
+from claimsift.web.views.queue import PAGE, Filters, describe, named_leads, other_names, select
 
 router = APIRouter(route_class=OneRunRoute)
 #: What a kept run cannot answer, having no model.
@@ -39,13 +39,15 @@ def queue(ctx: Ctx, filters: Annotated[Filters, Query()]) -> Response:
     selection = select(run, case_list, filters)
     pages = max(-(-len(selection) // PAGE), 1)
     number = min(filters.page, pages)
+    rows = selection.page(number)
     return ctx.page(
         "queue",
         filters=filters,
-        rows=describe(selection.page(number), run, case_list).to_dicts(),
+        rows=describe(rows, run, case_list).to_dicts(),
+        named_leads=named_leads(rows, run),
         total=len(selection),
         other_names=other_names(run, case_list, filters.q),
-        sums={name: known_sum(selection.matches[name]) for name in ("paid", "exposure")},
+        sums={"paid": known_sum(selection.matches["paid"]), "exposure": total_exposure(selection.matches)},
         number=number,
         pages=pages,
         choices=choices_in(run.leads) if filters.view == "leads" else run.choices,

@@ -115,7 +115,10 @@ class Run:
     @property
     @cached
     def mentions(self) -> pl.DataFrame:
-        """Each `id` that a finding on another names, with its `lines` in question and their `amount`."""
+        """Each `id` that a finding on another names, with its `lines` in question and their `amount`.
+
+        Its `share` is of all the finding's lines, context included.
+        """
         evidence = self.evidence
         if evidence is None:
             evidence = pl.LazyFrame(schema=LINE_COLUMNS | {"kind": pl.String})
@@ -127,7 +130,13 @@ class Run:
             ]
             named.append(evidence.filter(*is_first).select("provider_id", "kind", "amount", id=column))
         sums = pl.concat(named).drop_nulls("id").group_by("id", "provider_id", "kind")
-        return sums.agg(pl.sum("amount").round(2), lines=pl.count("amount")).collect(engine="streaming")
+        return (
+            sums.agg(pl.sum("amount").round(2), lines=pl.count("amount"), share=pl.len())
+            .join(evidence.group_by("provider_id", "kind").len(), on=["provider_id", "kind"])
+            .with_columns(pl.col("share") / pl.col("len"))
+            .drop("len")
+            .collect(engine="streaming")
+        )
 
     @property
     @cached

@@ -17,14 +17,14 @@ class Watcher:
     def __init__(self, folder: Path, warm_up: Callable[[Run], Iterator[object]]) -> None:
         self._steps = warm_up
         self._folder, self._lock, self._closed = folder, Lock(), Event()
-        self._run = _open(folder)
+        self._run, self._is_first = _open(folder), True
         self._kept: Run | None = None
 
     def current(self) -> Run:
         """The latest run."""
         with self._lock:
             if not self._run.is_current():
-                self._run = _open(self._folder)
+                self._run, self._is_first = _open(self._folder), False
                 self.start()
             return self._run
 
@@ -51,7 +51,8 @@ class Watcher:
             for _ in self._steps(run):
                 if self._closed.is_set() or run is not self._run:
                     return
-        gc.collect()  # The run before may hold a gigabyte of tables in reference cycles.
+        if not self._is_first:
+            gc.collect()  # The run before may hold a gigabyte of tables in reference cycles.
 
 
 def _open(folder: Path) -> Run:

@@ -207,6 +207,13 @@ class ProviderView:
         """Its claims in order of date. Public files have none."""
         return self.run.dataset.rows_of("claims", self.provider_id).sort("start_date", "claim_id")
 
+    @property
+    def busiest_patients(self) -> list[dict[str, Any]]:
+        """The five patients with the most `claims`, and what was `paid` for each."""
+        patients = self.claims.drop_nulls("patient_id").group_by("patient_id")
+        sums = patients.agg(pl.sum("paid"), claims=pl.len()).filter(pl.col("claims") > 1)
+        return sums.sort("claims", "paid", "patient_id", descending=True).head(5).to_dicts()
+
     def lines_behind(self, kind: str) -> lines.LineList:
         """The evidence of its finding of this kind."""
         return lines.behind(self.run, self.provider_id, kind)

@@ -15,6 +15,8 @@ from claimsift.web.state.search import WORDS, matches
 from claimsift.web.views.case_list import CaseList
 
 PAGE = 50
+#: To be on fewer of a finding's lines, as any busy referrer is, does not tie one lead to another.
+_LEAST_SHARE = 0.3
 
 
 class Filters(BaseModel):
@@ -128,7 +130,7 @@ def select(run: Run, case_list: CaseList, filters: Filters, keeping: str | None 
     # Other views than the leads are in order of score already.
     is_in_order = filters.sort == "rank" or (filters.sort == "risk" and filters.view != "leads")
     key = {} if is_in_order else {"key": "score" if filters.sort == "risk" else filters.sort}
-    return Selection(table, rows.select("row", "paid", "exposure", **key).collect())
+    return Selection(table, rows.select("row", "role", "paid", "exposure", **key).collect())
 
 
 def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
@@ -151,6 +153,17 @@ def describe(rows: pl.DataFrame, run: Run, case_list: CaseList) -> pl.DataFrame:
         role=pl.coalesce("listed_as", "role"),
         is_known_case=among(run.known_cases),
     ).drop("listed_as")
+
+
+def named_leads(rows: pl.DataFrame, run: Run) -> dict[str, list[dict[str, Any]]]:
+    """The leads that each provider's findings name, by `id`, `name` and `rank`. They may be one case."""
+    named = (
+        run.mentions.filter(among(rows["provider_id"]), pl.col("share") >= _LEAST_SHARE)
+        .join(run.standing_out, on=["provider_id", "kind"], how="semi")
+        .join(run.leads.select("name", "rank", id="provider_id"), on="id")
+    )
+    others = pl.struct("rank", "id", "name").unique().sort()
+    return dict(named.group_by("provider_id").agg(others).rows())
 
 
 def other_names(run: Run, case_list: CaseList, query: str) -> dict[str, str]:

@@ -94,21 +94,29 @@ for (const form of all("form[method=post]")) {
   });
 }
 
-// Previous and Next save a changed case on the way, and any other way out asks first.
+// A field is changed if it differs from its hidden `seen_` twin or, lacking one, holds any text.
+const isChanged = (form) =>
+  all("input:not([type=hidden]), select, textarea", form).some(
+    ({ name, value }) => value.trim() !== (form.elements[`seen_${name}`]?.value ?? ""),
+  );
+for (const form of all("[data-case], #outcome form")) {
+  addEventListener("beforeunload", (event) => !sent.has(form) && isChanged(form) && event.preventDefault());
+}
+
+// Previous and Next save a changed case on the way. Any other way out asks first.
 for (const form of all("[data-case]")) {
   const fields = form.elements;
-  const isChanged = () =>
-    fields.note.value.trim() || ["status", "owner"].some((name) => fields[name].value.trim() !== fields[`seen_${name}`].value);
-  addEventListener("beforeunload", (event) => !sent.has(form) && isChanged() && event.preventDefault());
+  // A refusal is the reply to a POST, which reload would offer to send again and Back could not show.
+  if (document.querySelector(".refusal")) history.replaceState(null, "", form.action);
   // Otherwise n would pick New from the menu.
   fields.status.addEventListener("change", () => lastInput === "pointerdown" && fields.status.blur());
   for (const link of all("[data-neighbour]")) {
     const { title, neighbour } = link.dataset;
-    const relabel = () => (link.textContent = isChanged() ? `Save and ${title.toLowerCase()}` : title);
+    const relabel = () => (link.textContent = isChanged(form) ? `Save and ${title.toLowerCase()}` : title);
     form.addEventListener("input", relabel);
     addEventListener("pageshow", relabel);
     link.addEventListener("click", (event) => {
-      if (!isChanged() || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      if (!isChanged(form) || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
       fields.then.value = neighbour;
       form.requestSubmit();
