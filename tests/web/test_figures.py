@@ -114,14 +114,29 @@ def test_a_list_with_room_for_everyone_says_that_it_is_no_ground(page, alike):
     expect(page.locator("#no-grounds")).to_contain_text("only because the list has room for everyone")
 
 
+@pytest.fixture
+def with_outpatients(unlabelled_files, tmp_path):
+    """A few of the run's billers, and twelve that bill in a setting which the run lacks."""
+    rows, number = pl.read_csv(unlabelled_files[0], infer_schema=False), pl.int_range(pl.len())
+    familiar = rows.filter(pl.col("billing_npi").rank("dense").over("claim_type") <= 5)
+    others = rows.filter(claim_type="professional").head(120)
+    others = others.with_columns(
+        claim_id=pl.format("o{}", number),
+        billing_npi=pl.format("i{}", number % 12),
+        claim_type=pl.lit("institutional"),
+        bill_type_code=pl.lit("131"),
+    )
+    pl.concat([familiar, others]).write_csv(tmp_path / "outpatient.csv")
+    return [tmp_path / "outpatient.csv", unlabelled_files[1]]
+
+
 def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(
-    page, claims, tmp_path, monkeypatch
+    page, claims, with_outpatients, monkeypatch
 ):
-    """Only a model that learned from cases can meet unfamiliar billing: here, claims of no stated setting."""
-    (mapping := tmp_path / "mapping.toml").write_text(MAPPING.replace('setting = "setting"', ""))
+    """It takes a model that learned from cases, since one that only compares peers knows no billing."""
     typed = Event()
     monkeypatch.setattr(libraries, "load", lambda: (progress.report("Held"), typed.wait(60)))
-    upload(page, claims, [mapping, write_claims(tmp_path / "inpatient.csv", "inpatient")])
+    upload(page, claims, with_outpatients)
     page.get_by_role("searchbox").fill("half a na")
     expect(page.locator("#progress")).to_have_text("Held")
     monkeypatch.undo()
@@ -142,7 +157,7 @@ def test_an_upload_is_marked_unfamiliar_everywhere_and_has_its_own_report(
     page.get_by_role("link", name="i0").click()
     expect(page.locator("main")).to_contain_text("the model was not trained on")
     page.get_by_role("link", name="Report").click()
-    expect(page.locator("#data")).to_contain_text("inpatient.csv")
+    expect(page.locator("#data")).to_contain_text("outpatient.csv")
 
 
 def test_a_dropped_bad_file_gets_advice_that_names_the_forms_control(page, alike, tmp_path):

@@ -106,8 +106,12 @@ for (const form of all("[data-case], #outcome form")) {
 // Previous and Next save a changed case on the way. Any other way out asks first.
 for (const form of all("[data-case]")) {
   const fields = form.elements;
-  // A refusal is the reply to a POST, which reload would offer to send again and Back could not show.
-  if (document.querySelector(".refusal")) history.replaceState(null, "", form.action);
+  for (const refusal of all(".refusal")) {
+    // It is the reply to a POST, which reload would offer to send again and Back could not show.
+    history.replaceState(null, "", form.action);
+    // Focus alone does not scroll to a message that is partly in view.
+    refusal.parentElement.scrollIntoView();
+  }
   // Otherwise n would pick New from the menu.
   fields.status.addEventListener("change", () => lastInput === "pointerdown" && fields.status.blur());
   for (const link of all("[data-neighbour]")) {
