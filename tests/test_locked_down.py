@@ -1,8 +1,11 @@
 """Machines on which nothing can be written, or OpenMP is missing."""
 
 import os
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -47,10 +50,20 @@ def test_a_kernel_runs_where_no_folder_is_writable(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's loader")
 def test_without_openmp_labelled_jobs_stop_before_reading_and_others_run(tmp_path):
-    (tmp_path / "libgomp.so.1").touch()
+    # Some builds of Python bring their own OpenMP, so a copy of LightGBM asks for one that no machine has.
+    copy = shutil.copytree(Path(find_spec("lightgbm").origin).parent, tmp_path / "lightgbm")
+    library = copy / "lib/lib_lightgbm.so"
+    library.write_bytes(library.read_bytes().replace(b"libgomp.so.1", b"libnone.so.1"))
     claimsift.simulate.claims(tmp_path / "labelled", providers=20)
     claimsift.simulate.claims(tmp_path / "unlabelled", providers=20, labels=False)
-    *errors, scored = python(WITHOUT_OPENMP, tmp_path, LD_LIBRARY_PATH=tmp_path)
+    *errors, scored = python(WITHOUT_OPENMP, tmp_path)
     assert ["apt-get install libgomp1" in error for error in errors] == [True] * 3
     assert not list((tmp_path / "refused").rglob("*.parquet"))
     assert scored == "20"
+
+
+def test_the_check_for_openmp_does_not_import_lightgbm(tmp_path):
+    code = (
+        "import sys; from claimsift.core.openmp import require_openmp; require_openmp(); print(*sys.modules)"
+    )
+    assert not {"lightgbm", "sklearn", "pandas"} & set(python(code, tmp_path)[0].split())

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from claimsift.core.errors import InputError
-from claimsift.core.openmp import load_lightgbm
+from claimsift.core.openmp import require_openmp
 from claimsift.core.privacy import scratch_folder
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spreadsheets import write_csv
@@ -48,7 +48,7 @@ def backtest(
     """
     settings = Settings.of(**options)
     rules = read_rules(settings.rules)
-    load_lightgbm()  # Its absence is reported before any reading.
+    require_openmp()  # Its absence is reported before any reading.
     if not (1 <= horizon <= _LONGEST_MONTHS and 0 <= (lag or 0) <= _LONGEST_MONTHS):
         raise InputError(f"Give a horizon from 1 to {_LONGEST_MONTHS} months, and a lag from 0 to as many.")
 

@@ -12,7 +12,7 @@ import polars as pl
 from claimsift import labels, sources
 from claimsift.core.addresses import local_path, readable_path
 from claimsift.core.errors import InputError
-from claimsift.core.openmp import load_lightgbm
+from claimsift.core.openmp import require_openmp
 from claimsift.core.settings import Options, Settings
 from claimsift.sources.preview import has_labels
 from claimsift.sources.user_table import read_files
@@ -58,7 +58,7 @@ def needed(name: str, path: AnyPath | None) -> Path:
 def check_openmp(paths: Sequence[Path], settings: Settings, reviewed: pl.DataFrame | None) -> None:
     """Raise InputError now if a run will have labels, and the machine lacks what learning from them needs."""
     try:
-        load_lightgbm()
+        require_openmp()
     except InputError:
         if (reviewed is not None and len(reviewed)) or has_labels(paths, _read_options(settings)):
             raise

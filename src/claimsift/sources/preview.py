@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from claimsift.core.object_storage import local_copy
 from claimsift.sources.conversion.header import find_header
 from claimsift.sources.discovery import find_files
 from claimsift.sources.mapping.document import read_mapping
@@ -18,8 +19,8 @@ def has_labels(paths: Sequence[Path], options: ReadOptions) -> bool:
     if options.cases or any(query.table in _LABELS for query in mapping.queries):
         return True
     for file in find_files(paths, unlisted=[options.mapping])[0]:
-        with reporting_damage(file.path):
-            layouts = (find_header(table, mapping.layouts())[1] for table in tables_in(file.path).tables)
+        with local_copy(file.path) as copy, reporting_damage(file.path):
+            layouts = (find_header(table, mapping.layouts())[1] for table in tables_in(copy).tables)
             if any(layout and layout.table in _LABELS for layout in layouts):
                 return True
     return False

@@ -8,7 +8,7 @@ import polars as pl
 
 from claimsift.core import progress
 from claimsift.core.errors import InputError
-from claimsift.core.openmp import load_lightgbm
+from claimsift.core.openmp import require_openmp
 from claimsift.core.settings import Options, Settings
 from claimsift.core.spark import Cluster, on_spark
 from claimsift.findings.user_rules import read_rules
@@ -76,7 +76,7 @@ def run(
     options.setdefault("labels", spec.labels)
     settings = Settings.of(**options)
     read_rules(settings.rules)  # Its faults are reported before any reading.
-    load_lightgbm()  # So is its absence.
+    require_openmp()  # So is its absence.
     if not spec.target and (spec.group or spec.ignore):
         raise InputError("group and ignore are for a table of your own. Name its label with --target.")
     if (out / MANIFEST).exists():
