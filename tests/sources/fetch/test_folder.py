@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import json
 import os
@@ -10,6 +11,8 @@ from claimsift import simulate, sources
 from claimsift.cli import app
 from claimsift.core import progress
 from claimsift.core.errors import InputError
+from claimsift.sources.fetch import fetch
+from tests.sources.fetch.conftest import serving
 
 NAME = "part_b_summary_2023.csv"
 
@@ -32,6 +35,20 @@ def test_size_comes_first_then_progress_then_source_and_hash(site):
     receipt = ledger(site)["files"][NAME]
     assert receipt["sha256"] == hashlib.sha256(body).hexdigest()
     assert receipt["source"]["url"] == f"{site.url}/b.csv"
+
+
+def test_a_mirrors_password_goes_to_it_alone_and_is_neither_recorded_nor_shown(site):
+    site.publish("b", 2023, "/b.csv")
+    with serving(site.out) as mirror:
+        url = mirror.url.replace("://", "://me:ses/a%40me@")
+        options = {"years": [2023], "programs": ["part_b"], "catalog_url": f"{site.url}/data.json"}
+        fetch(site.out, oig_url=f"{url}/oig", **options)
+        with pytest.raises(InputError, match=f"Cannot download {mirror.url}/absent"):
+            fetch(site.out, oig_url=f"{url}/absent", **options)
+    [sent], [other] = mirror.requests["/oig/UPDATED.csv"], site.requests["/b.csv"]
+    assert base64.b64decode(sent["Authorization"].removeprefix("Basic ")) == b"me:ses/a@me"
+    assert "Authorization" not in other
+    assert ledger(site)["files"]["oig/UPDATED.csv"]["source"]["url"] == f"{mirror.url}/oig/UPDATED.csv"
 
 
 def test_too_little_disk_stops_before_any_download(site):

@@ -20,7 +20,7 @@ from claimsift.sources.discovery import SIMULATED_MARKER
 from claimsift.sources.fetch import oig
 from claimsift.sources.fetch.catalog import Catalog, RemoteFile, yearly_name
 from claimsift.sources.fetch.ledger import Ledger, Receipt, Version
-from claimsift.sources.fetch.transfer import NotOfferedError, Transfers, length, new_client
+from claimsift.sources.fetch.transfer import NotOfferedError, Transfers, length, new_client, without_login
 
 CATALOG_URL = "https://data.cms.gov/data.json"
 OIG_URL = "https://oig.hhs.gov/exclusions/downloadables"
@@ -91,10 +91,11 @@ def fetch(
     if (out / SIMULATED_MARKER).exists():
         raise InputError(f"{out} holds simulated data. Choose another folder for the real files.")
 
-    catalog_url, oig_url = catalog_url or CATALOG_URL, oig_url or OIG_URL
+    mirrors = catalog_url or CATALOG_URL, oig_url or OIG_URL
+    catalog_url, oig_url = map(without_login, mirrors)
     grains = ("summary", "lines") if lines else ("summary",)
     held = [name for name in Ledger.load(out).files if (out / name).is_file()]
-    with new_client() as client:
+    with new_client(*mirrors) as client:
         transfers = Transfers(client, pause)
         progress.report("Reading the CMS catalog")
         catalog = Catalog(transfers.read(catalog_url), catalog_url)
@@ -140,7 +141,7 @@ def _supplements(transfers: Transfers, oig_url: str, announce: Callable[[str], o
                 failures.pop(wanted.name, None)
                 break
     if failures:
-        which = "a supplement" if len(failures) == 1 else f"{len(failures)} supplements, the latest so"
+        which = "a supplement" if len(failures) == 1 else f"{len(failures)} supplements. The latest"
         announce(f"Left out {which}: {[*failures.values()][-1]}")
     return offers
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from urllib.parse import unquote
 
 import httpx
 import socksio
@@ -18,6 +19,7 @@ ATTEMPTS = 6
 _LONGEST_PAUSE = 120
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 _ABSENT = (403, 404, 410)
+_LOGIN = re.compile(r"(?<=://)([^/:@]*)(?::(?!\d+/)(.*))?@")
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+|\*)")
 #: A table starts with a header. Pages start with a tag, and an API's error with a brace.
 _NOT_A_TABLE = re.compile(rb"(\xef\xbb\xbf)?\s*([<{]|\Z)")
@@ -39,11 +41,26 @@ _TRANSIENT = (httpx.RequestError, _TransientError)
 _PERMANENT = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects)
 
 
-def new_client() -> httpx.Client:
+def without_login(url: str) -> str:
+    """The address as messages and the ledger may give it."""
+    return _LOGIN.sub("", url)
+
+
+def new_client(*mirrors: str) -> httpx.Client:
+    """A client that sends the user and password in a mirror's address to that host alone."""
+
+    def log_in(request: httpx.Request) -> httpx.Request:
+        for mirror in mirrors:
+            if login := _LOGIN.search(mirror):
+                own = httpx.URL(without_login(mirror))
+                if (own.scheme, own.netloc) == (request.url.scheme, request.url.netloc):
+                    return next(httpx.BasicAuth(*map(unquote, login.groups(""))).auth_flow(request))
+        return request
+
     # Ranges and lengths count the bytes sent, so they describe the file only when it is sent uncompressed.
     headers = {"User-Agent": f"claimsift/{installed_version('claimsift')}", "Accept-Encoding": "identity"}
     try:
-        return httpx.Client(headers=headers, follow_redirects=True, timeout=60)
+        return httpx.Client(headers=headers, auth=log_in, follow_redirects=True, timeout=60)
     except ValueError, httpx.InvalidURL:  # Its message may quote the proxy's password.
         raise InputError(
             "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be used. A proxy's "
