@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from claimsift import cases
-from claimsift.core import object_storage, progress
+from claimsift.core import progress
 from claimsift.core.addresses import as_text
 from claimsift.core.settings import Settings
 from claimsift.core.spreadsheets import write_csv
@@ -86,8 +86,8 @@ def write_results(
         rules=analysis.rules.descriptions,
     )
     dataset.save(folder / DETAILS / "dataset.json")
-    if settings.mapping:
-        (folder / MAPPING).write_bytes(object_storage.read_bytes(settings.mapping))
+    if dataset.mapping:
+        (folder / MAPPING).write_text(dataset.mapping, encoding="utf-8")
     if previous:
         carry_over(previous, folder)
     runs.keep(Results(folder), folder)

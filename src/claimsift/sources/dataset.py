@@ -43,6 +43,7 @@ class Dataset:
     since: date | None = None
     until: date | None = None
     passed_over: tuple[SourceFile, ...] = ()
+    mapping: str = ""  # the text that was checked and used, whatever has become of its file
 
     @property
     def is_claims(self) -> bool:

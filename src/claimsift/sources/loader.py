@@ -136,6 +136,7 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
         notes=(*merged.notes, _QUERIES_NOT_RUN) if mapping.queries and not has_queries else merged.notes,
         files=tuple(member.file for member in tables),
         passed_over=(*(member.file for member in members if member.file.passed_over), *others),
+        mapping=mapping.text,
         is_simulated=is_simulated(file.path for file in files),
     )
 

@@ -1,5 +1,6 @@
 """Queries only read, passwords stay secret, and neither stale nor partial rows become results."""
 
+import os
 import signal
 import socket
 import socketserver
@@ -113,6 +114,15 @@ def test_changed_rows_are_never_stale_and_the_same_rows_are_not_converted_again(
     assert not any(path.exists() for path in entries)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_a_group_that_shares_the_cache_can_renew_it_and_no_one_else_can_read_it(sqlite):
+    (cache := sqlite.folder / "cache").mkdir()
+    cache.chmod(0o770)
+    sqlite.with_claims().load()
+    files = [path for path in contents(cache) if path.name != ".lock"]
+    assert {path.stat().st_mode & 0o777 for path in files} == {0o660}
+
+
 def test_columns_that_are_not_mapped_are_not_kept(sqlite):
     sqlite.with_claims().load("SELECT *, upper('surname') AS name FROM claims")
     assert not any(b"SURNAME" in content for content in contents(sqlite.folder / "cache").values())
@@ -182,6 +192,26 @@ def test_a_password_in_a_comment_is_refused(sqlite):
     assert "sesame" not in refusal(
         sqlite.with_claims().load, "SELECT 1", rest, match="Line 10 holds a password"
     )
+
+
+@pytest.mark.parametrize(
+    "comment", ['database = "postgresql://me:sesame@/a"', "AWS_SECRET_ACCESS_KEY=sesame"]
+)
+def test_a_mapping_for_files_holds_no_password_either(tmp_path, comment):
+    (path := tmp_path / "plan.toml").write_text(f"# {comment}\n[claims]{COLUMNS}")
+    assert "sesame" not in refusal(lambda: claimsift.inspect(mapping=path), match="Line 1 holds a password")
+
+
+def test_the_mapping_that_is_kept_is_the_one_that_was_checked(sqlite, tmp_path):
+    checked = (path := sqlite.with_claims().mapping()).read_text()
+
+    def edit(stage, *_):
+        if stage == "Checking the rows":
+            path.write_text('database = "postgresql://me:sesame@/claims"')
+
+    with progress.listening(edit):
+        out = claimsift.run(out=tmp_path / "results", mapping=path).folder
+    assert {kept.read_text() for kept in out.rglob("mapping.toml")} == {checked}
 
 
 def test_the_drivers_own_variable_and_file_give_the_password(postgresql, monkeypatch, tmp_path):

@@ -92,6 +92,7 @@ def _extract(query: Query, rows: QueryRows, file: SourceFile, cache: Path) -> Ex
     receipt = cache / f"{_digest(str(file.path), query.name)[:24]}-query"
     if not receipt.is_file() or receipt.read_bytes() != digest.encode():
         receipt.write_bytes(digest.encode())
+        privacy.match_folder(receipt, cache)  # In a group's folder, another member may write it next.
     return Extract(query, rows, replace(file, size=rows.path.stat().st_size, sha256=digest), receipt)
 
 

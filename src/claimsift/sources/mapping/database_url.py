@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from claimsift.core.addresses import is_in_s3
+
 PASSWORD_VARIABLE = "CLAIMSIFT_DATABASE_PASSWORD"
 PASSWORD_ADVICE = f"Put it in the environment variable {PASSWORD_VARIABLE}, or in the driver's own file."
 SQLITE = "sqlite:///"
@@ -17,12 +19,12 @@ _OTHER_NAMES = {"postgres": "postgresql", "sqlserver": "mssql", "sqlite3": "sqli
 _URL = re.compile(r"\s*(\w+)(?:\+\w+)?://(.*?)\s*", re.DOTALL)
 #: A password may hold any character, so all that lies between a colon and an @ is taken for one.
 _SECRET_IN_URL = re.compile(r"(?is):.*@|(password|pwd|passcode|secret|token|private_?key)\w*\s*=")
-_SECRET_IN_TEXT = re.compile(r"(?i)://[^\s/:]*:\S+@|(password|pwd)\s*=")
+_SECRET_IN_TEXT = re.compile(r"(?i)://[^\s/:]*:\S+@|(password|pwd|secret_access_key)\s*=")
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(select|with|values|table)\b")
 _LAST_SEMICOLON = re.compile(r";(?:[\s;]|--[^\n']*+)*+\Z")
 
 
-def url_faults(url: object, mapping_text: str) -> Iterator[str]:
+def url_faults(url: object, folder: Path) -> Iterator[str]:
     """Say what is wrong with a mapping's `database`. It may hold a password, so it is never quoted."""
     parts = _URL.fullmatch(url) if isinstance(url, str) else None
     if not parts:
@@ -31,9 +33,14 @@ def url_faults(url: object, mapping_text: str) -> Iterator[str]:
         yield f"database starts with {scheme}://, and claimsift knows only {', '.join(_SCHEMES)}."
     elif scheme == "sqlite" and not re.match("/.", parts[2]):
         yield f'database must name a file, as "{SQLITE}claims.db" or "{SQLITE}/data/claims.db" do.'
+    elif scheme == "sqlite" and is_in_s3(_sqlite_file(parts[2], folder)):
+        yield f'A SQLite file cannot be read in S3. Give a whole local path: "{SQLITE}/data/claims.db".'
     elif scheme != "sqlite" and _SECRET_IN_URL.search(unquote(parts[2].replace("%40", ""))):
         yield f"database {_HOLDS_SECRET}"
-        return
+
+
+def secret_faults(mapping_text: str) -> Iterator[str]:
+    """Name each line of a mapping that holds a password, even in a comment."""
     for number, line in enumerate(mapping_text.splitlines(), start=1):
         if _SECRET_IN_TEXT.search(line):
             yield f"Line {number} {_HOLDS_SECRET}"
@@ -50,7 +57,7 @@ def normal_url(url: str, folder: Path) -> str:
     parts = _URL.fullmatch(url)
     assert parts
     if (scheme := _scheme(parts[1])) == "sqlite":
-        return f"{SQLITE}{(folder / Path(parts[2][1:]).expanduser()).resolve().as_posix()}"
+        return f"{SQLITE}{_sqlite_file(parts[2], folder).resolve().as_posix()}"
     return f"{scheme}://{parts[2]}"
 
 
@@ -72,6 +79,11 @@ def without_password(message: str) -> str:
     if password := os.environ.get(PASSWORD_VARIABLE):
         return message.replace(quote(password, safe=""), "***").replace(password, "***")
     return message
+
+
+def _sqlite_file(after_scheme: str, folder: Path) -> Path:
+    path = Path(after_scheme[1:]).expanduser()
+    return path if is_in_s3(path) else folder / path
 
 
 def _scheme(name: str) -> str:

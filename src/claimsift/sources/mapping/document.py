@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from claimsift.core import object_storage
-from claimsift.core.addresses import readable_path
+from claimsift.core.addresses import is_in_s3, readable_path
 from claimsift.core.errors import InputError
 from claimsift.sources.claims.columns import RULE_CHOICES, ClaimRules
 from claimsift.sources.layouts.layout import Field, Layout
@@ -47,6 +47,7 @@ class Mapping:
     #: These do not change how one file is read, so they stay out of the text that keys its cache entry.
     rules: ClaimRules = field(default=ClaimRules(), repr=False)
     path: Path = field(default=Path(), repr=False)
+    text: str = field(default="", repr=False)
     database: str = field(default="", repr=False)
     queries: Sequence[Query] = field(default=(), repr=False)
     #: The sections that have no query, and so describe files or further columns of a claims query.
@@ -103,7 +104,8 @@ def read_mapping(path: Path | None) -> Mapping:
         *_top_level_faults(document),
         *(fault for table, section in sections for fault in _section_faults(table, section)),
         *_value_faults(document.get("values", {})),
-        *_database_faults(document, sections, text),
+        *_database_faults(document, sections, path.parent),
+        *database_url.secret_faults(text),
     ]
     if faults:
         raise InputError("\n  ".join([f"The mapping {path.name} needs correcting:", *faults]))
@@ -113,7 +115,8 @@ def read_mapping(path: Path | None) -> Mapping:
         _values(document.get("values", {})),
         **{name: document.get(name) for name in _SWITCHES},
         rules=ClaimRules(**{name: document[name].lower() for name in RULE_CHOICES if name in document}),
-        path=Path(os.path.abspath(path)),  # noqa: PTH100  (a link keeps its name)
+        path=path if is_in_s3(path) else Path(os.path.abspath(path)),  # noqa: PTH100  (a link keeps its name)
+        text=text,
         database=database_url.normal_url(document["database"], path.parent) if "database" in document else "",
         queries=list(_queries(sections)),
         unqueried=[(table, _columns(section)) for table, section in sections if "query" not in section],
@@ -168,7 +171,9 @@ def _top_level_faults(document: dict[str, Any]) -> Iterator[str]:
             yield f'{name} must be "{choices[0]}" or "{choices[1]}".'
 
 
-def _database_faults(document: dict[str, Any], sections: list[tuple[str, Any]], text: str) -> Iterator[str]:
+def _database_faults(
+    document: dict[str, Any], sections: list[tuple[str, Any]], folder: Path
+) -> Iterator[str]:
     queried = [
         (table, section) for table, section in sections if isinstance(section, dict) and "query" in section
     ]
@@ -178,7 +183,7 @@ def _database_faults(document: dict[str, Any], sections: list[tuple[str, Any]], 
         if queried:
             yield 'A query needs a line such as database = "sqlite:///claims.db" above the first section.'
         return
-    yield from database_url.url_faults(document["database"], text)
+    yield from database_url.url_faults(document["database"], folder)
     if not queried:
         yield 'database needs a query in a section, such as query = "SELECT * FROM claims" under [claims].'
     if document.get("decimal_comma"):
