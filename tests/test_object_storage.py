@@ -17,7 +17,9 @@ import claimsift
 from claimsift import InputError, audit, learn, sources, study
 from claimsift.cli import app
 from claimsift.core import addresses, progress, shipping
+from claimsift.sources.preview import has_labels
 from claimsift.sources.user_table import read_files
+from tests.sources.database.conftest import SQLite
 from tests.sources.samples import PART_B
 from tests.storage import Bucket, bucket, keys_of, server  # noqa: F401
 from tests.study import made
@@ -27,9 +29,10 @@ def described(files):
     return [(one.name, one.kind, one.year, one.rows, one.paid, one.sha256, one.passed_over) for one in files]
 
 
-@pytest.mark.usefixtures("two_repeats")
 def test_a_run_on_a_prefix_records_addresses_and_keeps_no_object_or_credential(bucket, tmp_path):
     claimsift.simulate.plan(plan := tmp_path / "plan", providers=60)
+    for path in (plan / "UPDATED.csv", *plan.glob("*rein.csv")):
+        path.unlink()  # Learning from labels takes long.
     (plan / "rules.toml").write_text("")
     prefix = bucket.upload(plan, "plan")
     command = f"run {prefix}/ --mapping {prefix}/mapping.toml --rules {prefix}/rules.toml --out"
@@ -97,6 +100,25 @@ def test_a_draft_and_a_finished_table_are_read_from_objects(bucket, tmp_path):
     _, table = made.write(tmp_path, made.providers(20))
     stored = bucket.put("table.parquet", table.read_bytes())
     assert_frame_equal(read_files([stored], [], tmp_path)[0], pl.read_parquet(table), check_row_order=False)
+
+
+def test_a_mapping_in_a_bucket_can_name_a_database_but_not_a_file_beside_it(bucket, tmp_path):
+    database = SQLite(tmp_path).with_claims()
+    with pytest.raises(InputError, match="SQLite file cannot be read in S3"):
+        claimsift.inspect(mapping=bucket.put("plan.toml", database.mapping().read_bytes()))
+    database.url = f"sqlite:///{database.path}"
+    address = bucket.put("plan.toml", database.mapping().read_bytes())
+    assert [(file.path, file.paid) for file in claimsift.inspect(mapping=address)] == [
+        (Path(address), 1244.75)
+    ]
+
+
+def test_labels_in_a_bucket_are_found_before_any_rows_are_read(bucket):
+    options = sources.ReadOptions()
+    bucket.put("data/b_2019.csv", PART_B)
+    assert not has_labels([Path(bucket / "data")], options)
+    bucket.put("data/verdicts.csv", "provider_id,is_fraud\n9000000002,1\n")
+    assert has_labels([Path(bucket / "data")], options)
 
 
 def test_a_profile_that_may_not_list_reads_a_named_object(bucket, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,7 +24,7 @@ from polars.testing import assert_frame_equal
 
 import claimsift
 from claimsift.core import progress, workers
-from claimsift.core.spark import on_spark
+from claimsift.core.spark import _connected, on_spark
 from tests.storage import Bucket, bucket, free_ports, keys_of, server  # noqa: F401
 from tests.study import made
 
@@ -112,33 +113,48 @@ def cluster(tmp_path_factory, server):
                     (isolated(folder / name), "/tmp/work") if can_isolate() else ((), folder / name)
                 )
                 start(name, "worker.Worker", "--cores", "1", "--memory", "1g", "-d", work, url, within=within)
-            wait_for("Registering worker", 2)
-            yield SimpleNamespace(url=url, folder=folder, workers=processes[1:])
+            # The driver starts while the workers do.
+            with _connected(url) as context:
+                wait_for("Registering worker", 2)
+                yield SimpleNamespace(context=context, folder=folder, workers=processes[1:])
         finally:
             for process in processes:
                 kill(process)
 
 
-@pytest.fixture(scope="class")
+@pytest.fixture(scope="module")
 def session(cluster):
+    """One for all the tests, since each new one starts Java and Python again on every worker."""
     from pyspark.sql import SparkSession
 
-    settings = {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
-    with SparkSession.builder.master(cluster.url).config(map=settings).getOrCreate() as session:
-        yield session
+    return SparkSession(cluster.context)
 
 
-@pytest.fixture(scope="module", params=["public", "claims"])
-def files(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    if request.param == "public":
-        claimsift.simulate.public(folder, providers=200, years=[2023], programs=["part_b"])
-    else:
-        claimsift.simulate.claims(folder, providers=40, layout="tuva", labels=False)
+@pytest.fixture(scope="module")
+def public(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("public")
+    claimsift.simulate.public(folder, providers=200, years=[2023], programs=["part_b"])
     return folder
 
 
-class TestWithASession:
+@pytest.fixture(scope="module")
+def claims(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("claims")
+    claimsift.simulate.claims(folder, providers=40, layout="tuva", labels=False)
+    return folder
+
+
+@pytest.fixture(params=["public", "claims"])
+def files(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def run_locally(tmp_path_factory, two_repeats):
+    return cache(lambda files: claimsift.run(files, tmp_path_factory.mktemp("local")))
+
+
+class TestWithBothWorkers:
     def test_prepare_equals_the_local_one(self, cluster, session, files, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         claimsift.prepare(files, "local.parquet", "paper")
@@ -148,9 +164,9 @@ class TestWithASession:
         )
         assert tasks_done(cluster, 0) + tasks_done(cluster, 1) > 2
 
-    def test_run_equals_the_local_one(self, cluster, session, files, tmp_path):
+    def test_run_equals_the_local_one(self, cluster, session, files, run_locally, tmp_path):
         before = tasks_done(cluster, 0) + tasks_done(cluster, 1)
-        local = claimsift.run(files, tmp_path / "local")
+        local = run_locally(files)
         spark = claimsift.run(files, tmp_path / "spark", spark=session)
         for table in ("scores", "leads", "findings"):
             assert_frame_equal(getattr(spark, table), getattr(local, table), check_exact=True)
@@ -199,20 +215,20 @@ class TestWithASession:
         with pytest.raises(claimsift.InputError, match=r"^1 is odd\.$"), on_spark(session):
             list(workers.map_parts(refuse, [1], "Refusing", lambda _: ()))
 
-    def test_a_run_from_a_bucket_stages_its_tables_there(self, session, bucket, tmp_path):
-        claimsift.simulate.claims(tmp_path / "data", providers=40, layout="tuva", labels=False)
+    def test_a_run_from_a_bucket_stages_its_tables_there(
+        self, session, bucket, claims, run_locally, tmp_path
+    ):
         shared, staged = Bucket(bucket.client, "shared"), set()
-        with progress.listening(lambda *_: staged.update(shared.keys())):
-            address = bucket.upload(tmp_path / "data", "data")
+        with progress.listening(lambda *_: len(staged) > 1 or staged.update(shared.keys())):
+            address = bucket.upload(claims, "data")
             spark = claimsift.run(address, tmp_path / "spark", spark=session, staging=shared / "tables")
-        local = claimsift.run(tmp_path / "data", tmp_path / "local")
+        local = run_locally(claims)
         for table in ("scores", "leads"):
             assert_frame_equal(getattr(spark, table), getattr(local, table), check_exact=True)
         assert len(staged) > 1
         assert shared.keys() == []
 
-    def test_a_stopped_job_leaves_nothing_in_the_bucket(self, session, bucket, tmp_path):
-        claimsift.simulate.claims(tmp_path / "data", providers=40, labels=False)
+    def test_a_stopped_job_leaves_nothing_in_the_bucket(self, session, bucket, claims, tmp_path):
         shared = Bucket(bucket.client, "shared")
 
         def stop(*_):
@@ -220,9 +236,7 @@ class TestWithASession:
                 signal.raise_signal(signal.SIGTERM)
 
         with progress.listening(stop), pytest.raises(SystemExit):
-            claimsift.prepare(
-                tmp_path / "data", tmp_path / "out.parquet", spark=session, staging=shared / "x"
-            )
+            claimsift.prepare(claims, tmp_path / "out.parquet", spark=session, staging=shared / "x")
         assert shared.keys() == []
 
     def test_workers_that_cannot_read_the_bucket_are_found_before_any_input(self, session, bucket, tmp_path):
@@ -231,7 +245,7 @@ class TestWithASession:
         assert bucket.keys() == []
 
 
-def test_a_study_outlives_a_worker_and_equals_the_local_one(cluster, tmp_path):
+def test_a_study_outlives_a_worker_and_equals_the_local_one(cluster, session, tmp_path):
     study, table = made.write(tmp_path, made.providers())
     local = claimsift.study.run(study, table, tmp_path / "local", target="fraud", group="npi")
     for name in ("worker0", "worker1") if can_isolate() else ():
@@ -245,7 +259,7 @@ def test_a_study_outlives_a_worker_and_equals_the_local_one(cluster, tmp_path):
 
     with progress.listening(listen):
         spark = claimsift.study.run(
-            study, table, tmp_path / "spark", target="fraud", group="npi", spark=cluster.url
+            study, table, tmp_path / "spark", target="fraud", group="npi", spark=session
         )
     assert killed_at[0] < 1
     assert_frame_equal(spark.fits.drop(made.TIMES), local.fits.drop(made.TIMES), check_exact=True)

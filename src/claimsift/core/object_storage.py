@@ -133,13 +133,14 @@ def _request(verb: str, path: Path) -> Iterator[Any]:
     try:
         yield _client(frozenset(pair for pair in os.environ.items() if pair[0].startswith("AWS_")))
     except faults as error:
-        _client.cache_clear()  # The user may mend the AWS files and call again.
         # Only the fault's name is passed on. Its text can quote a key, a token or a proxy's password.
         code = error.response["Error"].get("Code") if isinstance(error, ClientError) else type(error).__name__
         kind, remedy = next(
             ((kind, remedy) for codes, kind, remedy in _REMEDIES if code in codes.split()),
             (StorageError, "Check the AWS environment variables and files, and try again."),
         )
+        if code != "404":  # That is a usual answer. After any other, the user may mend the AWS files.
+            _client.cache_clear()
         raise kind(f"Cannot {verb} {as_text(path)} ({code}). {remedy}") from None
 
 

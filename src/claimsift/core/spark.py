@@ -10,20 +10,23 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
+
+lazy from py4j.protocol import Py4JError
+lazy from pyspark import SparkConf, SparkContext
+lazy from pyspark.errors import PySparkException
+lazy from pyspark.sql import SparkSession
 
 from claimsift.core import addresses, privacy, progress, shipping, workers
 from claimsift.core.errors import InputError
 from claimsift.core.object_storage import StorageError
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
 #: A master's URL, a live session, or None for this machine alone.
-type Cluster = "str | SparkSession | None"
+type Cluster = str | SparkSession | None
 
 #: Tasks that wait keep every core busy, and make a cluster that can grow ask for more.
 _TASKS_A_CORE = 4
@@ -58,12 +61,8 @@ def on_spark(cluster: Cluster, staging: str | os.PathLike[str] | None = None) ->
 
 @contextmanager
 def _connected(cluster: str | SparkSession) -> Iterator[Any]:
-    try:
-        from py4j.protocol import Py4JError
-        from pyspark import SparkConf, SparkContext
-        from pyspark.errors import PySparkException
-    except ImportError:
-        raise InputError("Spark needs PySpark. Install it with `pip install pyspark`.") from None
+    if not find_spec("pyspark"):
+        raise InputError("Spark needs PySpark. Install it with `pip install pyspark`.")
     if not isinstance(cluster, str):
         try:
             context = cluster.sparkContext
@@ -154,8 +153,6 @@ def _map(
     reads: workers.Reads[Any],
 ) -> Iterator[tuple[int, Any]]:
     """Make a Spark job of each item, so that it is sent only its own files and returns as soon as it ends."""
-    from py4j.protocol import Py4JError
-
     group, waiting = uuid4().hex, deque(enumerate(items))
 
     def run(item: Any, pieces: list[shipping.Piece]) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Any
@@ -58,14 +58,9 @@ def readable(path: Path) -> Path:
     return _copy_of.get()(path)
 
 
-@contextmanager
-def reading_copies(copy_of: Callable[[Path], Path]) -> Iterator[None]:
+def reading_copies(copy_of: Callable[[Path], Path]) -> AbstractContextManager[object]:
     """Let `copy_of` answer for `readable` in the enclosed work."""
-    token = _copy_of.set(copy_of)
-    try:
-        yield
-    finally:
-        _copy_of.reset(token)
+    return _copy_of.set(copy_of)
 
 
 @contextmanager
@@ -87,11 +82,6 @@ def prefetched[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
         yield made()
 
 
-@contextmanager
-def scheduled_by(mapper: Mapper) -> Iterator[None]:
+def scheduled_by(mapper: Mapper) -> AbstractContextManager[object]:
     """Let `mapper` schedule the pieces of the enclosed work."""
-    token = _mapper.set(mapper)
-    try:
-        yield
-    finally:
-        _mapper.reset(token)
+    return _mapper.set(mapper)
