@@ -199,7 +199,8 @@ def test_a_password_in_a_comment_is_refused(sqlite):
 )
 def test_a_mapping_for_files_holds_no_password_either(tmp_path, comment):
     (path := tmp_path / "plan.toml").write_text(f"# {comment}\n[claims]{COLUMNS}")
-    assert "sesame" not in refusal(lambda: claimsift.inspect(mapping=path), match="Line 1 holds a password")
+    shown = refusal(lambda: claimsift.inspect(mapping=path), match="Line 1 holds a password")
+    assert "sesame" not in shown
 
 
 def test_the_mapping_that_is_kept_is_the_one_that_was_checked(sqlite, tmp_path):
