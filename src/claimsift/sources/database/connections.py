@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
-import adbc_driver_postgresql.dbapi
 import polars as pl
 import pyarrow as pa
-from adbc_driver_manager import AdbcStatusCode, dbapi
+lazy from adbc_driver_manager import AdbcStatusCode, dbapi
+lazy from adbc_driver_postgresql.dbapi import connect as connect_to_postgresql
 
 from claimsift.core.errors import InputError
 from claimsift.sources.database import cells
@@ -102,7 +102,7 @@ def _open(url: str) -> dbapi.Connection:
             # libpq would wait for ever, deaf to Ctrl-C. The URL's own settings come later, and so prevail.
             place, _, settings = uri.partition("?")
             uri = f"{place}?connect_timeout={_CONNECT_SECONDS}&keepalives_idle={_CONNECT_SECONDS}&{settings}"
-            return cast(dbapi.Connection, adbc_driver_postgresql.dbapi.connect(uri))
+            return cast(dbapi.Connection, connect_to_postgresql(uri))
         return dbapi.connect(uri=uri)
     except dbapi.Error as error:
         raise InputError(f"Cannot connect to {url}: {_why_refused(url, error)}") from None
