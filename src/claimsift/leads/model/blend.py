@@ -14,6 +14,8 @@ lazy from claimsift.learn import NeuralNetClassifier, Table
 lazy from claimsift.learn.table import Schema
 
 SHARE_OF_TREES = 0.6
+#: A dataclass looks up its fields' types. An alias is not followed, which spares loading the learners.
+type _Network = NeuralNetClassifier
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,7 @@ class Blend:
     #: For each category, the log of each level's positives over those expected.
     rates: list[Floats]
     trees: Nodes
-    # A dataclass looks up an unquoted type, which would load the learners for a ranking without labels.
-    network: "NeuralNetClassifier"  # noqa: UP037
+    network: _Network
     #: The learners' share of the blend. A handful of cases may nudge the ranking, not replace it.
     learned_share: float
 
