@@ -276,6 +276,15 @@ def test_a_row_links_to_the_other_leads_that_its_evidence_names(page, plan):
     expect(page.locator("h1")).to_have_text("BILL3")
 
 
+def test_a_patient_with_most_claims_opens_to_its_lines(page, plan):
+    page.goto(plan.address)
+    page.get_by_role("link", name="BILL0").click()
+    first = page.locator("#patients tbody tr").first
+    expect(first.locator(".number")).to_have_text(["3", "$241"])
+    first.get_by_role("link").click()
+    expect(page.locator(".lines tbody")).to_have_count(3)
+
+
 def test_providers_without_grounds_come_last_in_a_list_that_holds_everyone(plan):
     reasons = Run(plan.folder).reasons
     has_grounds = [bool(reasons[each]) for each in plan.ids()]

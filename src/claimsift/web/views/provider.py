@@ -211,8 +211,10 @@ class ProviderView:
     def busiest_patients(self) -> list[dict[str, Any]]:
         """The five patients with the most `claims`, and what was `paid` for each."""
         patients = self.claims.drop_nulls("patient_id").group_by("patient_id")
-        sums = patients.agg(pl.sum("paid"), claims=pl.len()).filter(pl.col("claims") > 1)
-        return sums.sort("claims", "paid", "patient_id", descending=True).head(5).to_dicts()
+        sums = patients.agg(
+            pl.when(pl.count("paid") > 0).then(pl.sum("paid")).alias("paid"), claims=pl.len()
+        ).filter(pl.col("claims") > 1)
+        return sums.sort("claims", "paid", "patient_id", descending=True, nulls_last=True).head(5).to_dicts()
 
     def lines_behind(self, kind: str) -> lines.LineList:
         """The evidence of its finding of this kind."""
