@@ -39,6 +39,13 @@ def test_label_files_with_exclusions(labels_of):
     assert (on_public.kind, by_provider(on_public, [NPI, *"BCD"], 2020)) == ("exclusions", [1, 1, 0, 0])
 
 
+def test_cases_from_a_file_never_join_the_exclusions_in_a_measure(labels_of):
+    labels = labels_of({"exclusions": [exclusion("2021-01-20")], "labels": [verdict("B", True)]})
+    rows = pl.DataFrame({"provider_id": [NPI, "B", "C"], "period": 2020})
+    assert labels.attach(rows)["label"].to_list() == [1, 1, 0]
+    assert labels.outcomes_to_measure(rows).to_list() == [1, 0, 0]
+
+
 def test_reviewed_cases_are_no_fair_sample_and_overrule_files(labels_of):
     reviewed = pl.DataFrame([verdict("A", True, "2024-01-01"), verdict("B", False, "2024-01-01")])
     alone = labels_of({"claims": CLAIMS}, reviewed=reviewed)

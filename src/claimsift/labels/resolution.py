@@ -1,5 +1,6 @@
 """Combine exclusions, label files and reviewed cases into one set of labels."""
 
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -92,16 +93,16 @@ def resolve(
     if npis is not None:
         last_positive = pl.when(positive_in_extract(rules, last_day)).then(EVERY_YEAR)
     # Each table says a provider's last positive year, or that its other years are negative, or are not.
-    evidence = [
-        counting.group_by("provider_id").agg(last_positive=last_positive),
+    listed = [counting.group_by("provider_id").agg(last_positive=last_positive)]
+    judged = [
         confirmed.select("provider_id", last_positive=pl.col("since").dt.year().fill_null(EVERY_YEAR)),
         verdicts.select("provider_id", clean=~pl.col("is_fraud")),
         filed.select("provider_id", in_label_file=pl.lit(True)),
     ]
     if rules == "default":
-        evidence.append(events.select("provider_id", clean=pl.lit(False)))
+        listed.append(events.select("provider_id", clean=pl.lit(False)))
     if kind == "exclusions":
-        evidence.append((events if npis is None else npis).select("provider_id", clean=pl.lit(True)))
+        listed.append((events if npis is None else npis).select("provider_id", clean=pl.lit(True)))
 
     meaning = _MEANINGS[rules] if kind == "exclusions" else "Exclusions add positives to the label file's."
     notes = [f"{meaning} An exclusion is not proof of fraud."] if list_applies else []
@@ -113,29 +114,37 @@ def resolve(
         recovered = by_name.join(published, on="npi", how="anti")["npi"].n_unique()
         notes.append(f"NPIs recovered from NPPES by name and place, for training only: {recovered:,}.")
 
-    unreviewed = None
+    # The list covers everyone alike. Providers that a file adds to it may have been picked by their scores.
+    is_added_to_list = kind == "exclusions" and filed.height > 0
+    if is_added_to_list:
+        notes.append("The model learns from the label file too, but is measured on the exclusions alone.")
     if cases.height:
-        unreviewed = resolve(
-            dataset, rules=rules, revocations=revocations, drug_felonies=drug_felonies, known_by=known_by
-        )
         notes.append(
             f"Reviewed cases, which the model learns from but is never measured on: {cases.height:,}."
         )
 
     in_force = events.filter(~pl.col("by_name"), (pl.col("end") > (known_by or date.today())).fill_null(True))
     known = pl.concat(table["provider_id"] for table in (in_force, confirmed))
-    return Labels(
+    labels = Labels(
         kind=kind,
         positives=_positives(counting, confirmed),
         exclusions=published.select(_SPAN).sort(_SPAN),
         excluded_addresses=exclusions.addresses(entries),
         already_known=known.unique().sort(),
         cleared=cases.filter(~pl.col("is_fraud"))["provider_id"].sort(),
-        outcomes=_outcomes(evidence),
+        outcomes=_outcomes(listed + judged),
         unnamed=0 if kind == "exclusions" and npis is None else None,
         notes=tuple(notes),
-        unreviewed=unreviewed,
     )
+    if is_added_to_list:
+        outcomes = _outcomes([*listed, *(rows.clear() for rows in judged)])
+        return replace(labels, unreviewed=replace(labels, outcomes=outcomes))
+    if cases.height:
+        unreviewed = resolve(
+            dataset, rules=rules, revocations=revocations, drug_felonies=drug_felonies, known_by=known_by
+        )
+        return replace(labels, unreviewed=unreviewed)
+    return labels
 
 
 def _claim_npis(dataset: Dataset, has_list: bool) -> tuple[pl.DataFrame, date | None]:
