@@ -36,3 +36,18 @@ def test_a_provider_without_peers_has_no_dollars_above_them(tmp_path):
     excess = dict(table["provider_id", "excess"].rows())
     assert excess["H0020-0"] == 0
     assert excess["90999-7"] == 24 * (57 - 53.5)
+
+
+def test_practices_that_all_hold_visits_are_told_apart_by_their_other_services(tmp_path):
+    lines = pl.DataFrame(
+        {"provider_id": f"{other}-{number}", "claim_id": f"{other}-{number}-{day}", "patient_id": "P"}
+        | {"code": "99213" if day % 3 else other}
+        for other in ("99214", "96413", "93000")
+        for number in range(5)
+        for day in range(9)
+    )
+    claims = lines.drop("code").with_columns(start_date=date(2023, 1, 1), paid=50.0)
+    groups = assign_peer_groups(dataset_of(tmp_path, claims=claims, claim_lines=lines), Norms())
+    assert dict(groups["peer_group"].value_counts().rows()) == {
+        f"billers of {code}": 5 for code in ("99213", "96413", "93000")
+    }

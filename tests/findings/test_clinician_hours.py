@@ -111,3 +111,12 @@ def test_hours_do_not_stand_out_in_files_that_name_no_clinicians(hours):
     findings = hours(rows)
     assert 0 < strength(findings) < 2.3
     assert "the files name no clinicians" in findings.table["detail"][0]
+
+
+def test_shifts_under_a_billers_own_number_are_strong_only_for_a_known_person(hours):
+    rows = work("T1019", 8, units=16, physician="A")
+    findings = hours(rows)
+    assert 2.3 <= strength(findings) < 4
+    assert "may stand for a staff" in findings.table["detail"][0]
+    assert strength(hours(rows, registry={"provider_id": ["A"], "last_name": ["ROE"]})) >= 4
+    assert strength(hours([row | {"biller_id": "AGENCY", "provider_npi": "A"} for row in rows])) >= 4

@@ -163,6 +163,13 @@ def test_patients_with_cancer_or_at_the_end_of_life_are_spared(search, sign, is_
     assert found.table.is_empty() == is_spared
 
 
+@pytest.mark.parametrize(("with_cancer", "is_spared"), [(11, True), (9, False)])
+def test_a_prescriber_whose_opioids_go_mostly_to_cancer_patients_is_spared(search, with_cancer, is_spared):
+    patients = {"patient_id": [f"X-{number}" for number in range(with_cancer)], "cancer": True}
+    found = search("opioid_prescribing", FAMILY + practice("X", 400, 20), patients=patients)
+    assert found.table.is_empty() == is_spared
+
+
 def test_cancer_in_the_patient_file_spares_too(search):
     patients = {"patient_id": [f"X-{number}" for number in range(20)], "cancer": True}
     assert search("opioid_prescribing", FAMILY + practice("X", 400, 20), patients=patients).table.is_empty()

@@ -67,7 +67,9 @@ def test_other_modifiers_are_found_on_any_code(tmp_path, modifier):
         return lambda n: [("11042", "", 1), ("11721", modifier * (n % every == 0), 1)]
 
     rows = among_peers(practice("A", visits(1)), visits(10))
-    assert "11721" in only(findings_of("modifier_misuse", tmp_path, rows))["detail"]
+    detail = only(findings_of("modifier_misuse", tmp_path, rows))["detail"]
+    assert "11721" in detail
+    assert modifier in detail
 
 
 def test_units_are_compared_within_the_code(tmp_path):
@@ -84,11 +86,19 @@ def test_units_are_compared_within_the_code(tmp_path):
         [("20610", "LT", 1), ("J1100", "", 4), ("20610", "RT", 1), ("J1100", "", 4)],
         [("20610", "50", 1), ("J1100", "", 8)],
         [("20610", "", 1), ("20610", "76", 1), ("20610", "77", 1)],
+        [("20610", "", 1), ("20610", "AS", 1)],
     ],
 )
 def test_two_sides_or_marked_repeats_are_no_excess_of_units(tmp_path, visit):
     rows = among_peers(practice("A", lambda _: visit, 200), lambda _: [("20610", "", 1), ("J1100", "", 4)])
     assert not strength(findings_of("excess_units", tmp_path, rows))
+
+
+@pytest.mark.parametrize(("back", "is_found"), [("JR", False), ("RJ", True)])
+def test_the_legs_of_a_round_trip_are_two_trips(tmp_path, back, is_found):
+    own = practice("A", lambda _: [("A0428", "RJ", 1), ("A0428", back, 1)])
+    rows = among_peers(own, lambda _: [("A0428", "HR", 1)])
+    assert bool(strength(findings_of("excess_units", tmp_path, rows))) == is_found
 
 
 def test_units_over_a_limit_are_found_even_where_every_peer_exceeds_it(tmp_path):
@@ -132,6 +142,28 @@ def test_a_laboratory_that_is_sent_one_kind_of_patient_is_no_strong_finding(tmp_
         return lambda n: [("84443" if n % every == 0 else "80053", "", 1)]
 
     findings = findings_of("excessive_services", tmp_path, among_peers(practice("A", tests(1)), tests(10)))
+    assert LISTED <= strength(findings) < STRONG
+
+
+@pytest.mark.parametrize(
+    ("dear", "cheap", "is_strong"), [("97110", "97010", True), ("80053", "85025", False)]
+)
+def test_two_services_that_always_go_together_are_questioned_once(tmp_path, dear, cheap, is_strong):
+    def usual(n):
+        return [(code, "", 1) for code in ([dear, cheap], *[[dear], [cheap]] * 2)[n % 5]]
+
+    own = practice("A", lambda _: [(dear, "", 1), (cheap, "", 1)], 120)
+    rows = [row | {"paid": 20.0 if row["code"] == cheap else 50.0} for row in among_peers(own, usual)]
+    row = only(findings_of("excessive_services", tmp_path, rows))
+    assert row["amount"] == pytest.approx(120 * 20 * 2 / 3, abs=0.5)
+    assert (row["strength"] >= STRONG) == is_strong
+
+
+def test_visits_for_more_of_the_patients_are_no_strong_finding(tmp_path):
+    def care(every):
+        return lambda n: [("47562", "", 1), *[("99213", "", 1)] * (n % every == 0)]
+
+    findings = findings_of("excessive_services", tmp_path, among_peers(practice("A", care(1)), care(10)))
     assert LISTED <= strength(findings) < STRONG
 
 
@@ -195,3 +227,15 @@ def test_few_honest_providers_stand_out_however_many_codes_they_bill(tmp_path):
     table = findings_of("excessive_services", tmp_path, rows).table
     assert len(table) <= 2
     assert (table["strength"] < STRONG).all()
+
+
+@pytest.mark.parametrize(("employer", "is_found"), [("G", False), ("elsewhere", True)])
+def test_clinicians_of_one_biller_may_share_their_patients(tmp_path, employer, is_found):
+    def visit(_):
+        return [("99213", "", 1)]
+
+    own = practice("A", visit, biller_id="G")
+    other = [row | {"provider_id": "B", "physician": "B", "biller_id": employer} for row in own]
+    rows = own + other + [row for number in range(40) for row in practice(f"H{number}", visit, 15)]
+    patients = {"patient_id": sorted({row["patient_id"] for row in rows}), "county": "C"}
+    assert bool(strength(findings_of("shared_patients", tmp_path, rows, patients=patients))) == is_found

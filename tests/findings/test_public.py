@@ -72,7 +72,7 @@ def test_each_pattern_is_found_with_its_figures(found, lines):
     table = found(part_b_lines=lines).table
     details = {(row["provider_id"], row["kind"]): row["detail"] for row in table.iter_rows(named=True)}
     assert details.keys() == {("high", "visit_mix"), ("tireless", "implausible_hours"), ("odd", "rare_codes")}
-    assert "100% of 1,000 office visits billed as 99215" in details["high", "visit_mix"]
+    assert "100% of 1,000 published office visits billed as 99215" in details["high", "visit_mix"]
     assert "10,000 hours" in details["tireless", "implausible_hours"]
     assert "Q4205 ($2,000,000), billed by 1 of 306" in details["odd", "rare_codes"]
     assert table.filter(kind="implausible_hours")["amount"].item() == pytest.approx(2_100_000 * 0.7)

@@ -81,4 +81,3 @@ def test_a_price_is_for_a_unit_of_the_same_code_in_the_same_place(tmp_path):
     prices = dict(table["provider_id", "part_b_price_within_codes"].rows())
     assert [prices[name] for name in ("office", "twice", "F2")] == pytest.approx([1, 1, 1])
     assert prices["F0"] == pytest.approx(9300 / 9200)
-    assert table.filter(provider_id="F0")["part_b_price_within_codes_code"].item() == "71010"

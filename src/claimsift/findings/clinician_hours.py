@@ -12,7 +12,7 @@ from claimsift.findings.coding.timed_codes import TIMED_CODES, least_minutes
 from claimsift.findings.rule import Scan, Scope, Search
 from claimsift.findings.statistics.claim_counts import main_codes
 from claimsift.findings.statistics.counts import STRONGEST_SLIP, count_strengths
-from claimsift.findings.table import NO_RESULTS, Row, cite, counted, with_details
+from claimsift.findings.table import NEARLY_STRONG, NO_RESULTS, Row, cite, counted, with_details
 
 _DAY = ["clinician", "service_date"]
 _WHO = ["provider_id", "clinician"]
@@ -81,8 +81,9 @@ class ClinicianHours:
         who = pl.concat_str(_WHO, separator="/")
         rows = (
             rows.filter(pl.col("count") > 0)
-            .join(clinicians.select("clinician", "code", "peers", "usual"), on="clinician")
-            .with_columns(who=who)
+            .join(clinicians.select("clinician", "biller_id", *_PEERS, "peers", "usual"), on="clinician")
+            .with_columns(who=who, may_be_staff=_may_be_staff(scope))
+            .with_columns(pl.min_horizontal("strength", pl.when("may_be_staff").then(NEARLY_STRONG)))
             .join(main_codes(evidence.with_columns(provider_id=who)), left_on="who", right_on="provider_id")
         )
         columns = scope.dataset.columns("claims") | scope.dataset.columns("claim_lines")
@@ -126,11 +127,12 @@ class ClinicianHours:
                 f" The median of {row['peers']:,} clinicians who bill {row['code']} peaks at "
                 f"{row['usual']:.1f} hours."
             )
+        staff = " The number is the biller's own, and may stand for a staff of aides." * row["may_be_staff"]
         return (
             f"{who} has over {self.most_hours:g} hours of timed work ({row['codes']}) "
             f"on {counted(row['days'], 'day')}. The worst is {row['service_date']}: at least "
             f"{row['hours']:.1f} hours for {counted(row['patients'], 'patient')}"
-            f"{shared * (row['billers'] > 1)}.{peers}"
+            f"{shared * (row['billers'] > 1)}.{peers}{staff}"
         )
 
 
@@ -180,6 +182,20 @@ def _organisations(scope: Scope, staffing: pl.DataFrame) -> pl.DataFrame:
         pl.col("business_name").is_not_null(), pl.col("last_name").is_null()
     )
     return pl.concat([employers, businesses.select(clinician="provider_id").collect()])
+
+
+def _may_be_staff(scope: Scope) -> pl.Expr:
+    """Aides seldom have numbers, so an agency bills their shifts under its own. NPPES can show a person."""
+    people = scope.dataset.scan("registry").drop_nulls("last_name").select("provider_id").collect()
+    shifts = TIMED_CODES.filter(kind="shift")["code"]
+    # Where clinicians are ranked, an employee's number is the provider's too, but not the biller's.
+    biller = pl.col("biller_id")
+    is_biller = (biller == _CLINICIAN) | (pl.col("is_biller") & (biller == pl.col("provider_id")))
+    return (
+        is_biller
+        & pl.col("code").is_in(shifts.implode())
+        & ~_CLINICIAN.is_in(people["provider_id"].implode())
+    )
 
 
 def _clinicians(work: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:

@@ -39,6 +39,8 @@ STRONGEST = 30.0
 LISTED = 2.3
 #: From this strength, a finding puts its provider ahead of all that have none.
 STRONG = 4.0
+#: The most for a finding whose innocent explanation looks just the same in the data.
+NEARLY_STRONG = 3.9
 _LONGEST_DETAIL = 330
 _FINDING = ["provider_id", "period", "kind"]
 _PAYMENT = ["biller_id", "claim_id", "line_number"]

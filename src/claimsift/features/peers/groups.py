@@ -18,12 +18,14 @@ FEWEST_IN_A_GROUP = 5
 NORM = "peer_groups"
 #: A provider joins a group when the cosine between their mixes of codes is at least this.
 _LEAST_LIKENESS = 0.5
+#: Nearly every specialty holds office visits, so they count less in choosing a provider's main family.
+_OFFICE_VISITS, _WEIGHT_OF_A_VISIT = "9921", 1 / 3
 _OWN_SERVICES = ("professional", "equipment", "other")
 _COUNT, _CODE = pl.col("count"), pl.col("code")
 # Neighbouring codes are one kind of service, so a provider that upcodes stays among its peers.
 _FAMILY = (
     pl.when(_CODE.str.starts_with("99"))
-    .then(_CODE.str.head(4).replace("9920", "9921"))
+    .then(_CODE.str.head(4).replace("9920", _OFFICE_VISITS))
     .otherwise(_CODE.str.head(3))
 )
 
@@ -98,7 +100,8 @@ def _fit(providers: pl.DataFrame, codes: pl.DataFrame) -> pl.DataFrame:
 
     providers = providers.with_columns(specialty=if_large(pl.col("specialty")))
     mixes = _mixes(codes)
-    main = mixes.sort("count", "family").unique("provider_id", keep="last").select("provider_id", "family")
+    telling = _COUNT * pl.when(family=_OFFICE_VISITS).then(_WEIGHT_OF_A_VISIT).otherwise(1)
+    main = mixes.sort(telling, "family").unique("provider_id", keep="last").select("provider_id", "family")
     commonest = (
         codes.group_by("code").agg(_COUNT.sum()).sort("count", "code").select(family=_FAMILY, code="code")
     )

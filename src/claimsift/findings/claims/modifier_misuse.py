@@ -23,11 +23,12 @@ _IS_PROCEDURE = (
 )
 #: The code of a row that pools all of a provider's services, for a use that is spread over many codes.
 _ANY = "*"
+_SEPARATE = "59|X[EPSU]"
 #: Payers add about a fifth for modifier 22. Without 25 or 59 they would not pay the line at all.
 _ADDED_BY_22 = 1 / 6
 _WORDING = {
     "25": "Modifier 25 on a visit beside {rate:.0%} of {trials:,} procedures ({code})",
-    "59": "Modifier 59 or X* on {rate:.0%} of {trials:,} services ({code}) billed beside another",
+    "59": "Modifier 59 or X* (here {used}) on {rate:.0%} of {trials:,} services ({code}) beside another",
     "22": "Modifier 22 on {rate:.0%} of {trials:,} procedures ({code})",
 }
 
@@ -60,7 +61,7 @@ class ModifierMisuse(Rule):
         yield Test(self._search, ["claim_lines.code", "claim_lines.modifiers"])
 
     def _search(self, scope: Scope) -> Search:
-        (tallies,) = yield Scan([_tally], by="patient_id")
+        tallies, separate = yield Scan([_tally, _separate_services], by="patient_id")
         rows = add_up(scope, tallies, "modifier", "code").filter(pl.col("trials") >= self.fewest_uses)
         same_code = pl.when(_CODE != _ANY).then(billers_of(_CODE))
         rows = compare_shares(scope, "modifiers", rows, usual_spread=0.25, otherwise=same_code)
@@ -74,6 +75,8 @@ class ModifierMisuse(Rule):
             tallies.filter(_CODE != _ANY).group_by(*use, "code").agg(pl.sum("hits")).sort("hits", "code")
         )
         listed = listed.join(by_code.group_by(use).agg(main_code=_CODE.last()), on=use)
+        used = separate.group_by("provider_id").agg(pl.col("used").unique().sort().str.join(", "))
+        listed = listed.join(used, on="provider_id", how="left")
         return (yield from with_lines(listed, _modified_lines, _describe))
 
 
@@ -85,7 +88,7 @@ def _eligible(lines: pl.DataFrame) -> pl.DataFrame:
     procedures = lines.filter(_IS_PROCEDURE)
     uses = (
         ("25", procedures.filter(hashed(day, _CODE).is_first_distinct()), day.is_in(with_25.implode())),
-        ("59", lines.filter(is_repeated(lines["day_key"])), has_modifier("59|X[EPSU]")),
+        ("59", lines.filter(is_repeated(lines["day_key"])), has_modifier(_SEPARATE)),
         ("22", procedures, has_modifier("22")),
     )
     return pl.concat(rows.with_columns(modifier=pl.lit(name), is_used=used) for name, rows, used in uses)
@@ -99,6 +102,13 @@ def _tally(batch: Batch) -> pl.DataFrame:
     sums = {"hits": pl.sum("is_used"), "trials": pl.len(), "patients": PATIENTS}
     pooled = lines.group_by(*who, "modifier").agg(**sums).with_columns(code=pl.lit(_ANY))
     return pl.concat([lines.group_by(*who, "modifier", "code").agg(**sums), pooled], how="diagonal")
+
+
+def _separate_services(batch: Batch) -> pl.DataFrame:
+    """Which of 59 and its X forms each provider has `used`."""
+    texts = batch.accepted.select("provider_id", "modifier_text").filter(has_modifier(_SEPARATE)).unique()
+    used = pl.col("modifier_text").str.extract_all(rf"\b(?:{_SEPARATE})\b")
+    return texts.select("provider_id", used=used).explode("used")
 
 
 def _modified_lines(listed: pl.DataFrame, batch: Batch) -> pl.DataFrame:

@@ -24,6 +24,7 @@ _HOSPICE_PLACE, _HOSPICE_CODES = "34", r"^(?:Q500\d|Q5010|G0182|T204[2-6])$"
 _HIGH_DAYS, _EXTREME_DAYS = 90, 360
 _ALL_PRESCRIBERS = "prescribers of opioids"
 _COURSE = ["provider_id", "patient_id"]
+_IS_SPARED = pl.col("is_spared")
 _DOSE, _RATE, _USUAL = pl.col("dose"), pl.col("rate"), pl.col("usual")
 
 
@@ -64,6 +65,8 @@ class OpioidPrescribing(Rule):
         prescribers = (
             tallies.group_by("provider_id")
             .sum()
+            # Where most opioids go to spared patients, the claims probably just lack the others' diagnoses.
+            .filter(pl.col("spared") <= pl.col("opioid_patients"), pl.col("fills") > 0)
             .join(_specialties(work), on="provider_id", how="left")
             .with_columns(key=pl.lit(""))
         )
@@ -110,7 +113,10 @@ class OpioidPrescribing(Rule):
 
     def _tally(self, batch: Batch) -> pl.DataFrame:
         """Sums for each prescriber, which add up across batches. `count` is the patients with a dose."""
-        fills, is_opioid = _fills(batch), pl.col("opioid").is_not_null()
+        every_fill, is_opioid = _fills(batch), pl.col("opioid").is_not_null()
+        fills = every_fill.filter(~_IS_SPARED)
+        on_opioids = every_fill.filter(_IS_SPARED, is_opioid).group_by("provider_id")
+        spared = on_opioids.agg(spared=pl.n_unique("patient_id"))
         doses = (
             self._courses(fills)
             .group_by("provider_id")
@@ -128,7 +134,7 @@ class OpioidPrescribing(Rule):
             opioid_fills=is_opioid.sum(),
             opioid_patients=pl.col("patient_id").filter(is_opioid).n_unique(),
         )
-        return counts.join(doses, on="provider_id", how="left")
+        return pl.concat([counts.join(doses, on="provider_id", how="left"), spared], how="diagonal")
 
     def _courses(self, fills: pl.DataFrame) -> pl.DataFrame:
         """Each patient's average daily `dose` from one prescriber, over the days that the fills cover."""
@@ -152,7 +158,9 @@ class OpioidPrescribing(Rule):
         )
 
     def _opioid_fills(self, prescribers: list[str], batch: Batch) -> pl.DataFrame:
-        fills = _fills(batch).filter(pl.col("provider_id").is_in(prescribers)).drop_nulls("opioid")
+        fills = (
+            _fills(batch).filter(pl.col("provider_id").is_in(prescribers), ~_IS_SPARED).drop_nulls("opioid")
+        )
         return fills.join(self._courses(fills), on=_COURSE, how="left")
 
     def _describe_dose(self, row: Row) -> str:
@@ -194,10 +202,9 @@ def _peers(row: Row, figure: str) -> str:
 
 
 def _fills(batch: Batch) -> pl.DataFrame:
-    """The named fills of patients who are not spared, by prescriber, with any `opioid` and its `mme`."""
-    fills = batch.fills.drop_nulls(["physician", "drug_name"]).join(
-        _spared(batch), on="patient_id", how="anti"
-    )
+    """The named fills by prescriber, with any `opioid`, its `mme`, and whether the patient `is_spared`."""
+    is_spared = pl.col("patient_id").is_in(_spared(batch)["patient_id"].implode()).fill_null(False)
+    fills = batch.fills.drop_nulls(["physician", "drug_name"]).with_columns(is_spared=is_spared)
     is_measured = (pl.col("units") > 0) & (pl.col("days_supply") > 0)
     return fills.join(read_opioids(fills["drug_name"]), on="drug_name", how="left").with_columns(
         provider_id="physician", mme=pl.when(is_measured).then(pl.col("mme_a_unit") * pl.col("units"))

@@ -9,6 +9,7 @@ from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     claims_valued_by,
 )
+from claimsift.findings.table import NEARLY_STRONG
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Padding(Rule):
             partial(claims_valued_by, "line_count"),
             "{average:.1f} services a claim on {cases}, against {usual:.1f} for like diagnoses and patients",
             least_ratio=self.least_ratio,
+            # An in-house laboratory looks just the same. `excessive_services` names a code that is overused.
+            strongest=NEARLY_STRONG,
         )
 
     def _search_codes(self, scope: Scope) -> Search:

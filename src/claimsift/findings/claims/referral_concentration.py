@@ -11,14 +11,23 @@ from claimsift.findings.batch import Batch, hashed
 from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.claim_counts import main_codes
 from claimsift.findings.statistics.rates import compare_shares, peers_median
-from claimsift.findings.table import LISTED, NO_RESULTS, STRONG, Row, cite, combined, counted, with_details
+from claimsift.findings.table import (
+    LISTED,
+    NEARLY_STRONG,
+    NO_RESULTS,
+    Row,
+    cite,
+    combined,
+    counted,
+    with_details,
+)
 
 _REFERRER, _UNSEEN = pl.col("referring_physician"), pl.col("unseen")
 _PAIR = ["provider_id", "referring_physician"]
 #: Where fewer of all referred patients than this were seen by their referrer, the extract lacks the visits.
 _LEAST_SEEN = 0.25
 #: A referrer's number can be used without its knowledge, so its own finding is never strong.
-_REFERRERS_MOST = STRONG - 0.1
+_REFERRERS_MOST = NEARLY_STRONG
 
 
 @dataclass(frozen=True)

@@ -55,13 +55,15 @@ class SharedPatients(Rule):
             yield Test(partial(self._search, name, physician), ["patients.county or patients.state"])
 
     def _search(self, name: str, physician: pl.Expr, scope: Scope) -> Search:
-        seen, counts = yield Scan([partial(_links, physician), count_claims], by="patient_id")
+        seen, billers, counts = yield Scan(
+            [partial(_links, physician), _billers, count_claims], by="patient_id"
+        )
         if seen.is_empty():
             return NO_RESULTS
         shared, expected = pl.col("shared"), pl.col("expected")
         # A few patients added to both sides keep small counts from making large ratios.
         rows = (
-            _closest_partners(seen, self.fewest_shared)
+            _closest_partners(seen, billers, self.fewest_shared)
             .join(
                 peer_groups(counts).join(scope.groups.drop_nulls(), on="provider_id", how="semi"),
                 on="provider_id",
@@ -102,7 +104,11 @@ def _links(physician: pl.Expr, batch: Batch) -> pl.DataFrame:
     )
 
 
-def _closest_partners(seen: pl.DataFrame, fewest_patients: int) -> pl.DataFrame:
+def _billers(batch: Batch) -> pl.DataFrame:
+    return batch.claims.select("provider_id", "biller_id").unique()
+
+
+def _closest_partners(seen: pl.DataFrame, billers: pl.DataFrame, fewest_patients: int) -> pl.DataFrame:
     """For each party with enough patients, the party elsewhere with which it shares most beyond chance.
 
     Within a place, a party draws patients in proportion to how many other visits they make.
@@ -133,15 +139,17 @@ def _closest_partners(seen: pl.DataFrame, fewest_patients: int) -> pl.DataFrame:
     large = np.flatnonzero(parties["patients"].to_numpy() >= fewest_patients)
     work = np.cumsum(np.bincount(party, others)[large]) // _PAIRS_AT_ONCE
     seers = patients[large].T.tocsr()
-    provider, physician = (parties[name].rank("dense").to_numpy() for name in _PARTY)
+    jobs = parties.join(billers.unique(), on="provider_id").select("party", pl.col("biller_id").rank("dense"))
+    employers = csr_array((np.ones(len(jobs)), tuple(jobs.to_numpy().T)))
+    physician = parties["physician"].rank("dense").to_numpy()
     is_whole = parties["physician"].to_numpy() == _WHOLE
     best = []
     for block in np.split(large, np.flatnonzero(np.diff(work)) + 1):
         shared = (patients[block] @ seers).tocoo()
         one, other = block[shared.row], large[shared.col]
-        # Colleagues share patients as a matter of course, and so does one physician at two addresses.
-        is_pair = (provider[one] != provider[other]) & (is_whole[one] | (physician[one] != physician[other]))
-        keep = is_pair & (shared.data >= _FEWEST_TO_WEIGH)
+        # One physician at two addresses shares patients as a matter of course, and so do colleagues.
+        keep = (shared.data >= _FEWEST_TO_WEIGH) & (is_whole[one] | (physician[one] != physician[other]))
+        keep[keep] = _row_products(employers, employers, one[keep], other[keep]) == 0
         one, other, count = one[keep], other[keep], shared.data[keep]
         expected = _row_products(drawn, places, one, other)
         pairs = pl.DataFrame({"party": one, "partner": other, "shared": count, "expected": expected})

@@ -12,3 +12,4 @@ IS_PROFESSIONAL = (pl.col("setting") == "professional") | (
 IS_DATED = pl.col("days") == 1
 #: Supplies and equipment.
 IS_SUPPLY = pl.col("code").str.contains(r"^(A[4-8]|[BEKLV]\d)")
+IS_LABORATORY_TEST = pl.col("code").str.contains(r"^(8\d{4}|\d{4}U|G048\d)$")

@@ -295,7 +295,9 @@ def _describe_claims(wording: str, noun: str, row: Row) -> str:
 
 
 def _describe_year(row: Row) -> str:
-    return f"Paid in {row['first_day'].year} ({row['title']}), while {describe_exclusion(row)}."
+    # Drugs and equipment are paid to the pharmacy or supplier, so the provider was not itself paid for those.
+    year = row["first_day"].year
+    return f"Named on paid claims in {year} ({row['title']}), while {describe_exclusion(row)}."
 
 
 def _describe_months(row: Row) -> str:

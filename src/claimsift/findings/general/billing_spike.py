@@ -11,7 +11,7 @@ from claimsift.core.programs import MONTHLY, Program
 from claimsift.features.group_names import billers_of, describe_peers
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.batch import Batch, hashed
-from claimsift.findings.coding.payment import IS_SUPPLY
+from claimsift.findings.coding.payment import IS_LABORATORY_TEST, IS_SUPPLY
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.statistics.monthly_surges import find_surges
@@ -25,12 +25,7 @@ _BURST_WEEKS, _NEW_FOR_WEEKS = 6, 13
 #: Whatever begins in the first weeks of an extract may have begun before it.
 _START_WEEKS = 8
 _STRENGTH_A_DOUBLING = 3
-_TRADE = (
-    pl.when(IS_SUPPLY)
-    .then(pl.lit("supplies"))
-    .when(pl.col("code").str.contains(r"^(8\d{4}|\d{4}U|G048\d)$"))
-    .then(pl.lit("laboratory tests"))
-)
+_TRADE = pl.when(IS_SUPPLY).then(pl.lit("supplies")).when(IS_LABORATORY_TEST).then(pl.lit("laboratory tests"))
 
 
 @dataclass(frozen=True)

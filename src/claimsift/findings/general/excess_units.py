@@ -83,7 +83,11 @@ class ExcessUnits(Rule):
 
 
 def _daily_units(lines: pl.DataFrame) -> pl.DataFrame:
-    """Each code's units for a patient on a day, divided by the sides treated or the marked repeats."""
+    """Each code's units for a patient on a day, divided by the occasions that its lines show.
+
+    Those are sides, marked repeats, or lines that differ in their modifiers or clinician: the two legs of a
+    round trip, a surgeon and an assistant, or the two components of a test.
+    """
     text = pl.col("modifier_text")
     # Both knees take twice the drug, though only the injections' lines name the sides.
     sides = (
@@ -98,11 +102,14 @@ def _daily_units(lines: pl.DataFrame) -> pl.DataFrame:
         _UNITS / pl.col("days"),
         repeats=has_modifier(DISTINCT).cast(pl.UInt32),
         lines=pl.lit(1, pl.UInt32),
+        forms=hashed("modifier_text", "physician"),
         key=hashed("day_key", "code", "in_facility"),
     ).filter(_UNITS > 0)
-    occasions = pl.max_horizontal("sides", pl.min_horizontal("lines", pl.col("repeats") + 1))
+    sums = {name: pl.sum(name) for name in ("paid", "units", "repeats", "lines")}
+    marked = pl.when(pl.col("lines") > 1).then(pl.max_horizontal("forms", pl.col("repeats") + 1)).otherwise(1)
+    occasions = pl.max_horizontal("sides", pl.min_horizontal("lines", marked))
     return (
-        first_of_each(lines, **{name: pl.sum(name) for name in ("paid", "units", "repeats", "lines")})
+        first_of_each(lines, **sums, forms=pl.n_unique("forms"))
         .drop("key")
         .join(sides, on="day_key", how="left")
         .with_columns((_UNITS / occasions).clip(lower_bound=_UNITS.clip(upper_bound=1)))

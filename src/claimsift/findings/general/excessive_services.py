@@ -9,6 +9,7 @@ import polars as pl
 from claimsift.core.programs import MONTHLY, PROGRAMS, Program
 from claimsift.findings.batch import PATIENT_DAY, Batch, first_of_each, hashed
 from claimsift.findings.coding.levels import FAMILY
+from claimsift.findings.coding.payment import IS_LABORATORY_TEST
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.case_averages import (
     PATIENT,
@@ -25,7 +26,7 @@ from claimsift.findings.statistics.public_rates import (
 )
 from claimsift.findings.statistics.rates import as_averages, compare_averages, compare_shares, peers_median
 from claimsift.findings.statistics.sampled_rows import require_whole_file
-from claimsift.findings.table import LISTED, STRONG, Row, cite
+from claimsift.findings.table import LISTED, NEARLY_STRONG, Row, cite
 
 _CODE, _RATE, _USUAL, _STRENGTH = pl.col("code"), pl.col("rate"), pl.col("usual"), pl.col("strength")
 #: The levels of one family are one service here, so that the mix of levels is left to `upcoding`.
@@ -97,10 +98,7 @@ class ExcessiveServices(Rule):
         rows = pl.concat(
             (rows.with_columns(way=pl.lit(way)) for way, rows in found.items()), how="diagonal_relaxed"
         )
-        # A laboratory or therapist that holds no visits takes the patients who are sent for its service.
-        is_chosen_by_others = (pl.col("way") == "reach") & (2 * pl.col("visitors") < pl.col("patients"))
-        most = pl.when(is_chosen_by_others).then(STRONG - 0.1)
-        rows = rows.with_columns(strength=pl.min_horizontal(_STRENGTH - _FOR_THREE_TRIES, most))
+        rows = rows.with_columns(strength=_STRENGTH - _FOR_THREE_TRIES)
         listed = rows.join(_among_like_peers(services, found["repeats"]), on=_CELL).filter(
             _STRENGTH >= LISTED,
             pl.coalesce("hits", "count") >= self.fewest_patients,
@@ -109,6 +107,7 @@ class ExcessiveServices(Rule):
         )
         commonest = codes.group_by(*_CELL, "code").sum().sort("len", "code").group_by(_CELL).agg(_CODE.last())
         listed = strongest(listed.sort("way"), "service").join(commonest, on=_CELL)
+        listed = _capped(_one_of_each_pair(listed), panels)
         return (yield from with_lines(listed, _lines, _describe))
 
     def _search_visits(self, scope: Scope) -> Search:
@@ -145,8 +144,32 @@ class ExcessiveServices(Rule):
         )
 
 
+def _one_of_each_pair(listed: pl.DataFrame) -> pl.DataFrame:
+    """Two services that always go together are each too often beside the other. Keep the cheaper one.
+
+    Questioning both would take back the very service that the other is said to be added to.
+    """
+    pair = pl.concat_list("service", "beside").list.sort().list.join(" ")
+    return listed.sort(pl.col("price").round(2), "service").filter(pair.is_first_distinct().over(_CELL[:2]))
+
+
+def _capped(listed: pl.DataFrame, panels: pl.DataFrame) -> pl.DataFrame:
+    """Keep short of strong whatever follows from the kind of practice, and not from its own choices."""
+    sent_to = panels.filter(2 * pl.col("visitors") < pl.col("patients"))["provider_id"]
+    holds_no_visits = pl.col("provider_id").is_in(sent_to.implode())
+    # A provider without visits takes the patients who are sent for its service, and a laboratory runs the
+    # tests that were ordered together. Visits for most patients only say that a practice is in an office.
+    is_explained = (
+        pl.when(way="reach")
+        .then(holds_no_visits | _IS_A_VISIT)
+        .when(way="pair")
+        .then(holds_no_visits & IS_LABORATORY_TEST)
+    )
+    return listed.with_columns(pl.min_horizontal(_STRENGTH, pl.when(is_explained).then(NEARLY_STRONG)))
+
+
 def _among_like_peers(services: pl.DataFrame, compared: pl.DataFrame) -> pl.DataFrame:
-    """Each provider's services whose other billers are like it.
+    """Each provider's services whose other billers are like it, with their `price` a day.
 
     A retina specialist scans far more eyes than other ophthalmologists do. So a subspecialist is judged only
     on the services of its subspecialty, where its peers are subspecialists too.
@@ -157,7 +180,7 @@ def _among_like_peers(services: pl.DataFrame, compared: pl.DataFrame) -> pl.Data
     is_generalist = special_dollars <= _SUBSPECIALISTS_DOLLARS * pl.sum("paid").over("provider_id")
     cell = [*_CELL, "peer_group"]
     rows = services.join(compared.select(*cell, "peers"), on=cell, how="left")
-    return rows.filter(is_special | is_generalist).select(_CELL)
+    return rows.filter(is_special | is_generalist).select(*_CELL, price=pl.col("paid") / pl.col("total"))
 
 
 def _visits_a_patient(batch: Batch) -> pl.DataFrame:
@@ -270,7 +293,8 @@ def _describe_public_repeats(row: Row) -> str:
 
 def _describe_public_pair(row: Row) -> str:
     own = f"{row['code']} billed {row['rate'] - 1:.2f} times for each {row['beside']}"
-    return f"{own}, over {row['count']:,.0f} of those; " + peers_median(row, f"{row['usual'] - 1:.2f}.")
+    counts = f"{row['total'] - row['count']:,.0f} to {row['count']:,.0f}"
+    return f"{own} ({counts}); " + peers_median(row, f"{row['usual'] - 1:.2f}.")
 
 
 def _describe_monthly(row: Row) -> str:

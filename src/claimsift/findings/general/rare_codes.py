@@ -14,7 +14,7 @@ from claimsift.findings.coding.levels import IS_VISIT, LEVELS
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.statistics.sampled_rows import require_whole_file
-from claimsift.findings.table import LISTED, STRONG, Row, cite, whole_program, with_details
+from claimsift.findings.table import LISTED, NEARLY_STRONG, Row, cite, whole_program, with_details
 
 #: Most specialties have a fringe of subspecialists, so a sum is measured from what this share of peers reach.
 _FRINGE = 0.05
@@ -81,7 +81,7 @@ class RareCodes(Rule):
         # such biller that is all the more likely.
         is_alone = pl.col("second") * 10 * max(scope.length, 1) < pl.col("code_paid")
         size = (pl.col("rare") / self.least_claim_dollars).log10()
-        strength = (LISTED + size * is_alone).clip(upper_bound=STRONG - 0.1)
+        strength = (LISTED + size * is_alone).clip(upper_bound=NEARLY_STRONG)
         listed = (
             rare.sort("paid", "code")
             .group_by("provider_id")

@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from claimsift.core.programs import MONTHLY, PROGRAMS, Program
+from claimsift.features.group_names import describe_peers
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.levels import FAMILIES, FAMILY, HIDDEN_SERVICES
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
@@ -142,7 +143,11 @@ def _public_levels(program: Program, batch: Batch) -> pl.DataFrame:
 
 def _describe_public(row: Row) -> str:
     own = f"{row['level']} billed {row['hits']:,.0f} times, or {row['rate']:.0%} of its {row['key']}"
-    return f"{own}, allowing for the rows that CMS hides; " + peers_median(row, f"{row['usual']:.0%}.")
+    peers = peers_median(row, f"{row['usual']:.0%}")
+    if not row["usual"]:
+        group = describe_peers(row["peers"], row["peer_group"])
+        peers = f"most of {group} billed it for under 11 patients, if any"
+    return f"{own}, allowing for the rows that CMS hides; {peers}."
 
 
 def _describe_monthly(row: Row) -> str:

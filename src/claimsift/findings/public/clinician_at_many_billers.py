@@ -12,7 +12,7 @@ from claimsift.findings.batch import Batch
 from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
 from claimsift.findings.statistics.public_rates import with_dollars
 from claimsift.findings.statistics.rates import compare_averages
-from claimsift.findings.table import STRONG, Row
+from claimsift.findings.table import NEARLY_STRONG, Row
 
 _MONTHS = range(1, 13)
 #: An id that serves more billers than this in a month is a state's placeholder.
@@ -57,7 +57,7 @@ class ClinicianAtManyBillers(Rule):
             "rate",
             "usual",
             "peers",
-            pl.col("strength").clip(upper_bound=STRONG - 0.1),
+            pl.col("strength").clip(upper_bound=NEARLY_STRONG),
             main="key",
             clinician="provider_id",
         )

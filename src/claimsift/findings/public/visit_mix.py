@@ -84,7 +84,7 @@ class VisitMix(Rule):
 def _describe(row: Row) -> str:
     visits = row["services"]
     return (
-        f"{row['fifth'] / visits:.0%} of {visits:,.0f} office visits billed as 99215 and "
+        f"{row['fifth'] / visits:.0%} of {visits:,.0f} published office visits billed as 99215 and "
         f"{row['fourth'] / visits:.0%} as 99214; {row['peers']:,} peers in {row['group']} bill "
         f"{row['usual_fifth']:.0%} and {row['usual_fourth']:.0%}."
     )

@@ -63,6 +63,7 @@ def average_against_peers(
     least_ratio: float,
     least_spread: float = 0.08,
     unit: str = "claim",
+    strongest: float | None = None,
 ) -> Search:
     """List the providers whose average is at least `least_ratio` times peers', and beyond their spread.
 
@@ -76,6 +77,8 @@ def average_against_peers(
         The smallest standard deviation that peers' log averages are taken to have.
     unit
         Whether a case is a claim or a patient.
+    strongest
+        The most strength that such a finding may have.
     """
     (sums,) = yield Scan([partial(_sum_cells, cases)], by="patient_id")
     cells = scope.norms.get(f"findings_{name}_cells", None, partial(_fit, sums))
@@ -87,6 +90,7 @@ def average_against_peers(
         _averages(tallies, unit), scope.norms, f"findings_{name}", least_spread=least_spread
     )
     listed = rows.filter(pl.col("strength") >= LISTED, pl.col("ratio") >= least_ratio)
+    listed = listed.with_columns(pl.col("strength").clip(upper_bound=strongest))
     if listed.is_empty():
         return NO_RESULTS
     fetch = partial(_lines_above, cases, cells, listed, unit)
