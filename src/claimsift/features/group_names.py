@@ -11,6 +11,8 @@ def describe_peers(count: int, group: str | None) -> str:
     """Name some peers in a sentence: "36 Orthopedics providers", or "8 billers of 90999"."""
     if group and group.startswith(_BY_CODES):
         return f"{count:,} {group}"
+    if group and group.lower().endswith(("provider", "supplier")):
+        return f"{count:,} {group}s"
     return " ".join(filter(None, [f"{count:,}", group, "providers"]))
 
 

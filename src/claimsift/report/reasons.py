@@ -10,6 +10,8 @@ from claimsift.leads.reasons.records import FindingReason, InputReason, MeasureR
 from claimsift.report.formats import count, words
 
 NO_REASON = "Nothing in its conduct stands out from its peers"
+#: The highest of seven is not "the 99th percentile".
+_FEWEST_FOR_A_PERCENTILE = 20
 
 
 class Sentence(NamedTuple):
@@ -33,10 +35,10 @@ def sentence(reason: Reason, *, short: bool = False, anonymous: bool = False) ->
             measure = MEASURES[reason.measure]
             said, median = measure.say(reason.value), measure.unit.write(reason.median)
             peers = describe_peers(reason.peers, reason.peer_group)
-            place = f"{_ordinal(reason.percentile)} percentile"
-            comparison = (
-                f"median {median}, {place}" if short else f"the median of {peers} is {median} ({place})"
-            )
+            comparison = f"median {median}" if short else f"the median of {peers} is {median}"
+            if reason.peers >= _FEWEST_FOR_A_PERCENTILE:
+                place = f"{_ordinal(reason.percentile)} percentile"
+                comparison += f", {place}" if short else f" ({place})"
             return Sentence(
                 said[0].upper() + said[1:] + f", most of all {reason.code}" * bool(reason.code), comparison
             )

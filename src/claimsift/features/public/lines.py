@@ -138,12 +138,12 @@ def _facts(
         .join(mix.lazy(), on=["specialty", "code"], how="left")
         .with_columns(share=pl.col("visits") / pl.col("visits").sum().over("provider_id"))
     )
-    share = pl.col("share")
+    share, above = pl.col("share"), pl.col("repeats") - pl.col("expected_repeats")
     facts = codes.group_by("provider_id").agg(
         *(_known_sum(name) for name in ("paid", "visits", "charged", "drug_paid", *kinds)),
         *embedding.position(share),
-        *_against_the_usual("repeats"),
-        *_against_the_usual("price"),
+        *(pl.sum(name) / pl.sum(f"expected_{name}") for name in ("repeats", "price")),
+        repeats_code=pl.col("code").filter(above == above.max()).min(),
         codes=pl.len(),
         main_code=pl.col("code").filter(_paid.max() == _paid).min(),
         top_code_paid=_paid.max(),
@@ -154,13 +154,6 @@ def _facts(
     )
     unprefixed = ("provider_id", *embedding.DIMENSIONS)
     return facts.select(*unprefixed, pl.exclude(unprefixed).name.prefix("line_")).collect()
-
-
-def _against_the_usual(name: str) -> tuple[pl.Expr, pl.Expr]:
-    """The ratio of an amount to what is usual for its codes, and the code that lies furthest above."""
-    own, expected = pl.col(name), pl.col(f"expected_{name}")
-    is_furthest = own - expected == (own - expected).max()
-    return own.sum() / expected.sum(), pl.col("code").filter(is_furthest).min().alias(f"{name}_code")
 
 
 def _known_sum(name: str) -> pl.Expr:

@@ -38,11 +38,13 @@ _EVERY_PROGRAM = (
     ),
     *requiring(
         "the line file",
-        Measure("repeats_within_codes", "repeats its {family} codes {value} times as often as all billers do",
+        Measure("repeats_within_codes",
+                "bills each patient {value} times as often as is usual for the same {family} codes",
                 RATIO, Topic.INTENSITY, col("line_repeats"), high=1, monotone=True,
                 code=col("line_repeats_code")),
+        # Medicare sets the price, by locality and by the component of a test, so it is nobody's conduct.
         Measure("price_within_codes", "is paid {value} times the usual price of the same {family} services",
-                RATIO, Topic.PRICE, col("line_price"), high=0.5, code=col("line_price_code")),
+                RATIO, Topic.PRICE, col("line_price"), high=0.5, is_context=True),
         Measure("paid_per_visit", "{value} paid for each {family} visit or claim", DOLLARS, Topic.PRICE,
                 col("line_paid") / _visits, high=0.5, is_context=True),
         Measure("patients_for_its_top_code", "{value} patients for its most used {family} code", COUNT,

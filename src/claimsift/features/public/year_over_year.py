@@ -16,6 +16,8 @@ MEASURES = requiring(
         # The floor keeps a few hundred dollars from looking like a surge.
         _paid / _earlier_paid.clip(lower_bound=1000),
         high=0.5,
+        # A practice that opened or merged during the year before grows just as fast.
+        is_context=True,
     ),
     Measure(
         "growth_in_paid_per_patient",
