@@ -244,7 +244,7 @@ def test_size_is_shown_as_context_and_never_as_grounds(page, claims):
 
 
 def test_a_short_list_of_medicaid_leads_says_why_and_each_has_its_months(page, serving, tmp_path):
-    claimsift.simulate.medicaid(tmp_path / "files", providers=60)
+    claimsift.simulate.medicaid(tmp_path / "files", providers=100)
     with serving(claimsift.run(tmp_path / "files", tmp_path / "results", top=50).folder) as app:
         visit(page, app, "/")
         expect(page.locator("#list-note")).to_contain_text(f"only {len(app.results.leads)} provider")
