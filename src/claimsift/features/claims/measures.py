@@ -29,8 +29,9 @@ _EVERY_SETTING = (
             _paid / _patients, high=1),
     Measure("claims_per_patient", "{value} {family} claims a patient", RATIO, Topic.INTENSITY,
             _claims / _patients, high=1),
+    # The more patients a provider has, the busier is its busiest one.
     Measure("most_claims_for_one_patient", "{value} {family} claims for one patient", COUNT, Topic.INTENSITY,
-            col("max_patient_claims"), high=0.25),
+            col("max_patient_claims"), high=0.25, is_context=True),
     Measure("paid_per_claim", "{value} for the average {family} claim", DOLLARS, Topic.PRICE,
             _paid / _claims, high=0.5),
     Measure("days_per_claim", "the average {family} claim spans {value} days", RATIO, Topic.INTENSITY,
