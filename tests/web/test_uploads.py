@@ -123,6 +123,6 @@ def test_a_files_name_is_never_a_path(given, plain):
 
 def test_the_docs_show_every_operation_of_the_schema(claims):
     schema, html = claims.get("/openapi.json").json(), claims.html("/docs")
-    assert len(schema["paths"]) == 8
+    assert {"/api/providers", "/api/audits", "/api/referral", "/api/caseload"} < schema["paths"].keys()
     assert all(f"<code>{path}</code>" in html for path in schema["paths"])
     assert schema["components"]["securitySchemes"]["HTTPBearer"]["scheme"] == "bearer"

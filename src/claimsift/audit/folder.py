@@ -15,16 +15,15 @@ import polars as pl
 
 from claimsift.audit.appraisal import Appraisal, appraisal_of
 from claimsift.audit.plan import DRAWN, LINES, RECORDS, SAMPLE, Plan
+from claimsift.audit.record import record_of
 from claimsift.audit.review import store
 from claimsift.audit.review.cells import correct_amount, readings
 from claimsift.audit.review.reviews import Answer, Answers, Fault, Key, Review, ReviewError, Saved, reconcile
 from claimsift.audit.review.sheets import by_key, name_of, read_sheet, write_sheet
-from claimsift.audit.statistics.demand import TWO_FROM
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import atomic_write
 from claimsift.core.privacy import match_folder
-from claimsift.report.page import environment
 
 _SHEETS = (SAMPLE, "sample.xlsx")
 _APPRAISAL, _PAGE = "appraisal.json", "appraisal.html"
@@ -154,8 +153,7 @@ class Audit:
         if progress.problems:
             raise progress.problems[0]
         appraisal = appraisal_of(plan, progress.rows)
-        template = environment("claimsift.audit").get_template("audit/appraisal.html")
-        page = template.render(appraisal=appraisal, simulated=plan.simulated, two_from=TWO_FROM)
+        page = record_of(appraisal, self.drawn["patient_id"])
         for name, text in ((_PAGE, page), (_APPRAISAL, appraisal.model_dump_json(indent=1) + "\n")):
             with atomic_write(self.folder / name) as draft:
                 draft.write_text(text, encoding="utf-8")

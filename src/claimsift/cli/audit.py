@@ -8,6 +8,7 @@ from typer import Argument, Option
 import claimsift
 from claimsift.cli import printing
 from claimsift.cli.options import WINDOW, with_options
+from claimsift.core.addresses import local_path
 lazy from claimsift.audit import Plan
 lazy from claimsift.audit.request import parse_share
 lazy from claimsift.report.formats import count, exact_money, percent, plural
@@ -98,6 +99,7 @@ def join(
     results: Annotated[Path, Argument(metavar="RESULTS", help="The results folder that holds the cases.")],
 ) -> None:
     """Copy an audit into its provider's case, with its reviews."""
+    folder = local_path(folder, "The audit's folder")
     audit = claimsift.audit.CaseAudits.open(results).join(folder)
     progress = audit.progress()
     printing.say(

@@ -58,11 +58,13 @@ def refer(
         latest=latest,
     )
     file = referral.file
-    for kind in dict.fromkeys(each.kind for each in file.findings):
-        if kind not in file.statement.ruled_out:
-            printing.say(
-                f"It says that no innocent explanation of {kind} is known to be ruled out.", "yellow"
-            )
+    kinds = dict.fromkeys(each.kind for each in file.findings)
+    if unanswered := ", ".join(kind for kind in kinds if kind not in file.statement.ruled_out):
+        printing.say(
+            f"The innocent explanations of {unanswered} are left open. "
+            "Say what you checked with --ruled-out KIND=TEXT.",
+            "yellow",
+        )
     if file.statement.patient_ids:
         printing.say("It gives the patients' ids.", "yellow")
     printing.say(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from claimsift.cases import Store
 from claimsift.cases.caseload import Caseload, caseload_of
+from claimsift.core.addresses import local_path
 from claimsift.core.files import new_folder
 from claimsift.core.spreadsheets import write_csv
 from claimsift.jobs.results import Results
@@ -31,10 +32,12 @@ def caseload(results: Results | str | Path, out: str | Path | None = None) -> Ca
     >>> claimsift.caseload(results).months.select("opened", "confirmed", "identified").rows()
     [(1, 1, Decimal('900.00'))]
     """
+    folder = None if out is None else local_path(out, "The report's folder")
     load = caseload_of(Store(Results.with_cases(results).folder), date.today())
-    if out is not None:
-        with new_folder(Path(out), "a report") as draft:
+    if folder:
+        mark = {"simulated": True} if load.simulated else {}
+        with new_folder(folder, "a report") as draft:
             write_page(draft / "caseload.html", "caseload/page.html", **context(load))
             for name, table in load.tables.items():
-                write_csv(table, draft / f"{name}.csv")
+                write_csv(table.with_columns(**mark), draft / f"{name}.csv")
     return load

@@ -95,6 +95,10 @@ class CaseFile:
                 written = event
         return written
 
+    def spoken_of(self, event: Event) -> Summary:
+        """The evidence that the statement of this event rested on."""
+        return self.held[Statement.model_validate_json(event.value).evidence or ""]
+
     def save(self, statement: Statement, actor: str | None, revision: str | None = None) -> None:
         """Add a statement to the case, unless the one that it replaces no longer has this `revision`.
 

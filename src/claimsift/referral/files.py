@@ -12,17 +12,18 @@ import polars as pl
 from claimsift.audit.plan import FRAME
 from claimsift.cases import Store
 from claimsift.cases.store import login_name
+from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.files import new_folder
 from claimsift.core.spreadsheets import write_csv
 from claimsift.jobs.results import Results
-from claimsift.jobs.snapshots import unheld_snapshot
+from claimsift.jobs.snapshots import is_of, unheld_snapshot
 from claimsift.referral.case_file import CaseFile
 from claimsift.referral.document import Document
 from claimsift.referral.lines import lines_to_send
-from claimsift.referral.word import as_docx
 from claimsift.referral.wording import document_of
 from claimsift.report.page import environment
+lazy from claimsift.referral.word import as_docx
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def refer(
     ruled_out
         For a kind of finding, which innocent explanations you ruled out, and how. Empty text takes it back.
     patient_ids
-        Give the patients' ids. By default they are numbered.
+        Give the patients' ids. By default they are numbered, and they are again for a new recipient.
     latest
         Rest it on the latest run's evidence, and not on what the case held when it was first written.
     actor
@@ -113,6 +114,7 @@ def refer(
     >>> sorted(referral.files())
     ['evidence.csv', 'referral.docx', 'referral.html']
     """
+    out = local_path(out, "The referral's folder")
     results, actor = Results.with_cases(results), actor or login_name()
     given = {"to": to, "sender": sender, "summary": summary, "authority": authority}
     changes: dict[str, object] = {
@@ -120,7 +122,7 @@ def refer(
         for name, value in (given | {"findings": findings, "patient_ids": patient_ids}).items()
         if value is not None
     }
-    with new_folder(Path(out), "a referral") as draft:
+    with new_folder(out, "a referral") as draft:
         file = CaseFile(results, provider)
         if (latest or not file.held) and (evidence := unheld_snapshot(results, provider)):
             Store(results.folder).keep(provider, evidence, actor)
@@ -128,7 +130,13 @@ def refer(
         if not file.held:
             raise InputError(f"{results.folder} has no case, score or finding for {provider!r}.")
         if latest:
-            changes = {"evidence": next(iter(file.held)), "findings": None} | changes
+            name, held = next(iter(file.held.items()))
+            if not is_of(results, held):
+                raise InputError(f"The latest run has no evidence on {provider}.")
+            changes = {"evidence": name, "findings": None} | changes
+        if to is not None and file.statement.to not in ("", to.strip()):
+            # One recipient's right to the ids is not another's.
+            changes = {"patient_ids": False} | changes
         said = file.statement.ruled_out | dict(ruled_out or {})
         file.save(file.statement.changed(**changes, ruled_out=said), actor)
         referral = Referral.of(CaseFile(results, provider))

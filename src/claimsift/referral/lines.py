@@ -57,6 +57,9 @@ def shown(lines: pl.DataFrame) -> Iterator[Block]:
     if once:
         same = "; ".join(f"{table.columns[name].lower()} {_cell(rows[0][name]) or 'none'}" for name in once)
         caption.append(f"On every line: {same}.")
+    if lines["note"].n_unique() == 1 and (note := rows[0]["note"]):
+        caption.append(f"Each is marked “{note}”.")
+        rows = [row | {"note": None} for row in rows]
     if any(row["amount"] is None for row in rows):
         caption.append("A line in italics is context, and is not in question.")
     if caption:

@@ -22,7 +22,10 @@ _LIMITS = (
 )
 _FACT = "This can be checked line by line, and is as reliable as the records that it compares."
 _PATTERN = "This is a statistical pattern. It does not show that any one claim is wrong."
+_NO_PROOF = "This is a pattern, and no proof that any claim is wrong."
 _COMMON = "It is no more than providers of this size often have."
+_OTHER_EVIDENCE = "That was said of another analysis, and may not cover all the billing in this one."
+_STILL_OPEN = "Any explanation that the statement does not address remains open."
 _AUDIT_FILES = "the appraisal, with each reviewed claim and the reviewer's reason, and the frame"
 
 
@@ -101,8 +104,12 @@ def _allegation(finding: Finding) -> str:
 def _overview(file: CaseFile, lines: pl.DataFrame | None) -> Iterator[Block]:
     yield Heading("Summary")
     for number, finding in enumerate(file.findings, 1):
-        kind = "" if finding.is_fact else " This is a pattern, and no proof that any claim is wrong."
-        yield Paragraph(_allegation(finding) + kind, f"{number}. {_title(finding)}.")
+        said = [
+            _allegation(finding),
+            *[_NO_PROOF] * (not finding.is_fact),
+            *[_COMMON] * (not finding.strength),
+        ]
+        yield Paragraph(" ".join(said), f"{number}. {_title(finding)}.")
     if lines is not None and len(questioned := lines.drop_nulls("amount")):
         total = line_totals(questioned).row(0, named=True)
         once = ", counting each line once" if len(file.findings) > 1 else ""
@@ -114,8 +121,8 @@ def _overview(file: CaseFile, lines: pl.DataFrame | None) -> Iterator[Block]:
     appraised = [each for each in file.audits if each.appraisal]
     for each in appraised:
         assert each.appraisal
-        said = each.appraisal.in_words
-        yield Paragraph(f"{said.review} {said.conclusion}", f"Audit {each.step.id}.")
+        words = each.appraisal.in_words
+        yield Paragraph(f"{words.review} {words.conclusion}", f"Audit {each.step.id}.")
     if not appraised:
         yield Paragraph("None is estimated here, since the case has no finished audit.", "Overpayment.")
     case = file.case
@@ -157,18 +164,26 @@ def _finding(file: CaseFile, number: int, finding: Finding, lines: pl.DataFrame 
             "They may have been corrected, or lie outside its files.",
             "Since then.",
         )
+    yield from _explanations(file, finding)
+    if own is not None:
+        yield Heading("Evidence", 2)
+        yield from shown(own)
+
+
+def _explanations(file: CaseFile, finding: Finding) -> Iterator[Block]:
     yield Heading("Innocent explanations", 2)
     if finding.innocent:
         yield Paragraph(finding.innocent, "The usual ones.")
     if event := file.ruling(finding.kind):
-        lead = f"Ruled out, as {event.actor or 'the investigator'} stated on {_day(event.at)}."
+        # The answer may be that none could be, so the lead must not say that any was.
+        who = event.actor or "the investigator"
+        lead = f"Asked which were ruled out, {who} stated on {_day(event.at)}:"
         yield Paragraph(file.statement.ruled_out[finding.kind], lead, "quote")
-        yield Paragraph("Any explanation that this does not address remains open.")
+        then, now = file.spoken_of(event), file.evidence.summary
+        is_of_other = (then.run, then.created) != (now.run, now.created)
+        yield Paragraph(" ".join([*[_OTHER_EVIDENCE] * is_of_other, _STILL_OPEN]))
     else:
         yield Paragraph("The investigator has not stated that any was ruled out.")
-    if own is not None:
-        yield Heading("Evidence", 2)
-        yield from shown(own)
 
 
 def _audits(audits: list[Standing]) -> Iterator[Block]:

@@ -26,7 +26,7 @@ class ReferralConcentration(Rule):
     """The share of a biller's referred patients who come unseen from its main referrers."""
 
     kind = "referral_concentration"
-    title = "Orders from referrers who never saw the patients"
+    title = "Orders from referrers with no visit on record"
     is_fact = False
     allegation = (
         "An unusual share of orders came from a few referrers for whom the claims show no visit with those "

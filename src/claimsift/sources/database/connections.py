@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
-import adbc_driver_postgresql.dbapi
 import polars as pl
 import pyarrow as pa
-from adbc_driver_manager import AdbcStatusCode, dbapi
+lazy import adbc_driver_postgresql.dbapi
+lazy from adbc_driver_manager import AdbcStatusCode, dbapi
 
 from claimsift.core.errors import InputError
 from claimsift.sources.database import cells

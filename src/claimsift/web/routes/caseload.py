@@ -30,7 +30,8 @@ def report(ctx: Ctx) -> Response:
 
 @router.get("/caseload/{table}.csv")
 def export(ctx: Ctx, table: Literal["cases", "months", "findings"]) -> Response:
-    return exports.download(caseload(ctx.run.results).tables[table], f"caseload-{table}", "csv")
+    load = caseload(ctx.run.results)
+    return exports.download(load.tables[table], f"caseload-{table}", "csv", simulated=load.simulated)
 
 
 @api_router.get("/caseload")

@@ -115,12 +115,14 @@ def download(ctx: Ctx, id: str, form: Literal["html", "docx", "zip"]) -> Respons
     written = Referral.of(_case_file(ctx, id))
     if form == "html":
         return HTMLResponse(written.html(), headers={"Content-Security-Policy": DOCUMENT_POLICY})
+    # A header can hold only some of the characters that an id may have.
+    file_name = f"referral-{re.sub('[^A-Za-z0-9]+', '-', id)[:40]}.{form}"
     if form == "docx":
-        return exports.attachment(written.docx(), "referral.docx")
+        return exports.attachment(written.docx(), file_name)
     with ZipFile(content := BytesIO(), "w", ZIP_DEFLATED) as archive:
         for name, each in written.files().items():
             archive.writestr(name, each)
-    return exports.attachment(content.getvalue(), "referral.zip")
+    return exports.attachment(content.getvalue(), file_name)
 
 
 @api_router.get("/referral")

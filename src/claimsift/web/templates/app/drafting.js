@@ -19,12 +19,15 @@
   const shown = asText(values());
   const isRefused = document.querySelector("[role=alert]") !== null;
 
+  let isUnsaved = false;
+
   function keep() {
     const isChanged = isRefused || asText(values()) !== shown;
     if (isChanged) sessionStorage.setItem(key, JSON.stringify({ values: values(), revision: form.elements.revision.value }));
     else sessionStorage.removeItem(key);
     form.querySelector("[role=status]").textContent = isChanged ? "Not saved, and not yet in the document." : "";
-    document.querySelector("#downloads")?.classList.toggle("outdated", isChanged);
+    for (const other of document.querySelectorAll("#downloads, .drafting form:not(#statement)")) other.inert = isChanged;
+    isUnsaved = isChanged;
   }
 
   const draft = JSON.parse(sessionStorage.getItem(key));
@@ -34,4 +37,29 @@
   }
   keep();
   form.addEventListener("input", keep);
+  form.addEventListener("submit", () => (isUnsaved = false));
+  addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+})();
+
+// A case's dollars have their own form, so what is typed there must outlast a save of the case beside it.
+(() => {
+  const form = document.querySelector("#outcome form");
+  if (!form) return;
+  const key = `outcome ${new URL(form.action).searchParams.get("id")}`;
+  const fields = form.elements;
+
+  function keep() {
+    const typed = ["identified", "recovered", "referred_to"].map((name) => [name, fields[name].value, fields[`seen_${name}`].value]);
+    const changed = typed.filter(([, value, seen]) => value !== seen);
+    sessionStorage.setItem(key, JSON.stringify(changed));
+    form.querySelector("[role=status]").textContent = changed.length ? "Not recorded yet." : "";
+  }
+
+  for (const [name, value, seen] of JSON.parse(sessionStorage.getItem(key) ?? "[]")) {
+    fields[name].value = value;
+    fields[`seen_${name}`].value = seen;
+  }
+  keep();
+  form.addEventListener("input", keep);
+  form.addEventListener("submit", () => sessionStorage.removeItem(key));
 })();

@@ -160,6 +160,11 @@
     if (left) return goTo(left);
     if (!appraises) return;
     if (Object.keys(drafts).length) return (status.textContent = "Save the rows on the other pages first.");
+    const blank = rows.find((row) => !row.saved.correct_paid && !("spare" in row.element.dataset));
+    if (blank) {
+      say(blank, "Review every claim before you appraise. Enter 0 if no record supports this one.", true);
+      return goTo(blank);
+    }
     form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "appraise", value: "true" }));
     form.submit();
   }
