@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Query, Response, Up
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, Json
 
-from claimsift.audit import Audit, CaseAudits, propose
+from claimsift.audit import Audit, CaseAudits, ReviewError, propose
 from claimsift.audit.plan import FRAME, PLAN, RECORDS, SAMPLE
 from claimsift.audit.request import parse_share
 from claimsift.audit.review.reviews import Key
@@ -101,6 +101,8 @@ def design(ctx: Ctx, choices: Annotated[Choices, Query()]) -> Response:
 
 @router.post("/audits/new")
 def draw(ctx: Ctx, choices: Annotated[Choices, Form()]) -> Response:
+    # An empty field arrives as None, for which a refusal would propose a finding and not all claims.
+    choices.finding = choices.finding or ""
     try:
         if choices.seen_run != ctx.run.version:
             raise ConflictError(
@@ -219,4 +221,5 @@ def _review_page(
 
 def status_of(error: InputError | None) -> int:
     """The status of a page that shows this refusal, if any."""
-    return 200 if error is None else 409 if isinstance(error, ConflictError) else 400
+    is_conflict = isinstance(error, ConflictError) or (isinstance(error, ReviewError) and error.is_conflict)
+    return 200 if error is None else 409 if is_conflict else 400
