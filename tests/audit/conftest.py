@@ -1,6 +1,7 @@
 """A made-up plan whose claims are simple enough to add up by hand."""
 
 import csv
+import shutil
 from datetime import date, timedelta
 
 import pytest
@@ -100,6 +101,25 @@ def run_plan(tmp_path_factory):
 @pytest.fixture(scope="session")
 def results(run_plan):
     return run_plan()
+
+
+@pytest.fixture
+def folder(results, tmp_path):
+    """A copy of the results, for a test that changes cases."""
+    return shutil.copytree(results.folder, tmp_path / "results")
+
+
+@pytest.fixture
+def run_again(results, folder, tmp_path):
+    """`run_again("S6")` ranks the plan into `folder` once more, without the claims that start so."""
+
+    def run(*dropped):
+        data = shutil.copytree(results.folder.parent / "data", tmp_path / "data", dirs_exist_ok=True)
+        rows = (data / "claims.csv").read_text().splitlines(keepends=True)
+        (data / "claims.csv").write_text("".join(row for row in rows if not row.startswith(dropped)))
+        return claimsift.run(data, folder, mapping=results.folder.parent / "mapping.toml")
+
+    return run
 
 
 @pytest.fixture
