@@ -18,6 +18,7 @@ GUIDES = [
     "docs/claims.md",
     "docs/commands.md",
     "docs/audit.md",
+    "docs/referrals.md",
     "docs/medicaid.md",
 ]
 
