@@ -99,9 +99,12 @@ const isChanged = (form) =>
   all("input:not([type=hidden]), select, textarea", form).some(
     ({ name, value }) => value.trim() !== (form.elements[`seen_${name}`]?.value ?? ""),
   );
-for (const form of all("[data-case], #outcome form")) {
-  addEventListener("beforeunload", (event) => !sent.has(form) && isChanged(form) && event.preventDefault());
-}
+addEventListener("beforeunload", (event) => {
+  if (!all("[data-case], #outcome form").some((form) => !sent.has(form) && isChanged(form))) return;
+  event.preventDefault();
+  // Someone who chooses to stay has sent nothing, and must be able to save again.
+  sent.clear();
+});
 
 // Previous and Next save a changed case on the way. Any other way out asks first.
 for (const form of all("[data-case]")) {
