@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -24,9 +25,11 @@ def kept(app):
     ]
 
 
-def test_uploads_get_the_saved_models_scores_and_leave_nothing(claims, claim_files, serving):
+def test_uploads_get_the_saved_models_scores_and_leave_nothing(claims, claim_files, serving, tmp_path):
     files = [(f"../../{path.name}", path.read_bytes()) for path in claim_files.iterdir()]
-    with serving(claims.folder) as app:
+    # The shared app is still running, and may hold other tests' uploads in its folder.
+    folder = shutil.copytree(claims.folder, tmp_path / "results", ignore=shutil.ignore_patterns(".uploads"))
+    with serving(folder) as app:
         upload = app.score([*files, ("notes.pdf", b"%PDF")], top=5)
         assert (upload["state"], upload["error"]) == ("done", None)
         content = app.get(f"/score/{upload['id']}/results/export?view=all").content
@@ -39,7 +42,7 @@ def test_uploads_get_the_saved_models_scores_and_leave_nothing(claims, claim_fil
         names = {path.name for path in kept(app)}
         assert "scores.parquet" in names
         assert "medical_claim.csv" not in names
-    assert not (claims.folder / ".uploads").exists()
+    assert not (folder / ".uploads").exists()
 
 
 def test_a_bad_file_gets_the_command_lines_message_or_is_skipped_on_request(app, unlabelled_files, tmp_path):

@@ -47,7 +47,7 @@ def verdict_on(metrics: dict[str, Any]) -> Verdict:
             "plain",
             "The quality of this ranking was not measured",
             "That takes both known cases and other providers among those ranked, and reviewed leads do not "
-            "count. Add a label file or the exclusion list to see how many known cases it finds.",
+            "count. Known cases come from a label file, or from exclusions that began after the billing.",
         )
     top, auc = quality["recall_top_10_percent"], quality["auc"]
     is_yearly = len(quality["periods"]) > 1
