@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = [
     "README.md",
+    "docs/tutorial.md",
     "docs/public-data.md",
     "docs/claims.md",
     "docs/commands.md",
