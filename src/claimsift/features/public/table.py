@@ -77,9 +77,11 @@ def _providers_of_part(dataset: Dataset, tables: list[str], part: Part) -> pl.Da
     for table in tables:
         rows = dataset.scan(table, part)
         new = rows.select("provider_id").unique().join(found.lazy(), on="provider_id", how="anti").collect()
-        if not new.is_empty():
-            rows = rows.select(_WHO).join(new.lazy(), on="provider_id", how="semi")
-            found = pl.concat([found, rows.group_by("provider_id").min().collect()])
+        given = dataset.columns(table, part.period).intersection(_WHO)
+        if len(given) > 1 and not new.is_empty():
+            rows = rows.select(given).join(new.lazy(), on="provider_id", how="semi")
+            new = rows.group_by("provider_id").min().collect()
+        found = pl.concat([found, new], how="diagonal")
     return found
 
 

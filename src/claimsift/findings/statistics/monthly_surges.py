@@ -54,7 +54,8 @@ def find_surges(
         .agg(before=_PATIENTS.filter(pl.col("code") == pl.col("code_then")).max(), own_pace=_PATIENTS.max())
     )
     return (
-        large.join(earlier, on=_CELL, how="left")
+        large.join(months.drop("patients"), on=[*_CELL, "month"])
+        .join(earlier, on=_CELL, how="left")
         .with_columns(
             pl.col("before").fill_null(0),
             ratio=_PATIENTS / pl.max_horizontal("busy", "own_pace") / least_ratio,
@@ -64,10 +65,13 @@ def find_surges(
 
 
 def _peaks(program: Program, batch: Batch) -> pl.DataFrame:
-    months = batch.scan(program.lines).group_by(*_CELL, "month").agg(pl.sum("patients", "paid").round(2))
-    # Of equal months the first counts, since the days since 1970 are far under a million.
-    order = _PATIENTS.fill_null(0) * 1e6 - _MONTH.cast(pl.Int32)
-    return months.group_by(_CELL).agg(pl.col("month", "patients", "paid").max_by(order)).collect()
+    assert batch.part.period
+    # A column for each month is twice as fast as a row. Of equal months the first counts.
+    months = [pl.when(_MONTH.dt.month() == n).then(_PATIENTS).sum().alias(str(n)) for n in range(1, 13)]
+    counts = pl.concat_arr(pl.exclude(_CELL)).arr
+    cells = batch.scan(program.lines).group_by(_CELL).agg(months)
+    month = pl.date(batch.part.period, counts.arg_max() + 1, 1)
+    return cells.select(*_CELL, month=month, patients=counts.max()).collect()
 
 
 def _two_years(program: Program, batch: Batch) -> pl.LazyFrame:
@@ -81,4 +85,9 @@ def _totals(program: Program, batch: Batch) -> pl.DataFrame:
 
 
 def _months(program: Program, batch: Batch) -> pl.DataFrame:
-    return _two_years(program, batch).group_by(*_CELL, "month").agg(_PATIENTS.sum()).collect()
+    return (
+        _two_years(program, batch)
+        .group_by(*_CELL, "month")
+        .agg(pl.sum("patients", "paid").round(2))
+        .collect()
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import polars as pl
@@ -182,16 +183,22 @@ class Converter:
     ) -> ConvertedTable | None:
         """Convert the table, or return None if its date order or decimal mark was guessed wrong."""
         assumed = reader.conventions.in_force
-        with workers.prefetched(_blocks(file.path, table, reader.header, reader.request)) as blocks:
-            for checked in map(reader.read, blocks):
-                if reader.conventions.in_force != assumed:
-                    reader.conventions.start_again()
-                    return None
+        # Each step mostly uses one core, so three blocks are decoded, checked and written at the same time.
+        with (
+            workers.prefetched(_blocks(file.path, table, reader.header, reader.request)) as blocks,
+            workers.prefetched(
+                takewhile(lambda _: reader.conventions.in_force == assumed, map(reader.read, blocks))
+            ) as checked_blocks,
+        ):
+            for checked in checked_blocks:
                 if fatal := [bad for bad in checked.bad_rows if not bad.can_be_skipped]:
                     raise InputError(f"{fatal[0].message(file.name)}.")
                 if checked.bad_rows:
                     self._stop_at(checked.bad_rows[0].message(file.name))
                 output.add(checked)
+        if reader.conventions.in_force != assumed:
+            reader.conventions.start_again()
+            return None
         reader.conventions.check(file.name)
         member = output.finish(reader.empty_columns())
         member.paid_header = reader.header_of("paid")
