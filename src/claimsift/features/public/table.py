@@ -78,6 +78,7 @@ def _providers_of_part(dataset: Dataset, tables: list[str], part: Part) -> pl.Da
         rows = dataset.scan(table, part)
         new = rows.select("provider_id").unique().join(found.lazy(), on="provider_id", how="anti").collect()
         given = dataset.columns(table, part.period).intersection(_WHO)
+        # A file that gives nothing but the id needs no second pass.
         if len(given) > 1 and not new.is_empty():
             rows = rows.select(given).join(new.lazy(), on="provider_id", how="semi")
             new = rows.group_by("provider_id").min().collect()

@@ -66,7 +66,7 @@ def find_surges(
 
 def _peaks(program: Program, batch: Batch) -> pl.DataFrame:
     assert batch.part.period
-    # A column for each month is twice as fast as a row. Of equal months the first counts.
+    # A column for each month is faster than grouping by month too. Of equal months the first counts.
     months = [pl.when(_MONTH.dt.month() == n).then(_PATIENTS).sum().alias(str(n)) for n in range(1, 13)]
     counts = pl.concat_arr(pl.exclude(_CELL)).arr
     cells = batch.scan(program.lines).group_by(_CELL).agg(months)

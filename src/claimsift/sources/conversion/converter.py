@@ -184,6 +184,7 @@ class Converter:
         """Convert the table, or return None if its date order or decimal mark was guessed wrong."""
         assumed = reader.conventions.in_force
         # Each step mostly uses one core, so three blocks are decoded, checked and written at the same time.
+        # The checking step stops at a changed convention, so the outcome does not depend on thread timing.
         with (
             workers.prefetched(_blocks(file.path, table, reader.header, reader.request)) as blocks,
             workers.prefetched(
