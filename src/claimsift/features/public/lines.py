@@ -18,6 +18,8 @@ READS = ("code", "patients", "patient_days", "claims", "average_charged", "is_dr
 # A visit is a patient's day where the file counts those, and otherwise a claim.
 _visits = pl.coalesce("patient_days", "claims")
 _paid = pl.col("paid")
+#: Threads add dollars in any order. Rounding the sums keeps their last digits from deciding a tie.
+_ROUNDED_PAID = _paid.round(4)
 _COUNTED_VISITS = pl.when(pl.col("patients").is_not_null()).then(_visits)
 #: What a price is for: a unit of service, or 30 days of a drug.
 _UNITS = pl.coalesce("services", "fills", "claims")
@@ -134,6 +136,7 @@ def _facts(
         .select("provider_id", "specialty", "code", "paid", "patients", **amounts)
         .group_by("provider_id", "specialty", "code")
         .agg(_known_sum(name) for name in ("paid", "patients", *amounts))
+        .with_columns(_ROUNDED_PAID)
         .join(vectors.lazy(), on="code", how="left")
         .join(mix.lazy(), on=["specialty", "code"], how="left")
         .with_columns(share=pl.col("visits") / pl.col("visits").sum().over("provider_id"))
@@ -153,6 +156,7 @@ def _facts(
         .sum(),
     )
     unprefixed = ("provider_id", *embedding.DIMENSIONS)
+    facts = facts.with_columns(_ROUNDED_PAID)
     return facts.select(*unprefixed, pl.exclude(unprefixed).name.prefix("line_")).collect()
 
 
