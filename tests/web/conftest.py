@@ -64,6 +64,9 @@ def _serving(folder):
                 create_app(folder, {TOKEN: "tester", "other": "second tester"}),
                 log_level="warning",
                 ws="none",
+                # Both sides drop an idle connection after five seconds by default. The server must wait
+                # longer, or it can close one just as the client sends on it.
+                timeout_keep_alive=3600,
             )
         )
         thread = Thread(target=server.run, args=[[listener]])
