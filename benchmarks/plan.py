@@ -20,12 +20,9 @@ from benchmarks.measure import command, count_rows, made_once, measure, print_ta
 from claimsift import Results
 
 COPIES = 25
-#: For each file: the date by which it is delivered, and the columns that hold ids.
-FILES = {
-    "professional": ("PAID_DT", "^(.*_NPI|.*CLM_NBR|MBR_ID|BILL_PROV_TIN)$"),
-    "pharmacy": (None, "^(.*_NPI|RX_.*NBR|MBR_ID)$"),
-    "members": (None, "^MBR_ID$"),
-}
+#: The date by which each file is delivered.
+FILES = {"professional": "PAID_DT", "pharmacy": None, "members": None}
+NPIS, OTHER_IDS = pl.col("^.*_NPI$"), pl.col("^(.*CLM_NBR|MBR_ID|BILL_PROV_TIN)$")
 LAST_MONTH = "2024-12"
 
 
@@ -34,13 +31,14 @@ def copy_plan(folder: Path, plan: Path, copies: int) -> None:
     for name in ("history", "month"):
         (folder / name).mkdir()
     shutil.copy(plan / "data" / "exclusions.csv", folder / "history")
-    for name, (day, ids) in FILES.items():
+    for name, day in FILES.items():
         rows = pl.read_csv(plan / "data" / f"{name}.csv.gz", infer_schema=False)
         is_late = pl.col(day) >= LAST_MONTH if day else pl.lit(False)
         for part, own in (("history", rows.filter(~is_late)), ("month", rows.filter(is_late))):
             for copy in range(copies * bool(len(own))):
-                # The first copy keeps its ids, so that the exclusion list still applies.
-                renamed = pl.col(ids) + f"{copy:03}" if copy else pl.col(ids)
+                # The first copy keeps its ids, so that the exclusion list still applies. NPIs keep ten digits.
+                npis = (NPIS.cast(pl.Int64) - 10**9 + copy * 35_999_993) % (9 * 10**9) + 10**9
+                renamed = [npis, OTHER_IDS + f"{copy:03}"] if copy else []
                 with (folder / part / f"{name}-{part}.csv").open("ab") as file:
                     own.with_columns(renamed).write_csv(file, include_header=not copy)
 

@@ -48,7 +48,8 @@ def first_of_each(rows: pl.DataFrame, **sums: pl.Expr) -> pl.DataFrame:
     """One row for each `key`, with `sums` of its rows. Most keys have one row, which needs no grouping."""
     has_several = is_repeated(rows["key"])
     several = rows.filter(has_several).group_by("key").agg(pl.exclude(*sums).first(), **sums)
-    return pl.concat([rows.filter(~has_several), several.select(rows.columns)], how="vertical_relaxed")
+    both = [rows.filter(~has_several), several.select(rows.columns)]
+    return pl.concat(both, how="vertical_relaxed", rechunk=True)
 
 
 def has_modifier(pattern: str) -> pl.Expr:
@@ -58,7 +59,11 @@ def has_modifier(pattern: str) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Batch:
-    """The rows of some providers or some patients. Each table is read on first use, and then kept."""
+    """The rows of some providers or some patients. Each table is read on first use, and then kept.
+
+    A kept table is in one chunk. Polars copies a table whose columns are chunked unlike each other at every
+    use, and adding a column to one of many chunks brings that about.
+    """
 
     dataset: Dataset
     part: Part
@@ -77,9 +82,8 @@ class Batch:
             counts = ("patients", "services", "patient_days", "paid")
             rows = self.scan(program.lines).drop_nulls("code")
             rows = rows.select("provider_id", "code", "variant", "is_drug", *counts, peer_group="specialty")
-            self._public_lines[program.name] = (
-                self._by_code(program) if program.is_monthly else rows
-            ).collect()
+            rows = self._by_code(program) if program.is_monthly else rows
+            self._public_lines[program.name] = rows.collect().rechunk()
         return self._public_lines[program.name]
 
     @cached_property
@@ -140,6 +144,7 @@ class Batch:
             .join(self.groups.lazy(), on="provider_id", how="left")
             .with_columns(pl.col("sickness").fill_null(0), pl.col("place").fill_null(""))
             .collect()
+            .rechunk()
         )
 
     @cached_property
@@ -211,6 +216,7 @@ class Batch:
             )
             .drop("^.* of claim$", "start_date", "end_date", "attending_physician")
             .collect()
+            .rechunk()
         )
         return rows.with_columns(modifier_text=_as_text(rows["modifiers"]))
 
@@ -219,7 +225,7 @@ class Batch:
         """The drug fills of a batch of patients, in the words of `EVIDENCE`, whatever its `providers`."""
         names = {"pharmacy_id": "biller_id", "prescriber_id": "physician", "fill_date": "service_date"}
         fills = self.dataset.scan("prescriptions", self.part)
-        return fills.rename(names | {"drug_code": "code", "quantity": "units"}).collect()
+        return fills.rename(names | {"drug_code": "code", "quantity": "units"}).collect().rechunk()
 
     @cached_property
     def paid_claims(self) -> pl.DataFrame:

@@ -117,6 +117,7 @@ def _tally_part(dataset: Dataset, part: Part) -> Tallies:
             patient_state="state",
         )
         .collect()
+        .rechunk()
     )
     numbers = col(list(quantities))
     totals = claims.group_by(KEYS).agg(

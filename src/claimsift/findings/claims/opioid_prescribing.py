@@ -217,11 +217,10 @@ def _spared(batch: Batch) -> pl.DataFrame:
     Any provider's claims may show that, also those from before the window.
     """
     scan = partial(batch.dataset.history.scan, part=batch.part)
-    is_spared = pl.element().str.replace(".", "", literal=True).str.contains(_SPARED_DIAGNOSES)
+    is_spared = pl.col("diagnoses").str.replace(".", "", literal=True).str.contains(_SPARED_DIAGNOSES)
     signs = (
-        scan("claims").filter(
-            pl.col("diagnoses").list.eval(is_spared).list.any() | (pl.col("setting") == "hospice")
-        ),
+        scan("claims").explode("diagnoses").filter(is_spared),
+        scan("claims").filter(setting="hospice"),
         scan("claim_lines").filter(
             (pl.col("place_of_service") == _HOSPICE_PLACE) | pl.col("code").str.contains(_HOSPICE_CODES)
         ),

@@ -180,11 +180,10 @@ def _exclusions(scope: Scope) -> pl.DataFrame:
 
 
 def _has_npis(batch: Batch) -> pl.DataFrame:
-    """Whether each table has any id that a list could match."""
+    """Whether the batch has any id that a list could match."""
     tables = ((batch.claims, [_BILLER]), (batch.lines, [_CLINICIAN, _REFERRER]), (batch.fills, [_CLINICIAN]))
-    return pl.concat(
-        rows.select(has_npi=npi.str.contains(r"^\d{10}$").any()) for rows, ids in tables for npi in ids
-    )
+    found = (rows.select(npi.str.contains(r"^\d{10}$").any()).item() for rows, ids in tables for npi in ids)
+    return pl.DataFrame({"has_npis": [any(found)]})
 
 
 def _excluded_lines(exclusions: pl.DataFrame, batch: Batch) -> pl.DataFrame:

@@ -135,15 +135,11 @@ class Writer:
 
     def _write(self) -> None:
         waiting, self._waiting = self._waiting, []
+        is_split = self._may_split and bool(self._chunks or sum(map(len, waiting)) >= SPLIT_ROWS)
         groups: dict[tuple[int, ...], list[pl.DataFrame]] = defaultdict(list)
-        if self._may_split and (self._chunks or sum(map(len, waiting)) >= SPLIT_ROWS):
-            keys = {f"{by} bucket": pl.col(SHARE_COLUMNS[by]) % BUCKETS for by in self._by}
-            for rows in waiting:
-                split = rows.with_columns(**keys).partition_by(*keys, as_dict=True, include_key=False)
-                for buckets, group in split.items():
-                    groups[buckets].append(group)
-        else:
-            groups[()] = waiting
+        for block in waiting:
+            for buckets, group in _by_bucket(block, self._by) if is_split else [((), block)]:
+                groups[buckets].append(group)
         sinks = []
         for buckets in sorted(groups):
             rows = pl.concat(groups.pop(buckets), how="diagonal", rechunk=False)
@@ -153,6 +149,17 @@ class Writer:
             self._chunks.append(Chunk(path, rows.height, tuple(zip(self._by, buckets, strict=False))))
         with reporting_write_faults(self._folder.parent):
             pl.collect_all(sinks)  # one file is too small to keep every core busy
+
+
+def _by_bucket(rows: pl.DataFrame, by: Sequence[By]) -> Iterator[tuple[tuple[int, ...], pl.DataFrame]]:
+    """Yield each combination of buckets with its rows. One sort is twice as fast as `partition_by`."""
+    shape = (BUCKETS,) * len(by)
+    cells = np.ravel_multi_index([rows[SHARE_COLUMNS[each]].to_numpy() % BUCKETS for each in by], shape)
+    ordered = rows[np.argsort(cells.astype(np.uint8), kind="stable")]
+    sizes = np.bincount(cells)
+    for cell, (size, end) in enumerate(zip(sizes.tolist(), sizes.cumsum().tolist(), strict=True)):
+        if size:
+            yield tuple(map(int, np.unravel_index(cell, shape))), ordered.slice(end - size, size)
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def _claims(rows: pl.DataFrame) -> pl.DataFrame:
     merged = several.group_by("claim").agg(_merged(name, several) for name in kept)
     lists = pl.col(name for name in _LISTS if name in rows)
     merged = merged.with_columns(lists.str.split(JOINER).list.unique(maintain_order=True).list.join(JOINER))
-    return pl.concat([single, merged])
+    return pl.concat([single, merged], rechunk=True)
 
 
 def _merged(name: str, rows: pl.DataFrame) -> pl.Expr:

@@ -96,8 +96,10 @@ def _joined(spans: pl.DataFrame) -> pl.DataFrame:
     """Make one span of those that overlap or follow one another without a gap."""
     spans = spans.with_columns(_FROM.fill_null(_EARLIEST), _UNTIL.fill_null(_LATEST))
     spans = spans.sort("patient_id", "covered_from")
-    reached = _UNTIL.cum_max().shift().over("patient_id")
-    is_new = ((_FROM - reached).dt.total_days() > 1).fill_null(True)
+    # Each patient's days are moved past the last patient's, so that one running maximum serves them all.
+    offset = pl.col("patient_id").rle_id().cast(pl.Int64) * 2 * (_LATEST - _EARLIEST).days
+    reached = (offset + _UNTIL.cast(pl.Int64)).cum_max().shift()
+    is_new = (offset + _FROM.cast(pl.Int64) - reached > 1).fill_null(True)
     joined = (
         spans.with_columns(span=is_new.cum_sum())
         .group_by("span", maintain_order=True)
