@@ -29,7 +29,7 @@ bench: .venv/peers
 	$(BENCH).plan --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).whole_job --data $(SCRATCH)
 	$(BENCH).learn --data $(SCRATCH)
-	$(BENCH).app --data $(SCRATCH)
+	$(BENCH).app --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).commands --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).study --data $(SCRATCH) --samples $(SAMPLES)
 	$(BENCH).ranker --data $(SCRATCH) --samples $(SAMPLES)

@@ -1,13 +1,16 @@
-"""How soon the workbench starts and answers, on five simulated national years of Part B lines.
+"""How soon the workbench starts and answers.
 
-python -m benchmarks.app --data FOLDER [--scale SHARE]
+    python -m benchmarks.app --data FOLDER --samples FOLDER [--scale SHARE] [SECTION ...]
+
+public  five simulated national years of Part B lines
+claims  fifty million lines of a health plan, as in `benchmarks.plan`
 """
 
 import re
 import subprocess
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, RawTextHelpFormatter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import unescape
@@ -19,6 +22,7 @@ import polars as pl
 import psutil
 
 import claimsift
+from benchmarks import plan as health_plan
 from benchmarks.measure import made_once, print_table, run_sections
 from benchmarks.public_files import PART_B_PROVIDERS, YEARS, simulated
 
@@ -44,11 +48,15 @@ def plan(folder: Path, count: int) -> dict[str, list[Request]]:
         name = row["name"] or row["provider_id"] or ""
         return (name, row["provider_id"] or "", name[:3])[number % 3]
 
+    findings = pl.read_parquet(folder / "details" / "findings.parquet").filter(pl.col("period").is_null())
+    cited = findings.sample(min(count, len(findings)), seed=0, shuffle=True)["provider_id", "kind"].rows()
     return {
         "Queue of leads": [("/", view(*each)) for each in enumerate(searched)],
         "Queue of all providers": [("/", view(*each) | {"view": "all"}) for each in enumerate(searched)],
         "Search": [("/", {"q": words(*each)}) for each in enumerate(searched)],
         "Provider": [("/provider", {"id": each}) for each in opened],
+        "A finding's lines": [("/claims", {"id": each, "finding": kind}) for each, kind in cited],
+        "All a provider's lines": [("/claims", {"id": each}) for each in opened if cited],
     }
 
 
@@ -79,14 +87,22 @@ def later_reasons(client: httpx.Client, request: Request) -> Request | None:
     return None
 
 
-def rank(folder: Path, files: list[Path]) -> None:
-    claimsift.run(files, folder)
+def rank(folder: Path, files: list[Path], mapping: Path | None = None) -> None:
+    claimsift.run(files, folder, mapping=mapping)
 
 
-def pages(options: Namespace) -> None:
+def public(options: Namespace) -> None:
     size = round(PART_B_PROVIDERS * options.scale)
     lines, lists = simulated(options.data, "part_b", size, YEARS)
-    folder = made_once(options.data / f"results-{size}", rank, lines + lists)
+    pages(made_once(options.data / f"results-{size}", rank, lines + lists))
+
+
+def claims(options: Namespace) -> None:
+    files, mapping = health_plan.files(options, 10), options.samples / "health_plan" / "mapping.toml"
+    pages(made_once(options.data / f"results-{files.name}", rank, [files], mapping))
+
+
+def pages(folder: Path) -> None:
     requests = plan(folder, REQUESTS)
     scores = pl.scan_parquet(folder / "scores.parquet")
     providers, periods = scores.select(pl.col("provider_id", "period").n_unique()).collect().row(0)
@@ -101,6 +117,9 @@ def pages(options: Namespace) -> None:
             for kind in ("Search", "Provider"):
                 milliseconds(client, requests[kind].pop())
                 firsts[f"First {kind.lower()} page"] = time.perf_counter() - start
+            while "still being counted" in client.get("/provider", params=requests["Provider"][0][1]).text:
+                time.sleep(1)
+            firsts["All roles counted"] = time.perf_counter() - start
             times = {kind: [milliseconds(client, each) for each in own] for kind, own in requests.items()}
             later = [later_reasons(client, each) for each in requests["Queue of all providers"][:20]]
             filled = [milliseconds(client, each) for each in later if each]
@@ -117,4 +136,6 @@ def pages(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_sections(ArgumentParser(description=__doc__), {"pages": pages})
+    parser = ArgumentParser(description=__doc__, formatter_class=RawTextHelpFormatter)
+    parser.add_argument("--samples", type=Path, required=True, help="the folder of outside samples")
+    run_sections(parser, {"public": public, "claims": claims})

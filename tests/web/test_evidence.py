@@ -222,7 +222,7 @@ def test_the_directory_is_the_same_in_any_number_of_parts(plan, monkeypatch):
 
 
 def test_a_page_does_not_wait_for_the_directory(plan, monkeypatch):
-    monkeypatch.setattr(provider, "_LONGEST_WAIT", 0)
+    monkeypatch.setattr(directory, "_PART_ROWS", 100)
     view = provider.ProviderView(Run(plan.folder), "BILL0")
     assert not view.are_roles_ready
     assert [each["role"] for each in view.roles] == ["biller"]

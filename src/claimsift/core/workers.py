@@ -7,12 +7,17 @@ from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from claimsift.core import progress
 
 #: Lists the files that an item's work may read.
 type Reads[Item] = Callable[[Item], Sequence[Path]]
 #: Yields each item's position and outcome, in any order.
 type Mapper = Callable[[Callable[[Any], Any], Sequence[Any], Reads[Any]], Iterable[tuple[int, Any]]]
+
+#: Many of Polars' steps use one core, so a second piece fills the gaps. Each further one would add its memory.
+AT_ONCE = 2
 
 _mapper: ContextVar[Mapper | None] = ContextVar("mapper", default=None)
 _copy_of: ContextVar[Callable[[Path], Path]] = ContextVar("copy_of", default=lambda path: path)
@@ -40,12 +45,25 @@ def as_finished[Item, Outcome](
 ) -> Iterator[tuple[int, Outcome]]:
     """Like `map_parts`, but yield each item's position and outcome as soon as it is done."""
     progress.report(stage, 0, len(items))
-    mapper = _mapper.get()
-    # Here, one piece at a time bounds memory, and Polars already uses every core within a piece.
-    finished = mapper(function, items, reads) if mapper and reads else enumerate(map(function, items))
+    mapper = _mapper.get() or _on_threads
+    finished = mapper(function, items, reads) if reads else enumerate(map(function, items))
     for done, pair in enumerate(finished, start=1):
         progress.report(stage, done, len(items))
         yield pair
+
+
+def _on_threads[Item, Outcome](
+    function: Callable[[Item], Outcome], items: Sequence[Item], _: Reads[Item]
+) -> Iterator[tuple[int, Outcome]]:
+    """The `Mapper` of this machine."""
+    if min(AT_ONCE, len(items), pl.thread_pool_size()) < 2:
+        yield from enumerate(map(function, items))
+        return
+    context = copy_context()
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        yield from enumerate(
+            pool.map(lambda item: context.copy().run(function, item), items, buffersize=AT_ONCE)
+        )
 
 
 def is_scheduled() -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from claimsift.features.measure import Measure, Topic, Unit
 
@@ -27,7 +28,9 @@ def learn_vectors(counts: pl.DataFrame) -> pl.DataFrame:
     roots = np.zeros((counts["biller"].n_unique(), len(codes)))
     roots[cells["row"].to_numpy(), cells["column"].to_numpy()] = cells["root"].to_numpy()
 
-    strengths, directions = np.linalg.eigh(roots.T @ roots)
+    # The matrix is small, and threads that wait for each other on a busy machine take many times as long.
+    with threadpool_limits(1, "blas"):
+        strengths, directions = np.linalg.eigh(roots.T @ roots)
     leading = directions[:, strengths > 1e-6][:, ::-1][:, 1 : len(DIMENSIONS) + 1]
     vectors = np.zeros((len(codes), len(DIMENSIONS)))
     # A direction's sign is arbitrary, so fix it.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Unpack
 
-from claimsift import cases, simulate
+from claimsift import cases
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
 from claimsift.core.norms import Norms
@@ -18,7 +18,8 @@ from claimsift.jobs.results import DETAILS, Results
 from claimsift.leads.analysis import analyse
 from claimsift.leads.model import storage
 from claimsift.leads.training.ranker import train
-from claimsift.simulate.health_plan.files import MAPPING_FILE
+lazy from claimsift import simulate
+lazy from claimsift.simulate.health_plan.files import MAPPING_FILE
 
 _DEMO_PROVIDERS = 4000
 

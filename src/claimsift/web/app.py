@@ -107,6 +107,7 @@ def _warm_up(run: Run) -> Iterator[object]:
         yield getattr(run, name)
     yield run.drivers(run.providers.scan(run.period).head(1).collect())
     yield usual_codes(run)
+    yield run.patient_graph if run.dataset.is_claims else None
     while run.directory_builder.step() is None:
         yield None
     yield run.anyone

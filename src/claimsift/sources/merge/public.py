@@ -13,16 +13,19 @@ from claimsift.sources.claims.columns import is_repeated
 from claimsift.sources.records import LeftOut
 
 _MERGE_ROWS = 1_500_000
+#: Every later step opens each stored file, so many that average fewer rows than this are stored anew.
+_MANY_FILES, _SMALL_FILE_ROWS = 50, 5_000
 
 
 def merge_public(given: Sequence[SourceRows], workspace: Workspace) -> Entry:
-    """Merge the files, rewriting their rows only if some must be dropped."""
+    """Merge the files, rewriting their rows only if some must be dropped or the files are many and small."""
     _check_stated_year(given)
     places, accounts = _newest_releases(given, workspace)
     sources = [given[place] for place in places]
     tables = [source.stored for source in sources]
     name, period = tables[0].table, tables[0].period
-    parts = store.divide(period, sum(table.rows for table in tables), _MERGE_ROWS, "provider_id")
+    count = sum(table.rows for table in tables)
+    parts = store.divide(period, count, _MERGE_ROWS, "provider_id")
     keys = {tuple(column for column in KEY if column in table.columns) for table in tables}
     key = [column for column in KEY if all(column in columns for columns in keys)]
     compared = {KEY_HASH: pl.UInt64} if len(keys) == 1 else {column: TABLES[name][column] for column in key}
@@ -32,7 +35,8 @@ def merge_public(given: Sequence[SourceRows], workspace: Workspace) -> Entry:
         hashes = found.select(KEY_HASH if len(keys) == 1 else pl.struct(key).hash()).collect().to_series()
         return is_repeated(hashes).any()
 
-    if not any(map(has_repeats, parts)):
+    is_scattered = len(tables) > max(_MANY_FILES, count / _SMALL_FILE_ROWS)
+    if not (is_scattered or any(map(has_repeats, parts))):
         return Entry(stored=tables, accounts=accounts)
     known = {column for table in tables for column in table.columns}
     columns = {column: dtype for column, dtype in TABLES[name].items() if column in known}
@@ -79,11 +83,13 @@ def _newest_releases(
         return scan("provider_id", *chosen).unique().collect(engine="streaming").to_series()
 
     kept: list[int] = []
+    newer: list[SourceRows] = []
     accounts = {}
     for place, source in sorted(
         enumerate(sources), key=lambda one: (one[1].member.release, len(one[1].stored.columns)), reverse=True
     ):
-        newer = [sources[other] for other in kept if sources[other].member.release > source.member.release]
+        if kept and sources[kept[-1]].member.release > source.member.release:
+            newer = [sources[other] for other in kept]
         if newer and (own := providers(source)).is_in(providers(*newer).implode()).sum() * 2 >= len(own):
             accounts[place] = Account(
                 left_out=[

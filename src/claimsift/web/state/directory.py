@@ -1,6 +1,5 @@
 """Everyone whom the claims name in any role, with what it billed and through whom."""
 
-import time
 from dataclasses import dataclass
 from threading import Lock
 
@@ -13,6 +12,8 @@ from claimsift.web.state.lines import CLAIM_ROLES, FILL_ROLES, batch_of, claim_l
 ROLES = pl.Enum([*CLAIM_ROLES, *FILL_ROLES])
 #: Far smaller than a run's parts, since pages are served meanwhile.
 _PART_ROWS = 500_000
+#: A page waits for this many parts at most, which is what small files of claims and of fills make.
+_PARTS_TO_WAIT_FOR = 2
 _MOST_CODES = 8
 _KEYS = {
     "roles": ["id", "role"],
@@ -49,7 +50,7 @@ class DirectoryBuilder:
         self._left = [(dataset, *each) for each in _parts(dataset)] if dataset and dataset.is_claims else []
         columns = dict.fromkeys(("id", "biller_id", "provider_id", "code"), pl.String) | _SUMS
         empty = pl.DataFrame(schema=columns | {"role": ROLES})
-        self._tables = {name: empty.select(*keys, *_SUMS) for name, keys in _KEYS.items()}
+        self._tables = {name: [empty.select(*keys, *_SUMS)] for name, keys in _KEYS.items()}
         self._directory: Directory | None = None
 
     def step(self) -> Directory | None:
@@ -62,19 +63,14 @@ class DirectoryBuilder:
                 self._directory, self._tables = self._sorted(), {}
             return self._directory
 
-    def within(self, seconds: float) -> Directory | None:
-        """The directory, if it can be finished in about this time."""
-        deadline = time.monotonic() + seconds
-        while self._directory is None and time.monotonic() < deadline:
-            if self._lock.locked():
-                time.sleep(0.01)
-            else:
-                self.step()
-        return self._directory
+    @property
+    def is_nearly_done(self) -> bool:
+        """Whether so little is left that a page can wait for it."""
+        return len(self._left) <= _PARTS_TO_WAIT_FOR
 
-    def _with(self, dataset: Dataset, part: Part, are_fills: bool) -> dict[str, pl.DataFrame]:
+    def _with(self, dataset: Dataset, part: Part, are_fills: bool) -> dict[str, list[pl.DataFrame]]:
         lines = fills(dataset, part).collect() if are_fills else claim_lines(batch_of(dataset, part))
-        lines = lines.with_columns(code=pl.coalesce("drug_name", "code"))
+        lines = lines.rechunk().with_columns(code=pl.coalesce("drug_name", "code"))
         by_role = [
             lines.with_columns(id=column, role=pl.lit(role, ROLES))
             for role, column in (FILL_ROLES if are_fills else CLAIM_ROLES).items()
@@ -82,18 +78,26 @@ class DirectoryBuilder:
         sums = {"lines": pl.len(), "patients": pl.col("patient_id").drop_nulls().n_unique(), "paid": _PAID}
         tables = {}
         for name, keys in _KEYS.items():
-            added = [rows.group_by(keys).agg(**sums).drop_nulls(keys) for rows in by_role]
-            both = pl.concat([self._tables[name], *added], how="vertical_relaxed")
-            tables[name] = both.group_by(keys).agg(pl.sum("lines", "patients"), _PAID)
+            total, *added = self._tables[name]
+            added += [rows.group_by(keys).agg(**sums).drop_nulls(keys) for rows in by_role]
+            # Adding each part to the total at once would cost the total's size again for every part.
+            is_due = sum(map(len, added)) > len(total)
+            tables[name] = [_added_up([total, *added], keys)] if is_due else [total, *added]
         return tables
 
     def _sorted(self) -> Directory:
         roles, links, codes, holders = (
-            self._tables[name].sort(-pl.col("paid"), -pl.col("lines"), *keys, nulls_last=True)
+            _added_up(self._tables[name], keys).sort(
+                -pl.col("paid"), -pl.col("lines"), *keys, nulls_last=True
+            )
             for name, keys in _KEYS.items()
         )
         top_codes = codes.filter(pl.int_range(pl.len()).over("id", "role") < _MOST_CODES)
         return Directory(roles.sort("role", maintain_order=True), links, top_codes, holders)
+
+
+def _added_up(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    return pl.concat(tables, how="vertical_relaxed").group_by(keys).agg(pl.sum("lines", "patients"), _PAID)
 
 
 def _parts(dataset: Dataset) -> list[tuple[Part, bool]]:

@@ -18,6 +18,7 @@ from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
 from claimsift.web.state.directory import Directory, DirectoryBuilder
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
+from claimsift.web.state.patient_graph import PatientGraph
 from claimsift.web.state.search import WORDS, searchable
 lazy from claimsift.leads.model import storage
 lazy from claimsift.leads.model.cell import CellModel
@@ -194,6 +195,13 @@ class Run:
         while (directory := self.directory_builder.step()) is None:
             continue
         return directory
+
+    @property
+    @cached
+    def patient_graph(self) -> PatientGraph:
+        """Which providers saw which patients."""
+        libraries.load()
+        return PatientGraph.of(self.dataset, self.everyone["provider_id"])
 
     @property
     @cached

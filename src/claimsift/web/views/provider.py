@@ -25,8 +25,6 @@ lazy from claimsift.leads.reasons.drivers import Driver, strongest_reasons
 _SMALLEST_EFFECT = 0.005
 #: A study's model may have hundreds of inputs.
 _MOST_DRIVERS = 20
-#: In seconds.
-_LONGEST_WAIT = 3.0
 
 INNOCENT = {
     Topic.INTENSITY: "Patients who need courses of treatment, or a practice that sees few people often.",
@@ -73,7 +71,7 @@ class ProviderView:
     @property
     def are_roles_ready(self) -> bool:
         """Whether the directory is made. On large files, a page does without it for the first minutes."""
-        return self.run.directory_builder.within(_LONGEST_WAIT) is not None
+        return self.run.directory_builder.is_nearly_done
 
     @property
     def is_known(self) -> bool:

@@ -15,15 +15,8 @@ _FULL_WEIGHT = 20
 def partners(run: Run, provider_id: str, claims: pl.DataFrame) -> list[dict[str, Any]]:
     """The providers with most patients in common, each with its place `x`, `y` on a circle of radius 1."""
     patients = claims["patient_id"].drop_nulls().unique()
-    shared = (
-        run.dataset.scan("claims")
-        .filter(pl.col("patient_id").is_in(patients.implode()), pl.col("provider_id") != provider_id)
-        .group_by("provider_id")
-        .agg(shared=pl.col("patient_id").n_unique())
-        .sort("shared", "provider_id", descending=[True, False])
-        .head(_SHOWN)
-        .collect()
-    )
+    shared = run.patient_graph.shared_with(provider_id)
+    shared = shared.sort("shared", "provider_id", descending=[True, False]).head(_SHOWN)
     who = run.everyone.filter(among(shared["provider_id"])).select("provider_id", "name", "score")
     rows = shared.join(who, on="provider_id", maintain_order="left").with_columns(
         share=pl.col("shared") / len(patients),
