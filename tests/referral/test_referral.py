@@ -145,16 +145,26 @@ def test_every_audit_is_reported_and_an_outdated_one_supports_no_amount(refer, f
         ({"to": "x" * 201}, "200"),
     ],
 )
-def test_a_refusal_names_its_cause_and_writes_no_folder(refer, tmp_path, said, message):
+def test_a_refusal_names_its_cause_and_leaves_no_folder_or_case(refer, folder, tmp_path, said, message):
     with pytest.raises(InputError, match=message):
         refer(**said)
     assert not list(tmp_path.glob("referral*"))
+    assert Store(folder).cases() == {}
+
+
+def test_a_refusal_changes_neither_the_statement_nor_the_evidence_of_a_case(refer, folder, run_again):
+    history = refer(to="The state").file.history
+    run_again("S6")
+    with pytest.raises(InputError, match="nothing to refer"):
+        refer(to="The board", latest=True, findings=[])
+    assert Store(folder).history("SMALL") == history
 
 
 def test_a_cleared_provider_is_not_referred(refer, folder):
     Store(folder).record("SMALL", status=Change("new", "cleared"))
     with pytest.raises(InputError, match="is cleared"):
         refer()
+    assert [event.field for event in Store(folder).history("SMALL")] == ["status"]
 
 
 def test_a_statement_from_an_old_view_replaces_nothing(refer):

@@ -122,6 +122,19 @@ def test_dollars_are_read_as_typed_and_an_old_tab_undoes_none(app, provider):
     assert (case["status"], case["identified"], case["recovered"]) == ("referred", "1200.50", "200.00")
 
 
+def test_a_refused_statement_opens_no_case(app, provider):
+    statement = {"findings": ["no_such_kind"]}
+    refused = app.put("/api/referral", params={"provider_id": provider}, json={"statement": statement})
+    assert refused.status_code == 400
+    assert app.get("/api/caseload").json()["cases"] == []
+
+
+def test_a_new_case_takes_the_latest_evidence_for_its_referral(app, provider):
+    assert "Use the latest run" in app.html("/referral", id=provider)
+    app.post("/referral/evidence", params={"id": provider})
+    assert "Download with enclosures" in app.html("/referral", id=provider)
+
+
 def test_a_pseudonymised_brief_holds_nothing_of_the_audit_or_the_referral(app, provider, audit):
     app.put("/api/referral", params={"provider_id": provider}, json={"statement": {"summary": provider}})
     app.post("/outcome", params={"id": provider}, data={"referred_to": f"Board of {provider}"})

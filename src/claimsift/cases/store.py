@@ -235,10 +235,12 @@ class Store:
             held = _held(database, _case(database, provider_id), snapshot)
             _add_events(database, provider_id, actor, [("audit", step.model_dump_json())], held)
 
-    def keep(self, provider_id: str, snapshot: Snapshot, actor: str | None = None) -> None:
-        """Give a case this evidence to hold, with no decision."""
+    def keep(self, provider_id: str, snapshot: Snapshot, actor: str | None = None) -> str:
+        """Give a case this evidence to hold, with no decision, and return the evidence's id."""
         with transaction(self.path, writes=True) as database:
-            _add_events(database, provider_id, actor, [("evidence", "")], _add_snapshot(database, snapshot))
+            name = _add_snapshot(database, snapshot)
+            _add_events(database, provider_id, actor, [("evidence", "")], name)
+            return name
 
     def key(self, name: str) -> bytes:
         """A secret that is made on first use and then stays with the cases."""

@@ -67,8 +67,7 @@ class CaseFile:
     @property
     def findings(self) -> list[Finding]:
         """The findings that are referred."""
-        found, chosen = self.evidence.summary.findings, self.statement.findings
-        return [each for each in found if (each.strength > 0 if chosen is None else each.kind in chosen)]
+        return _referred(self.statement, self.evidence.summary)
 
     def lines_of(self, finding: Finding) -> pl.DataFrame | None:
         """A finding's lines with their context. Public files have none."""
@@ -99,20 +98,52 @@ class CaseFile:
         """The evidence that the statement of this event rested on."""
         return self.held[Statement.model_validate_json(event.value).evidence or ""]
 
-    def save(self, statement: Statement, actor: str | None, revision: str | None = None) -> None:
+    def save(
+        self,
+        statement: Statement,
+        actor: str | None,
+        revision: str | None = None,
+        unheld: Snapshot | None = None,
+    ) -> None:
         """Add a statement to the case, unless the one that it replaces no longer has this `revision`.
 
-        It is tied to its evidence, so that no later run changes what the investigator spoke of.
+        It is tied to its evidence, so that no later run changes what the investigator spoke of. That is
+        `unheld` if it is given, which the case then holds. A refusal adds nothing to the case.
         """
-        if not (name := statement.evidence or self.evidence_id) or name not in self.held:
-            raise InputError(f"The case of {self.provider} holds no such evidence.")
-        statement = statement.changed(evidence=name)
+        summary = self._summary_for(statement, unheld)
+        statement = statement.changed(evidence=None if unheld else statement.evidence or self.evidence_id)
         if revision not in (None, self.statement.revision) and statement != self.statement:
             raise ConflictError(
                 "The referral was changed by someone else meanwhile, so nothing was saved. "
                 "Read it as it stands, then save again to replace it."
             )
-        kinds = dict.fromkeys(each.kind for each in self.held[name].findings)
+        self._check_kinds(statement, summary)
+        if unheld:
+            statement = statement.changed(evidence=self._store.keep(self.provider, unheld, actor))
+        self._store.record(
+            self.provider, actor=actor, statement=Change(self.case.statement, statement.model_dump_json())
+        )
+
+    def check(self, statement: Statement, unheld: Snapshot | None = None) -> None:
+        """Raise InputError if no referral could be written once this statement was saved."""
+        self._check_kinds(statement, summary := self._summary_for(statement, unheld))
+        if obstacle := self._obstacle_to(statement, summary):
+            raise InputError(obstacle)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why no referral can be written, if so."""
+        return self._obstacle_to(self.statement, self.evidence.summary if self.held else None)
+
+    def _summary_for(self, statement: Statement, unheld: Snapshot | None) -> Summary:
+        if unheld:
+            return unheld.summary
+        if (name := statement.evidence or self.evidence_id) not in self.held:
+            raise InputError(f"The case of {self.provider} holds no such evidence.")
+        return self.held[name]
+
+    def _check_kinds(self, statement: Statement, summary: Summary) -> None:
+        kinds = dict.fromkeys(each.kind for each in summary.findings)
         # What was ruled out on other evidence stays in the statement, and is shown only beside its finding.
         newly_said = [
             kind for kind, text in statement.ruled_out.items() if self.statement.ruled_out.get(kind) != text
@@ -121,22 +152,22 @@ class CaseFile:
             raise InputError(
                 f"This evidence has no finding called {unknown[0]!r}. It has {', '.join(kinds) or 'none'}."
             )
-        self._store.record(
-            self.provider, actor=actor, statement=Change(self.case.statement, statement.model_dump_json())
-        )
 
-    @property
-    def obstacle(self) -> str | None:
-        """Why no referral can be written, if so."""
+    def _obstacle_to(self, statement: Statement, summary: Summary | None) -> str | None:
         if self.case.status == "cleared":
             return f"The case of {self.provider} is cleared. Give it another status before you refer it."
-        if not self.held:
+        if summary is None:
             return f"The case of {self.provider} holds no evidence yet."
         if problem := next((each.problem for each in self.audits if each.problem), None):
             return f"A referral reports every audit of its case, and one cannot be read. {problem}"
         has_demand = any(each.appraisal and each.appraisal.demand for each in self.audits)
-        if not (self.findings or has_demand or self.statement.summary):
+        if not (_referred(statement, summary) or has_demand or statement.summary):
             return (
                 "There is nothing to refer: choose a finding, appraise an audit, or write your own summary."
             )
         return None
+
+
+def _referred(statement: Statement, summary: Summary) -> list[Finding]:
+    found, chosen = summary.findings, statement.findings
+    return [each for each in found if (each.strength > 0 if chosen is None else each.kind in chosen)]

@@ -10,7 +10,6 @@ from typing import Self
 import polars as pl
 
 from claimsift.audit.plan import FRAME
-from claimsift.cases import Store
 from claimsift.cases.store import login_name
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
@@ -84,7 +83,7 @@ def refer(
     """Write a case's referral as `referral.docx` and `referral.html`, with its enclosures.
 
     What you give is saved with the case, and what you leave out stays as it was last saved. Nothing is sent,
-    and the case keeps its status.
+    and the case keeps its status. A refusal leaves the case as it was.
 
     Parameters
     ----------
@@ -124,21 +123,23 @@ def refer(
     }
     with new_folder(out, "a referral") as draft:
         file = CaseFile(results, provider)
-        if (latest or not file.held) and (evidence := unheld_snapshot(results, provider)):
-            Store(results.folder).keep(provider, evidence, actor)
-            file = CaseFile(results, provider)
-        if not file.held:
+        unheld = unheld_snapshot(results, provider) if latest or not file.held else None
+        if not (file.held or unheld):
             raise InputError(f"{results.folder} has no case, score or finding for {provider!r}.")
         if latest:
-            name, held = next(iter(file.held.items()))
+            changes = {"findings": None} | changes
+        if latest and not unheld:
+            changes["evidence"], held = next(iter(file.held.items()))
             if not is_of(results, held):
                 raise InputError(f"The latest run has no evidence on {provider}.")
-            changes = {"evidence": name, "findings": None} | changes
         if to is not None and file.statement.to not in ("", to.strip()):
             # One recipient's right to the ids is not another's.
             changes = {"patient_ids": False} | changes
         said = file.statement.ruled_out | dict(ruled_out or {})
-        file.save(file.statement.changed(**changes, ruled_out=said), actor)
+        statement = file.statement.changed(**changes, ruled_out=said)
+        # A case's history cannot be edited, so every refusal comes before the first entry.
+        file.check(statement, unheld)
+        file.save(statement, actor, unheld=unheld)
         referral = Referral.of(CaseFile(results, provider))
         for name, content in referral.files().items():
             (draft / name).parent.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, HTTPException, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, Field
 
-from claimsift.cases import Change
+from claimsift.cases import Change, Snapshot
 from claimsift.core.errors import InputError
 from claimsift.jobs.snapshots import is_of
 from claimsift.referral import CaseFile, Referral, Statement
@@ -105,8 +105,8 @@ def save(ctx: Ctx, id: str, form: Annotated[StatementForm, Form()]) -> Response:
 
 @router.post("/referral/evidence")
 def choose_evidence(ctx: Ctx, id: str, evidence: Annotated[str, Form()] = "") -> Response:
-    file = _case_file(ctx, id) if evidence else _with_latest(ctx, id)
-    file.save(file.statement.changed(evidence=evidence or file.case.snapshot, findings=None), ctx.actor)
+    file, unheld = _case_file(ctx, id), None if evidence else _latest_evidence(ctx, id)
+    file.save(file.statement.changed(evidence=evidence, findings=None), ctx.actor, unheld=unheld)
     return RedirectResponse(ctx.link("/referral", id=id), 303)
 
 
@@ -136,7 +136,8 @@ def read_a_referrals_statement(ctx: Ctx, provider_id: str) -> StatementRecord:
 def save_a_referrals_statement(ctx: Ctx, provider_id: str, given: StatementRecord) -> StatementRecord:
     """Replace it. A case that holds no evidence gets the latest run's."""
     file = _case_file(ctx, provider_id)
-    (file if file.held else _with_latest(ctx, provider_id)).save(given.statement, ctx.actor, given.revision)
+    unheld = None if file.held else _latest_evidence(ctx, provider_id)
+    file.save(given.statement, ctx.actor, given.revision, unheld)
     return read_a_referrals_statement(ctx, provider_id)
 
 
@@ -157,12 +158,11 @@ def _case_file(ctx: RequestContext, provider_id: str) -> CaseFile:
     return CaseFile(ctx.run.results, provider_id)
 
 
-def _with_latest(ctx: RequestContext, provider_id: str) -> CaseFile:
-    """The case, once it holds the evidence of the provider's page."""
+def _latest_evidence(ctx: RequestContext, provider_id: str) -> Snapshot:
+    """The evidence of the provider's page."""
     if (evidence := take_snapshot(find(ctx, provider_id, None).provider)) is None:
         raise HTTPException(404, "The latest run has no evidence on this provider.")
-    ctx.workbench.store.keep(provider_id, evidence, ctx.actor)
-    return _case_file(ctx, provider_id)
+    return evidence
 
 
 def _referral_page(
