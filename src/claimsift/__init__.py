@@ -13,6 +13,7 @@ lazy from claimsift.core.errors import InputError
 lazy from claimsift.jobs.backtest import backtest
 lazy from claimsift.jobs.caseload import caseload
 lazy from claimsift.jobs.inputs import inspect
+lazy from claimsift.jobs.outcome import record
 lazy from claimsift.jobs.prepare import explore, prepare
 lazy from claimsift.jobs.results import Results
 lazy from claimsift.jobs.run import demo, run
@@ -34,6 +35,7 @@ __all__ = [
     "fetch",
     "inspect",
     "prepare",
+    "record",
     "refer",
     "run",
     "runs",

@@ -1,4 +1,4 @@
-"""The commands that write a case up, and add the cases up."""
+"""The commands that write a case up, record what came of it, and add the cases up."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +11,7 @@ from claimsift.cli.options import OutFolder
 from claimsift.core.errors import InputError
 lazy from claimsift.report.blocks import PageTable
 lazy from claimsift.report.caseload import panels, tiles
+lazy from claimsift.report.formats import exact_money
 
 _Results = Annotated[Path, Argument(metavar="RESULTS", help="The results folder that holds the cases.")]
 
@@ -70,6 +71,31 @@ def refer(
     printing.say(
         f"Wrote {out / 'referral.docx'}, the same as a page, and any enclosures. Read it before you send it."
     )
+    if not file.case.referred_to:
+        command = printing.command_on("record", results)
+        printing.say(f"Once it is sent: {command} --provider {provider} --referred-to NAME")
+
+
+def record(
+    results: _Results,
+    provider: Annotated[str, Option(metavar="ID", help="Whose case it is.")],
+    identified: Annotated[
+        str | None, Option(metavar="DOLLARS", help="All that was found to be overpaid, such as 1234.50.")
+    ] = None,
+    recovered: Annotated[str | None, Option(metavar="DOLLARS", help="All that was paid back so far.")] = None,
+    referred_to: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Where it was sent. A new or reviewing case becomes referred."),
+    ] = None,
+) -> None:
+    """Record a case's dollars, and where it was referred."""
+    case = claimsift.record(
+        results, provider, identified=identified, recovered=recovered, referred_to=referred_to
+    )
+    printing.say(f"The case of {case.name or provider} is {case.status}.", "bold")
+    for title, dollars in (("Identified", case.identified), ("Recovered", case.recovered)):
+        printing.say(f"{title}: {'not recorded' if dollars is None else exact_money(float(dollars))}")
+    printing.say(f"Referred to: {case.referred_to or 'not recorded'}")
 
 
 def caseload(

@@ -121,6 +121,7 @@ def runs(
 
 
 app.command()(cases.refer)
+app.command()(cases.record)
 app.command()(cases.caseload)
 
 

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, Field
 
 from claimsift.cases import Change, Snapshot
+from claimsift.cases.outcome import LONGEST_RECIPIENT, plain_dollars, with_status
 from claimsift.core.errors import InputError
 from claimsift.jobs.snapshots import is_of
 from claimsift.referral import CaseFile, Referral, Statement
@@ -26,8 +27,6 @@ from claimsift.web.views.case import take_snapshot
 router = APIRouter(route_class=OneRunRoute)
 api_router = api.make_router()
 
-_TYPED_DOLLARS = re.compile(r"\$?\s*([0-9]{1,3}(,[0-9]{3})+|[0-9]+)(\.[0-9]{1,2})?")
-
 
 class Outcome(BaseModel):
     """The form of a case's dollars and referral, with the values that it was drawn from."""
@@ -36,7 +35,7 @@ class Outcome(BaseModel):
     seen_identified: str = ""
     recovered: str = ""
     seen_recovered: str = ""
-    referred_to: str = Field(default="", max_length=LONGEST_NAME)
+    referred_to: str = Field(default="", max_length=LONGEST_RECIPIENT)
     seen_referred_to: str = ""
     #: An appraisal's demand, to be recorded as the dollars identified.
     offered: str = ""
@@ -68,16 +67,15 @@ class StatementRecord(BaseModel):
 def record_outcome(ctx: Ctx, id: str, form: Annotated[Outcome, Form()]) -> Response:
     file = find(ctx, id, None)
     wanted = {
-        "identified": _plain(form.offered or form.identified),
-        "recovered": _plain(form.recovered),
+        "identified": plain_dollars(form.offered or form.identified),
+        "recovered": plain_dollars(form.recovered),
         "referred_to": form.referred_to.strip(),
     }
     # Only what this tab changed is sent, so that it cannot undo what another tab did.
     changes = {name: Change(getattr(form, f"seen_{name}"), value) for name, value in wanted.items()}
     changes = {name: change for name, change in changes.items() if change.seen != change.wanted}
     unsaved = {name: change.wanted for name, change in changes.items()}
-    if unsaved.get("referred_to") and file.case.status in ("new", "reviewing"):
-        changes["status"] = Change(file.case.status, "referred")
+    changes = with_status(file.case, changes)
     try:
         evidence = None if file.case.snapshot else take_snapshot(file.provider)
         ctx.workbench.store.record(id, actor=ctx.actor, snapshot=evidence, note="", **changes)
@@ -145,11 +143,6 @@ def save_a_referrals_statement(ctx: Ctx, provider_id: str, given: StatementRecor
 def download_a_referral(ctx: Ctx, provider_id: str, form: Literal["html", "docx", "zip"]) -> Response:
     """The referral as html or docx, or as a zip of both with the enclosures."""
     return download(ctx, provider_id, form)
-
-
-def _plain(dollars: str) -> str:
-    """Dollars without their sign and commas. Anything else is left for the store to refuse."""
-    return re.sub(r"[$,\s]", "", dollars) if _TYPED_DOLLARS.fullmatch(dollars.strip()) else dollars.strip()
 
 
 def _case_file(ctx: RequestContext, provider_id: str) -> CaseFile:
