@@ -194,6 +194,31 @@ def test_a_password_in_a_comment_is_refused(sqlite):
     )
 
 
+@pytest.mark.parametrize("column", ["pwd", "has_password"])
+def test_a_query_may_compare_a_column_that_is_named_like_a_password(sqlite, column):
+    sqlite.with_claims().execute(f"ALTER TABLE claims ADD {column}; UPDATE claims SET {column} = member")
+    query = f"SELECT * FROM claims -- the plan's\nWHERE member != '' AND {column} = 'M1' OR {column}='M3'"
+    assert paid(sqlite.load(query)) == 10.25
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "dblink('dbname=a password=sesame')",
+        "dblink('dbname=''a'' PWD = sesame')",
+        "dblink(E'dbname=\\'a password=sesame')",
+        "like('a', 'b', '\\'), dblink('password=sesame')",
+        "dblink($link$password=sesame$link$)",
+        'connect("pwd=sesame")',
+        "1 /* pwd=sesame */",
+        "1 -- pwd=sesame",
+    ],
+)
+def test_a_password_in_a_querys_text_or_comment_is_refused(sqlite, secret):
+    query = f"SELECT pwd = 1, {secret}"
+    assert "sesame" not in refusal(sqlite.load, query, match="Line 3 holds a password")
+
+
 @pytest.mark.parametrize(
     "comment", ['database = "postgresql://me:sesame@/a"', "AWS_SECRET_ACCESS_KEY=sesame"]
 )

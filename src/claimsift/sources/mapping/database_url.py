@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -19,7 +19,12 @@ _OTHER_NAMES = {"postgres": "postgresql", "sqlserver": "mssql", "sqlite3": "sqli
 _URL = re.compile(r"\s*(\w+)(?:\+\w+)?://(.*?)\s*", re.DOTALL)
 #: A password may hold any character, so all that lies between a colon and an @ is taken for one.
 _SECRET_IN_URL = re.compile(r"(?is):.*@|(password|pwd|passcode|secret|token|private_?key)\w*\s*=")
-_SECRET_IN_TEXT = re.compile(r"(?i)://[^\s/:]*:\S+@|(password|pwd|secret_access_key)\s*=")
+_URL_WITH_SECRET = re.compile(r"://[^\s/:]*:\S+@")
+_SECRET_SETTING = re.compile(r"(?i)(?:password|pwd|secret_access_key)(?=\s*=)")
+#: SQL's comments and quoted text, where a connection string would stand.
+_NOT_CODE = r"""(?s)--[^\n]*|/\*.*?\*/|(\$\w*\$).*?\1|(['"])(?:{escape}.)*?(?:\2|\Z)"""
+#: Databases differ on whether a backslash escapes a quote.
+_DIALECTS = [re.compile(_NOT_CODE.format(escape=escape)) for escape in ("", r"(?>\\?)")]
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(select|with|values|table)\b")
 _LAST_SEMICOLON = re.compile(r";(?:[\s;]|--[^\n']*+)*+\Z")
 
@@ -39,11 +44,22 @@ def url_faults(url: object, folder: Path) -> Iterator[str]:
         yield f"database {_HOLDS_SECRET}"
 
 
-def secret_faults(mapping_text: str) -> Iterator[str]:
-    """Name each line of a mapping that holds a password, even in a comment."""
-    for number, line in enumerate(mapping_text.splitlines(), start=1):
-        if _SECRET_IN_TEXT.search(line):
-            yield f"Line {number} {_HOLDS_SECRET}"
+def secret_faults(mapping_text: str, queries_in: Callable[[str], list[str]]) -> Iterator[str]:
+    """Name each line of a mapping that holds a password, even in a comment.
+
+    In a query, `pwd =` compares a column unless it is in quotes or a comment. `queries_in` parses a mapping.
+    """
+    # TOML's parser keeps no places, so each suspect word carries its own through it.
+    marked = _SECRET_SETTING.sub(lambda word: f"{word[0]}_{word.start()}_", mapping_text)
+    queries = queries_in(marked)
+    readings = [" ".join(dialect.sub(" ", query) for query in queries) for dialect in _DIALECTS]
+    secrets = [*_URL_WITH_SECRET.finditer(mapping_text)] + [
+        word
+        for word in _SECRET_SETTING.finditer(mapping_text)
+        if not all(f"{word[0]}_{word.start()}_" in code for code in readings)
+    ]
+    for number in sorted({mapping_text.count("\n", 0, each.start()) + 1 for each in secrets}):
+        yield f"Line {number} {_HOLDS_SECRET}"
 
 
 def query_faults(table: str, query: object) -> Iterator[str]:

@@ -99,13 +99,13 @@ def read_mapping(path: Path | None) -> Mapping:
         raise InputError(
             f"{path.name} is not TOML in UTF-8: {error}. Correct it and save it again."
         ) from error
-    sections = [(table, section) for table in KEYS for section in _listed(document.get(table, []))]
+    sections = _sections(document)
     faults = [
         *_top_level_faults(document),
         *(fault for table, section in sections for fault in _section_faults(table, section)),
         *_value_faults(document.get("values", {})),
         *_database_faults(document, sections, path.parent),
-        *database_url.secret_faults(text),
+        *database_url.secret_faults(text, _queries_in),
     ]
     if faults:
         raise InputError("\n  ".join([f"The mapping {path.name} needs correcting:", *faults]))
@@ -121,6 +121,16 @@ def read_mapping(path: Path | None) -> Mapping:
         queries=list(_queries(sections)),
         unqueried=[(table, _columns(section)) for table, section in sections if "query" not in section],
     )
+
+
+def _sections(document: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [(table, section) for table in KEYS for section in _listed(document.get(table, []))]
+
+
+def _queries_in(text: str) -> list[str]:
+    """The queries of a mapping that may have any fault but one of TOML's."""
+    sections = _sections(tomllib.loads(text))
+    return [str(section.get("query", "")) for _, section in sections if isinstance(section, dict)]
 
 
 def _queries(sections: list[tuple[str, Any]]) -> Iterator[Query]:
