@@ -44,6 +44,19 @@ def test_every_dollar_of_either_release_is_accounted_for(folder, tmp_path, count
     assert sorted(scores["period", "paid"].rows()) == [(2023, 1000.25), (2024, 49.5), (2024, 900)]
 
 
+@pytest.mark.parametrize("biller", ["", "9000000003"])
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_row_with_a_blank_payment_is_set_aside_and_counted(tmp_path, biller, form):
+    rows = HEADER + SECOND + ROWS.format(day="") + f"{biller},9000000002,99214,2024-04,30,30,\n"
+    (path := tmp_path / f"spending.{form}").write_text(rows)
+    if form == "parquet":
+        pl.read_csv(rows.encode()).write_parquet(path)
+    (file,) = claimsift.inspect(path)
+    (balance,) = sources.reconcile([file]).balances
+    assert (file.rows, file.bad_rows, balance.less[0].rows, balance.analysed) == (10, 0, 4, 1949.75)
+    assert claimsift.run(path, tmp_path / "out").scores["paid"].sum() == 1949.75
+
+
 def test_a_day_that_is_no_first_of_a_month_is_named(folder, tmp_path):
     (folder / "spending.csv").write_text(HEADER + SECOND + ROWS.format(day="-07"))
     with pytest.raises(InputError, match="line 2, column CLAIM_FROM_MONTH"):

@@ -18,7 +18,7 @@ STEPS: dict[LeftOutReason, str] = {
     "reversed": "Payments that were reversed or voided",
     "replaced": "Replaced by a later version",
     "unplaced": "No provider, patient or date",
-    "unattributed": "No biller, no real code or an absurd sum",
+    "unattributed": "No biller, no real code or no usable sum",
     "outside_window": "Outside --since and --until",
     "unused": "Not used in the ranking",
     "unresolved": "Held up by a problem",

@@ -27,13 +27,13 @@ LAYOUT = Layout(
         "month": required(MONTH, "CLAIM_FROM_MONTH"),
         "patients": required(COUNT, "TOTAL_UNIQUE_BENEFICIARIES TOTAL_PATIENTS", needs_value=False),
         "claims": required(COUNT, "TOTAL_CLAIMS TOTAL_CLAIM_LINES", needs_value=False),
-        "paid": required(ANY_AMOUNT, "TOTAL_PAID"),
+        "paid": required(ANY_AMOUNT, "TOTAL_PAID", needs_value=False),
     },
     _shape,
     ignored=Ignored(
         pl.col("provider_id").is_null()
         | (_CODE.str.len_bytes() < 3).fill_null(True)
-        | (pl.col("paid").abs() >= _ABSURD),
-        "with no biller, no real code or an absurd sum",
+        | (pl.col("paid").abs() >= _ABSURD).fill_null(True),
+        "with no biller, no real code or no usable sum",
     ),
 )
