@@ -90,6 +90,18 @@ def test_notes_owners_and_patients_ids_stay_in_the_unit(refer, folder):
     assert referral.lines["patient_id"].to_list() == ["Patient 1"] * 2
 
 
+def test_a_name_in_a_reviewers_reason_goes_only_with_the_patients_ids(refer, folder):
+    audit = audited(folder, reason="No chart for Mrs Oskmere")
+    referral = refer(to="The licensing board")
+    assert "Oskmere" not in everything(referral)
+    record = referral.files()[f"audit-{audit.plan.id}/appraisal.html"].decode()
+    assert all(
+        part in record for part in ("S5", "$160.00", audit.plan.fingerprint, "leaves out the reviewers")
+    )
+    assert "Oskmere" in everything(refer(patient_ids=True))
+    assert "Oskmere" in audit.report.read_text()
+
+
 def test_patients_ids_go_only_to_the_recipient_for_whom_they_were_asked(refer):
     assert "DEAD" in text(refer(to="The state", patient_ids=True))
     assert "DEAD" in text(refer(to="The state", summary="Once more."))

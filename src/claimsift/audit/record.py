@@ -1,4 +1,4 @@
-"""The page from which the other side can repeat an appraisal. It leaves the unit, so it names no patient."""
+"""The page from which the other side can repeat an appraisal. It leaves the unit without patients' ids."""
 
 import re
 
@@ -23,5 +23,16 @@ def record_of(appraisal: Appraisal, patients: pl.Series) -> str:
             for each in appraisal.claims
         )
         appraisal = appraisal.model_copy(update={"claims": claims})
+    return _page(appraisal, has_reasons=True)
+
+
+def record_without_reasons(appraisal: Appraisal) -> str:
+    """The page for a reader who may not know the patients. No search could find every name in free text."""
+    return _page(appraisal, has_reasons=False)
+
+
+def _page(appraisal: Appraisal, *, has_reasons: bool) -> str:
     template = environment("claimsift.audit").get_template("audit/appraisal.html")
-    return template.render(appraisal=appraisal, simulated=appraisal.plan.simulated, two_from=TWO_FROM)
+    return template.render(
+        appraisal=appraisal, simulated=appraisal.plan.simulated, two_from=TWO_FROM, has_reasons=has_reasons
+    )

@@ -34,7 +34,8 @@ def refer(
         Option(metavar="KIND=TEXT", help="Which innocent explanations of a finding you ruled out, and how."),
     ] = None,
     patient_ids: Annotated[
-        bool | None, Option(help="Give the patients' ids. By default they are numbered.")
+        bool | None,
+        Option(help="Give the patients' ids and the audit reviewers' reasons, which may name them."),
     ] = None,
     latest: Annotated[bool, Option("--latest", help="Rest it on the latest run's evidence.")] = False,
 ) -> None:
@@ -67,7 +68,7 @@ def refer(
             "yellow",
         )
     if file.statement.patient_ids:
-        printing.say("It gives the patients' ids.", "yellow")
+        printing.say("It gives the patients' ids, and any audit reviewers' reasons.", "yellow")
     printing.say(
         f"Wrote {out / 'referral.docx'}, the same as a page, and any enclosures. Read it before you send it."
     )

@@ -10,6 +10,7 @@ from typing import Self
 import polars as pl
 
 from claimsift.audit.plan import FRAME
+from claimsift.audit.record import record_without_reasons
 from claimsift.cases.store import login_name
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
@@ -60,8 +61,13 @@ class Referral:
             files["evidence.csv"] = table.getvalue()
         for each in self.file.audits:
             if each.audit and each.appraisal:
-                for path in (each.audit.report, each.audit.folder / FRAME):
-                    files[f"audit-{each.step.id}/{path.name}"] = path.read_bytes()
+                folder, report = f"audit-{each.step.id}", each.audit.report
+                files[f"{folder}/{report.name}"] = (
+                    report.read_bytes()
+                    if self.file.statement.patient_ids
+                    else record_without_reasons(each.appraisal).encode()
+                )
+                files[f"{folder}/{FRAME}"] = (each.audit.folder / FRAME).read_bytes()
         return files
 
 
@@ -98,7 +104,8 @@ def refer(
     ruled_out
         For a kind of finding, which innocent explanations you ruled out, and how. Empty text takes it back.
     patient_ids
-        Give the patients' ids. By default they are numbered, and they are again for a new recipient.
+        Give the patients' ids, and the audit reviewers' reasons, which may name patients. By default patients
+        are numbered, and they are again for a new recipient.
     latest
         Rest it on the latest run's evidence, and not on what the case held when it was first written.
     actor

@@ -33,7 +33,9 @@ class Statement(BaseModel):
     ruled_out: dict[str, _Text] = Field(
         default={}, description="For a kind of finding, which innocent explanations she ruled out, and how."
     )
-    patient_ids: bool = Field(default=False, description="Give the patients' ids, and not numbers.")
+    patient_ids: bool = Field(
+        default=False, description="Give the patients' ids, and the audit reviewers' reasons."
+    )
     evidence: str | None = Field(default=None, description="The id of the held evidence that it rests on.")
 
     @field_validator("ruled_out")

@@ -26,7 +26,6 @@ _NO_PROOF = "This is a pattern, and no proof that any claim is wrong."
 _COMMON = "It is no more than providers of this size often have."
 _OTHER_EVIDENCE = "That was said of another analysis, and may not cover all the billing in this one."
 _STILL_OPEN = "Any explanation that the statement does not address remains open."
-_AUDIT_FILES = "the appraisal, with each reviewed claim and the reviewer's reason, and the frame"
 
 
 def document_of(file: CaseFile, lines: pl.DataFrame | None, day: date) -> Document:
@@ -268,9 +267,9 @@ def _enclosures(file: CaseFile, lines: pl.DataFrame | None) -> Iterator[Block]:
         else "Patients are numbered for this referral, and the sender can identify each from its claims"
     )
     pairs = [] if lines is None else [("evidence.csv", f"Every line of the findings. {patients}")]
-    pairs += [
-        (f"audit-{each.step.id}", f"A folder with {_AUDIT_FILES}") for each in file.audits if each.appraisal
-    ]
+    reasons = " and the reviewer's reason" if file.statement.patient_ids else ""
+    audit_files = f"A folder with the appraisal, with each reviewed claim{reasons}, and the frame"
+    pairs += [(f"audit-{each.step.id}", audit_files) for each in file.audits if each.appraisal]
     if pairs:
         yield Heading("Enclosures")
         yield Facts(pairs)
