@@ -68,8 +68,8 @@ def test_other_modifiers_are_found_on_any_code(tmp_path, modifier):
 
     rows = among_peers(practice("A", visits(1)), visits(10))
     detail = only(findings_of("modifier_misuse", tmp_path, rows))["detail"]
+    assert detail.startswith(f"Modifier {modifier} on 100% of ")
     assert "11721" in detail
-    assert modifier in detail
 
 
 def test_units_are_compared_within_the_code(tmp_path):

@@ -28,7 +28,7 @@ _SEPARATE = "59|X[EPSU]"
 _ADDED_BY_22 = 1 / 6
 _WORDING = {
     "25": "Modifier 25 on a visit beside {rate:.0%} of {trials:,} procedures ({code})",
-    "59": "Modifier 59 or X* (here {used}) on {rate:.0%} of {trials:,} services ({code}) beside another",
+    "59": "Modifier {used} on {rate:.0%} of {trials:,} services ({code}) billed with another that day",
     "22": "Modifier 22 on {rate:.0%} of {trials:,} procedures ({code})",
 }
 
