@@ -32,6 +32,14 @@ def test_the_refusal_leads_to_a_draft_that_reads_every_file(read, write):
     assert (paid(dataset, "claims"), dataset.has("patients")) == (15, True)
 
 
+def test_asking_for_a_draft_is_not_answered_with_advice_to_ask_for_one(write):
+    folder = write(FILES | {"empty.csv": ""})
+    assert "draft a mapping" in inspect(folder)
+    shown = inspect(folder, "--draft", folder / "mapping.toml")
+    assert "draft a mapping" not in shown
+    assert "empty.csv is empty" in shown
+
+
 def test_a_draft_is_never_written_over_a_file(write):
     folder = write(FILES | {"mapping.toml": "mine"})
     with pytest.raises(InputError, match="already exists"):

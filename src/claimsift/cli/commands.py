@@ -159,7 +159,7 @@ def inspect(
     draft = draft and local_path(draft, "--draft")
     with printing.progress():
         files = claimsift.inspect(paths, **options)
-    printing.show_files(files, as_json=as_json)
+    printing.show_files(files, as_json=as_json, is_drafting=bool(draft))
     unmapped = [file for file in files if file.needs_mapping]
     if draft or (unmapped and not as_json):
         with printing.progress():

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -191,15 +191,18 @@ def _why(lead: dict[str, Any]) -> str:
     return "\n".join(f"- {line}" for line in [*lead["reasons"], lead["note"]] if line)
 
 
-def show_files(files: list[SourceFile], *, as_json: bool) -> None:
-    """What `inspect` found."""
+def show_files(files: list[SourceFile], *, as_json: bool, is_drafting: bool) -> None:
+    """What `inspect` found. A user who asked for a draft is not told to draft one for each unknown file."""
     if as_json:
         print(
             json.dumps([asdict(file) | {"path": as_text(file.path)} for file in files], indent=1, default=str)
         )
         return
 
-    show_reconciliation(files)
+    show_reconciliation(
+        replace(file, problems=()) if is_drafting and file.needs_mapping and not file.layout else file
+        for file in files
+    )
 
 
 def show_input(manifest: dict[str, Any]) -> None:
