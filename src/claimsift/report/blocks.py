@@ -28,6 +28,10 @@ class PageTable:
     text_columns: int = 1
 
 
+#: The manual gives this name, so users' pages import it.
+Table = PageTable
+
+
 @dataclass(frozen=True)
 class Panel:
     """A titled chart or table. Charts and `narrow` tables take a third of the page, `wide` ones all."""
