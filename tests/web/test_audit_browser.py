@@ -79,7 +79,9 @@ def carry_to_a_referral(page, app, provider, kind, out):
     with ZipFile(BytesIO(download(page, page.get_by_role("link", name="with enclosures")))) as files:
         sent = {name: files.read(name).decode(errors="replace") for name in files.namelist()}
     assert f"{demand} identified as overpaid" in sent["referral.html"]
-    assert sent[f"audit-{audit['id']}/appraisal.html"].count("&lt;img src=x") == 8
+    assert "img src=x" not in sent[f"audit-{audit['id']}/appraisal.html"]
+    record = (app.folder / "audits" / audit["id"] / "appraisal.html").read_text(encoding="utf-8")
+    assert record.count("&lt;img src=x") == 8
     patients = app.results.evidence.filter(provider_id=provider)["patient_id"]
     assert not any(word in each for word in {"informant", "<img src=x", *patients} for each in sent.values())
 
