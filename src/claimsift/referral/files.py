@@ -10,7 +10,7 @@ from typing import Self
 import polars as pl
 
 from claimsift.audit.plan import FRAME
-from claimsift.cases import Store
+from claimsift.audit.record import record_without_reasons
 from claimsift.cases.store import login_name
 from claimsift.core.addresses import local_path
 from claimsift.core.errors import InputError
@@ -61,8 +61,13 @@ class Referral:
             files["evidence.csv"] = table.getvalue()
         for each in self.file.audits:
             if each.audit and each.appraisal:
-                for path in (each.audit.report, each.audit.folder / FRAME):
-                    files[f"audit-{each.step.id}/{path.name}"] = path.read_bytes()
+                folder, report = f"audit-{each.step.id}", each.audit.report
+                files[f"{folder}/{report.name}"] = (
+                    report.read_bytes()
+                    if self.file.statement.patient_ids
+                    else record_without_reasons(each.appraisal).encode()
+                )
+                files[f"{folder}/{FRAME}"] = (each.audit.folder / FRAME).read_bytes()
         return files
 
 
@@ -84,7 +89,7 @@ def refer(
     """Write a case's referral as `referral.docx` and `referral.html`, with its enclosures.
 
     What you give is saved with the case, and what you leave out stays as it was last saved. Nothing is sent,
-    and the case keeps its status.
+    and the case keeps its status. A refusal leaves the case as it was.
 
     Parameters
     ----------
@@ -99,7 +104,8 @@ def refer(
     ruled_out
         For a kind of finding, which innocent explanations you ruled out, and how. Empty text takes it back.
     patient_ids
-        Give the patients' ids. By default they are numbered, and they are again for a new recipient.
+        Give the patients' ids, and the audit reviewers' reasons, which may name patients. By default patients
+        are numbered, and they are again for a new recipient.
     latest
         Rest it on the latest run's evidence, and not on what the case held when it was first written.
     actor
@@ -124,21 +130,23 @@ def refer(
     }
     with new_folder(out, "a referral") as draft:
         file = CaseFile(results, provider)
-        if (latest or not file.held) and (evidence := unheld_snapshot(results, provider)):
-            Store(results.folder).keep(provider, evidence, actor)
-            file = CaseFile(results, provider)
-        if not file.held:
+        unheld = unheld_snapshot(results, provider) if latest or not file.held else None
+        if not (file.held or unheld):
             raise InputError(f"{results.folder} has no case, score or finding for {provider!r}.")
         if latest:
-            name, held = next(iter(file.held.items()))
+            changes = {"findings": None} | changes
+        if latest and not unheld:
+            changes["evidence"], held = next(iter(file.held.items()))
             if not is_of(results, held):
                 raise InputError(f"The latest run has no evidence on {provider}.")
-            changes = {"evidence": name, "findings": None} | changes
         if to is not None and file.statement.to not in ("", to.strip()):
             # One recipient's right to the ids is not another's.
             changes = {"patient_ids": False} | changes
         said = file.statement.ruled_out | dict(ruled_out or {})
-        file.save(file.statement.changed(**changes, ruled_out=said), actor)
+        statement = file.statement.changed(**changes, ruled_out=said)
+        # A case's history cannot be edited, so every refusal comes before the first entry.
+        file.check(statement, unheld)
+        file.save(statement, actor, unheld=unheld)
         referral = Referral.of(CaseFile(results, provider))
         for name, content in referral.files().items():
             (draft / name).parent.mkdir(exist_ok=True)
