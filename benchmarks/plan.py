@@ -36,7 +36,7 @@ def copy_plan(folder: Path, plan: Path, copies: int) -> None:
         is_late = pl.col(day) >= LAST_MONTH if day else pl.lit(False)
         for part, own in (("history", rows.filter(~is_late)), ("month", rows.filter(is_late))):
             for copy in range(copies * bool(len(own))):
-                # The first copy keeps its ids, so that the exclusion list still applies. NPIs keep ten digits.
+                # The first copy keeps its ids, so that the exclusion list applies. NPIs keep ten digits.
                 npis = (NPIS.cast(pl.Int64) - 10**9 + copy * 35_999_993) % (9 * 10**9) + 10**9
                 renamed = [npis, OTHER_IDS + f"{copy:03}"] if copy else []
                 with (folder / part / f"{name}-{part}.csv").open("ab") as file:

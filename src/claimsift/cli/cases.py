@@ -9,7 +9,7 @@ import claimsift
 from claimsift.cli import printing
 from claimsift.cli.options import OutFolder
 from claimsift.core.errors import InputError
-lazy from claimsift.report.blocks import PageTable
+lazy from claimsift.report.blocks import Table
 lazy from claimsift.report.caseload import panels, tiles
 lazy from claimsift.report.formats import exact_money
 
@@ -112,7 +112,7 @@ def caseload(
     for tile in tiles(load):
         printing.say(f"{tile.title}: {tile.value}" + f" ({tile.note})" * bool(tile.note))
     for panel in panels(load).values():
-        if isinstance(table := panel.body, PageTable) and table.rows and len(load.cases):
+        if isinstance(table := panel.body, Table) and table.rows and len(load.cases):
             rows = ([getattr(cell, "text", cell) for cell in row] for row in table.rows)
             printing.show_table([table.head[0], *(f">{each}" for each in table.head[1:])], rows)
     if out:

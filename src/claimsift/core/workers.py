@@ -16,7 +16,7 @@ type Reads[Item] = Callable[[Item], Sequence[Path]]
 #: Yields each item's position and outcome, in any order.
 type Mapper = Callable[[Callable[[Any], Any], Sequence[Any], Reads[Any]], Iterable[tuple[int, Any]]]
 
-#: Many of Polars' steps use one core, so a second piece fills the gaps. Each further one would add its memory.
+#: Many of Polars' steps use one core, so a second piece fills the gaps. Each further one adds its memory.
 AT_ONCE = 2
 
 _mapper: ContextVar[Mapper | None] = ContextVar("mapper", default=None)

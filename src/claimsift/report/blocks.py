@@ -20,7 +20,7 @@ type Rows = list[list[str | Bar]]
 
 
 @dataclass(frozen=True)
-class PageTable:
+class Table:
     """Formatted cells. The first `text_columns` are words and the rest are numbers."""
 
     head: Sequence[str]
@@ -28,16 +28,12 @@ class PageTable:
     text_columns: int = 1
 
 
-#: The manual gives this name, so users' pages import it.
-Table = PageTable
-
-
 @dataclass(frozen=True)
 class Panel:
     """A titled chart or table. Charts and `narrow` tables take a third of the page, `wide` ones all."""
 
     title: str
-    body: Markup | PageTable
+    body: Markup | Table
     note: str = ""
     narrow: bool = False
     wide: bool = False

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.cases.caseload import Caseload
-from claimsift.report.blocks import Bar, PageTable, Panel, Rows, Tile
+from claimsift.report.blocks import Bar, Panel, Rows, Table, Tile
 from claimsift.report.formats import ABSENT, count, exact_money, money, percent, plural, words
 
 #: The first day of each band of age.
@@ -75,7 +75,7 @@ def _months(load: Caseload) -> Panel:
     )
     return Panel(
         "By month",
-        PageTable(["Month", *map(words, counts), "Identified", "Recovered"], rows),
+        Table(["Month", *map(words, counts), "Identified", "Recovered"], rows),
         note,
         wide=True,
     )
@@ -97,7 +97,7 @@ def _findings(load: Caseload) -> Panel:
         "A case counts, with all its dollars, under each kind of finding that it had at its verdict. "
         "Investigators chose these cases, so a share is not a rule's accuracy."
     )
-    return Panel("By kind of finding", PageTable(head, rows), note, wide=True)
+    return Panel("By kind of finding", Table(head, rows), note, wide=True)
 
 
 def _ages(load: Caseload) -> Panel:
@@ -109,7 +109,7 @@ def _ages(load: Caseload) -> Panel:
         rows.append(
             [f"{first} to {after - 1}" if after else f"Over {first - 1}", bar, count(len(band) - waiting)]
         )
-    return Panel("Age", PageTable(["Days", "Open this long", "Closed in this time"], rows))
+    return Panel("Age", Table(["Days", "Open this long", "Closed in this time"], rows))
 
 
 def _referrals(load: Caseload) -> Panel:
@@ -118,5 +118,5 @@ def _referrals(load: Caseload) -> Panel:
         "len", "referred_to", descending=[True, False]
     )
     rows: Rows = [[row["referred_to"], count(row["len"]), *_dollars(row)] for row in sums.to_dicts()]
-    table = PageTable(["Referred to", "Cases", "Identified", "Recovered"], rows)
+    table = Table(["Referred to", "Cases", "Identified", "Recovered"], rows)
     return Panel("Referrals", table, "" if rows else "No case says where it was referred.")

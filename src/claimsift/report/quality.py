@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.report import charts, verdict
-from claimsift.report.blocks import Bar, PageTable, Panel, Rows
+from claimsift.report.blocks import Bar, Panel, Rows, Table
 from claimsift.report.formats import count, decimal, percent, plural, words
 
 _TONES = {"Risk score": charts.ACCENT, "Dollars paid": charts.BASELINE}
@@ -72,13 +72,13 @@ def ceilings(quality: dict[str, Any]) -> dict[str, float]:
     return {name: most for name, most in room.items() if most < 1}
 
 
-def strongest_features(features: list[dict[str, Any]], most: int = 12) -> PageTable:
+def strongest_features(features: list[dict[str, Any]], most: int = 12) -> Table:
     """Each feature's share of the ranking's attention."""
     longest = max((feature["share"] for feature in features), default=0) or 1
     rows: Rows = [
         [words(row["title"]), Bar(percent(row["share"]), row["share"] / longest)] for row in features[:most]
     ]
-    return PageTable(["Feature", "Share of influence"], rows)
+    return Table(["Feature", "Share of influence"], rows)
 
 
 def flag_rates(rates: dict[str, list[dict[str, Any]]]) -> list[Panel]:
@@ -111,6 +111,6 @@ def _rates(name: str, groups: list[dict[str, Any]]) -> Panel:
     ]
     return Panel(
         f"By {words(name).lower()}",
-        PageTable(["Group", "Scored", "Flagged", "Rate", "Against all"], rows),
+        Table(["Group", "Scored", "Flagged", "Rate", "Against all"], rows),
         note,
     )

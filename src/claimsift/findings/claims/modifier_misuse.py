@@ -75,7 +75,7 @@ class ModifierMisuse(Rule):
             tallies.filter(_CODE != _ANY).group_by(*use, "code").agg(pl.sum("hits")).sort("hits", "code")
         )
         listed = listed.join(by_code.group_by(use).agg(main_code=_CODE.last()), on=use)
-        used = separate.group_by("provider_id").agg(pl.col("used").unique().sort().str.join(", "))
+        used = separate.group_by("provider_id").agg(pl.col("used").unique().sort().str.join(" or "))
         listed = listed.join(used, on="provider_id", how="left")
         return (yield from with_lines(listed, _modified_lines, _describe))
 

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, PageTable, Panel, Rows, Section
+from claimsift.report.blocks import Bar, Panel, Rows, Section, Table
 from claimsift.report.explore.maps import ProviderMap
 from claimsift.report.explore.tallies import AMOUNT_BANDS
 from claimsift.report.formats import count, decimal, percent, plural, short_money, words
@@ -39,7 +39,7 @@ def _sums(tally: pl.DataFrame, column: str) -> dict[Any, float]:
 
 def _share_table(
     head: tuple[str, str], labels: list[tuple[str, str]], columns: dict[str, list[float | None]]
-) -> PageTable:
+) -> Table:
     """Make a table with two cells of `labels` on each row, and then a bar for each column of shares."""
     longest = max((share or 0 for column in columns.values() for share in column), default=0) or 1
     bars = (
@@ -47,7 +47,7 @@ def _share_table(
         for name, column in columns.items()
     )
     rows: Rows = [[*cells, *own] for cells, *own in zip(labels, *bars, strict=True)]
-    return PageTable([*head, *("Share" if name == ALL else name for name in columns)], rows)
+    return Table([*head, *("Share" if name == ALL else name for name in columns)], rows)
 
 
 def shares(
@@ -113,7 +113,7 @@ def missing(title: str, tally: pl.DataFrame, given: frozenset[str]) -> list[Pane
     if absent:
         note += f" Not in the files: {', '.join(absent)}."
     table = rates(title, ("Column", "Blank"), tally.filter(pl.col("key").is_in(gappy)), note=note)
-    return table or [Panel(title, PageTable([], []), f"No value is missing. {note}")]
+    return table or [Panel(title, Table([], []), f"No value is missing. {note}")]
 
 
 def distribution(
@@ -189,7 +189,7 @@ def provider_maps(placed: ProviderMap | None, whose: str = "") -> Section:
     weights = [[measure, decimal(x, 2), decimal(y, 2)] for measure, x, y in strongest.iter_rows()]
     pca = draw("pca", f"First component, {first} of variance", f"Second component, {second}")
     tsne = draw("tsne", "First dimension", "Second dimension")
-    table = PageTable(["Measure", "First", "Second"], weights)
+    table = Table(["Measure", "First", "Second"], weights)
     note = "The largest PCA loadings, on standardised logarithms."
     found = [
         Panel("PCA", pca, "The two directions in which providers differ most."),

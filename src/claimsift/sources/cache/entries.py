@@ -20,7 +20,7 @@ from claimsift.sources.cache.store import By, Part, Stored, Writer, reporting_wr
 from claimsift.sources.records import LeftOut, SourceFile
 
 #: Raise this whenever the same input would be stored differently.
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 UNUSED_SECONDS = 7 * 24 * 3600
 
 _INDEX = "entry.json"

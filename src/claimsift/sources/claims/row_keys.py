@@ -63,7 +63,7 @@ def summarise(rows: pl.DataFrame, ranks: Sequence[int], rules: ClaimRules) -> pl
             _STATUS.fill_null(pl.when(is_linked).then(pl.lit(unmarked)).otherwise(pl.lit("original")))
         )
         .collect()
-        .rechunk()  # Otherwise each column that is added later would have the whole table copied at every use.
+        .rechunk()  # Otherwise a column that is added later has the whole table copied at every use.
     )
     summary = _without_marks_on_payments(summary)
     summary = summary.with_columns(takes_back=(IS_REVERSAL_OR_VOID | is_negative) & ~IS_DENIED)

@@ -8,7 +8,7 @@ lazy from sklearn.manifold import TSNE
 
 from claimsift.learn.scaling import fit_scaling, scale
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section
+from claimsift.report.blocks import Panel, Section, Table
 from claimsift.report.formats import count, decimal
 from claimsift.study.data import tables
 from claimsift.study.data.components import Components
@@ -29,7 +29,7 @@ def sections(view: View, stored: Path | None) -> list[Section]:
     firsts = view.fits.filter(split=split, repeat=0, fold=0, run=0).drop_nulls("train_auc").to_dicts()
     if not cells:
         return []
-    rates = PageTable(
+    rates = Table(
         ["Cell", *(f"{side} {rate}" for rate in _RATES.values() for side in _SIDES.values()), "Published F1"],
         [
             [
@@ -40,7 +40,7 @@ def sections(view: View, stored: Path | None) -> list[Section]:
             for cell in cells
         ],
     )
-    matrices = PageTable(
+    matrices = Table(
         ["Cell", *(f"{side}: {name}" for side in _SIDES.values() for name in _COUNTS.values())],
         [[fit["cell"], *(count(fit[side + name]) for side in _SIDES for name in _COUNTS)] for fit in firsts],
     )

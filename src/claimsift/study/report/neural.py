@@ -7,7 +7,7 @@ import polars as pl
 from scipy import stats
 
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section
+from claimsift.report.blocks import Panel, Section, Table
 from claimsift.report.formats import decimal
 from claimsift.study.data.samples import BY_ROW
 from claimsift.study.report import plots
@@ -110,14 +110,12 @@ def _intervals(runs: pl.DataFrame, tones: charts.Tones) -> list[Panel]:
     )
     if table.is_empty():
         return [
-            Panel(
-                title, PageTable([], []), "No method passed a G-mean of 0.7 on validation rows.", narrow=True
-            )
+            Panel(title, Table([], []), "No method passed a G-mean of 0.7 on validation rows.", narrow=True)
         ]
     return [Panel(title, plots.dots(table, charts.axis("Threshold", "~g", type="log"), tones), note)]
 
 
-def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> PageTable:
+def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> Table:
     ranked = cells.filter(split=BY_ROW).sort("auc", descending=True)
     best = ranked.filter(_FAMILY.is_first_distinct())["cell"]
     fits = fits.filter(pl.col("cell").is_in(best.implode()))
@@ -130,10 +128,10 @@ def _families(view: View, cells: pl.DataFrame, fits: pl.DataFrame) -> PageTable:
         seconds = decimal(epoch), decimal(view.published(cell, "epoch_seconds"), 1)
         rows.append([cell, decimal(view.published(cell)), *ours, *seconds])
     by_split = (text for title in view.splits.values() for text in (title, "Group"))
-    return PageTable(["Cell", "Published AUC", *by_split, "Seconds an epoch", "Published seconds"], rows)
+    return Table(["Cell", "Published AUC", *by_split, "Seconds an epoch", "Published seconds"], rows)
 
 
-def _thresholds(view: View, cells: pl.DataFrame) -> PageTable:
+def _thresholds(view: View, cells: pl.DataFrame) -> Table:
     rows = []
     for by_row, *others in (each.to_dicts() for each in cells.partition_by("cell")):
         row = [by_row["cell"]]
@@ -141,6 +139,6 @@ def _thresholds(view: View, cells: pl.DataFrame) -> PageTable:
             digits, theirs = 4 if name == "threshold" else 3, view.published(by_row["cell"], name)
             row.append(decimal(by_row[name], digits) + (f" ({decimal(theirs, digits)})" if theirs else ""))
         rows.append(row + [decimal(apart["g_mean"]) for apart in others])
-    return PageTable(
+    return Table(
         ["Cell", *_AT_THRESHOLD.values(), *["G-mean, providers apart"] * (len(view.splits) - 1)], rows
     )

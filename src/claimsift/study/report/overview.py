@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section, Tile
+from claimsift.report.blocks import Panel, Section, Table, Tile
 from claimsift.report.formats import count, decimal, percent, plural
 from claimsift.study.data.samples import BY_PROVIDER, BY_ROW
 from claimsift.study.report import plots
@@ -100,7 +100,7 @@ def cell_tables(view: View) -> list[Panel]:
         last = 3 if has_years else 2
         note = f"The last {last} columns hold providers apart." if len(view.splits) > 1 else ""
         title = f"{title_of(name)}, {plural(positives, 'positive')}"
-        panels.append(Panel(title, PageTable(head, rows, text_columns=2), note, wide=True))
+        panels.append(Panel(title, Table(head, rows, text_columns=2), note, wide=True))
     return panels
 
 
@@ -118,7 +118,7 @@ def _row(view: View, by_split: list[dict[str, Any]], has_paper: bool, has_years:
     ]
 
 
-def class_counts(view: View) -> PageTable:
+def class_counts(view: View) -> Table:
     """Each table's size at each count of positives, beside the paper's."""
     paper = view.published_tables
     rows = []
@@ -132,4 +132,4 @@ def class_counts(view: View) -> PageTable:
         row += [count(published), count(theirs and theirs.rows - theirs.positives)] * bool(paper)
         rows.append(row)
     head = ["Table", "Providers", "Columns", "Positive rows", "Negative rows", "Positive share"]
-    return PageTable(head + ["Paper's positives", "Paper's negatives"] * bool(paper), rows)
+    return Table(head + ["Paper's positives", "Paper's negatives"] * bool(paper), rows)

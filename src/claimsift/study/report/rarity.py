@@ -6,7 +6,7 @@ from statistics import fmean
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section
+from claimsift.report.blocks import Panel, Section, Table
 from claimsift.report.formats import ABSENT, count, decimal
 from claimsift.study.data.samples import BY_ROW
 from claimsift.study.report import plots
@@ -48,7 +48,7 @@ def sections(view: View) -> list[Section]:
     ]
 
 
-def _methods(view: View, fits: pl.DataFrame) -> PageTable:
+def _methods(view: View, fits: pl.DataFrame) -> Table:
     groups = [letters(fits.filter(split=split), "by_method") for split in view.splits]
     rows = []
     for method in groups[0]:
@@ -58,7 +58,7 @@ def _methods(view: View, fits: pl.DataFrame) -> PageTable:
         ours = (text for group in groups for text in (decimal(group[method][0]), group[method][1]))
         rows.append([method, decimal(fmean(theirs) if theirs else None), *ours])
     by_split = (text for title in view.splits.values() for text in (title, "Group"))
-    return PageTable(["Method", "Published, same cells", *by_split], rows)
+    return Table(["Method", "Published, same cells", *by_split], rows)
 
 
 def _ratios(fits: pl.DataFrame, protocol: str) -> list[Panel]:
@@ -77,7 +77,7 @@ def _ratios(fits: pl.DataFrame, protocol: str) -> list[Panel]:
     chart = charts.columns(
         counts, charts.axis("Negatives to positives"), charts.axis("Times in group a"), methods
     )
-    table_ = PageTable(["Table", "Method", "Positives", *ratios], rows, text_columns=2)
+    table_ = Table(["Table", "Method", "Positives", *ratios], rows, text_columns=2)
     return [
         Panel(f"Ratios in group a, {protocol}", chart, "Over all tables and counts of positives."),
         Panel(f"Mean AUC and Tukey group by ratio, {protocol}", table_, wide=True),

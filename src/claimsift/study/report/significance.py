@@ -6,7 +6,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.evaluate.significance import anova, tukey
-from claimsift.report.blocks import PageTable, Panel, Section
+from claimsift.report.blocks import Panel, Section, Table
 from claimsift.report.formats import ABSENT, count, decimal, words
 from claimsift.study.report.view import View
 
@@ -42,7 +42,7 @@ def letters(fits: pl.DataFrame, column: str) -> dict[str, tuple[float, str]]:
     return {level: (mean, own) for level, mean, own in groups["level", "mean", "letters"].rows()}
 
 
-def letter_table(view: View, fits: pl.DataFrame, column: str) -> PageTable:
+def letter_table(view: View, fits: pl.DataFrame, column: str) -> Table:
     """Means and letters under each split, side by side."""
     by_split = [letters(fits.filter(split=split), column) for split in view.splits]
     rows = []
@@ -50,12 +50,12 @@ def letter_table(view: View, fits: pl.DataFrame, column: str) -> PageTable:
         figures = (each.get(level, (None, ABSENT)) for each in by_split)
         rows.append([level, *(text for mean, own in figures for text in (decimal(mean), own))])
     titles = view.splits.values() if len(view.splits) > 1 else ["AUC"]
-    return PageTable(
+    return Table(
         [words(column.removeprefix("by_")), *(t for title in titles for t in (title, "Group"))], rows
     )
 
 
-def variance_table(view: View, fits: pl.DataFrame, factors: Sequence[str]) -> PageTable:
+def variance_table(view: View, fits: pl.DataFrame, factors: Sequence[str]) -> Table:
     """The factors' main effects under each split."""
     rows = []
     for split, title in view.splits.items():
@@ -69,4 +69,4 @@ def variance_table(view: View, fits: pl.DataFrame, factors: Sequence[str]) -> Pa
             rows.append(
                 [title, term.removeprefix("by_"), count(degrees), decimal(squares), decimal(ratio, 1), shown]
             )
-    return PageTable(["Protocol", "Term", "Degrees", "Sum of squares", "F", "p"], rows, text_columns=2)
+    return Table(["Protocol", "Term", "Degrees", "Sum of squares", "F", "p"], rows, text_columns=2)

@@ -5,7 +5,7 @@ import json
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, PageTable, Panel, Section
+from claimsift.report.blocks import Bar, Panel, Section, Table
 from claimsift.report.formats import count, decimal, words
 from claimsift.study.execution.outcomes import STRONGEST
 from claimsift.study.report import plots
@@ -30,7 +30,7 @@ def tuning(view: View) -> list[Section]:
     ]
     if not rows:
         return []
-    chosen = PageTable(["Cell", "Settings", "Columns kept", "Validation AUC"], rows, text_columns=2)
+    chosen = Table(["Cell", "Settings", "Columns kept", "Validation AUC"], rows, text_columns=2)
     text = "Columns and settings are chosen afresh on each split, on shares of its training rows."
     return [Section("Tuning", [text], [*panels, Panel("Chosen on the first split", chosen, wide=True)])]
 
@@ -59,7 +59,7 @@ def _bars(title: str, note: str, pairs: list[tuple[str, float]]) -> Panel:
     rows = [
         (words(name), Bar(decimal(weight, 2), abs(weight) / longest)) for name, weight in pairs[:STRONGEST]
     ]
-    return Panel(title, PageTable(["Column", "Weight"], rows), note, narrow=True)
+    return Panel(title, Table(["Column", "Weight"], rows), note, narrow=True)
 
 
 def _components(fits: pl.DataFrame) -> list[Panel]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, PageTable, Panel, Rows
+from claimsift.report.blocks import Bar, Panel, Rows, Table
 from claimsift.report.formats import count, money, percent
 from claimsift.web.state.cache import cached
 from claimsift.web.state.run import Run
@@ -123,7 +123,7 @@ def _panel(title: str, uses: str, own: pl.DataFrame, peers: pl.DataFrame, where:
     else:
         note += f", by {uses.lower()}."
         note += "" if codes["paid"].count() else " The files do not say what was paid for each."
-    return Panel(title, PageTable(head, [row[: len(head)] for row in rows]), note, wide=True)
+    return Panel(title, Table(head, [row[: len(head)] for row in rows]), note, wide=True)
 
 
 def _named(code: str, description: str | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import Bar, PageTable, Panel, Section, Tile
+from claimsift.report.blocks import Bar, Panel, Section, Table, Tile
 from claimsift.report.explore import panels
 from claimsift.report.explore.claims.counts import PHYSICIANS, ClaimsProfile
 from claimsift.report.explore.claims.patient_page import draw_patients
@@ -56,7 +56,7 @@ def _labels(profile: ClaimsProfile) -> Section:
     ]
     if listed.height:
         rows.insert(0, _balance("Label file", listed, count))
-    table = PageTable(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows)
+    table = Table(["Counted by", "Known cases", "Negative", "Unlabelled", "Share of cases"], rows)
     text = ["A label belongs to a provider, and so to all of its claims, honest or not."]
     if profile.providers["is_case"].any():
         text.append(
@@ -91,7 +91,7 @@ def _amounts(tallies: Tallies) -> list[Panel]:
                 figures = [mean, *quantiles(group, [0.5, 0.99, 1])]
                 rows.append([f"\N{EM SPACE}{label}" if label else title, *map(money, figures)])
     summary = Panel(
-        "Amounts on a claim", PageTable(["Amount", "Mean", "Median", "99th percentile", "Largest"], rows)
+        "Amounts on a claim", Table(["Amount", "Mean", "Median", "99th percentile", "Largest"], rows)
     )
     if tallies["setting"]["key"].n_unique() == 1:
         return [*found, summary]
@@ -170,7 +170,7 @@ def _top_providers(title: str, tally: pl.DataFrame, by: str) -> Panel:
         ]
         for row in top.iter_rows(named=True)
     ]
-    table = PageTable(["Provider", "Claims", "Share", "Paid", "Share"], rows)
+    table = Table(["Provider", "Claims", "Share", "Paid", "Share"], rows)
     return Panel(title, table, f"Of {plural(tally.height, 'provider')}.")
 
 

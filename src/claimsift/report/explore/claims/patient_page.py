@@ -6,7 +6,7 @@ import polars as pl
 
 from claimsift.core.tables import CONDITIONS
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section
+from claimsift.report.blocks import Panel, Section, Table
 from claimsift.report.explore import panels
 from claimsift.report.explore.claims.counts import ClaimsProfile
 from claimsift.report.explore.claims.patient_counts import AGE_BANDS, LINKED
@@ -132,5 +132,5 @@ def _spending(tally: pl.DataFrame) -> list[Panel]:
         for condition in present
     ]
     note = "Mean inpatient and outpatient dollars a patient."
-    table = PageTable(["Condition", "With it", "Without"], rows)
+    table = Table(["Condition", "With it", "Without"], rows)
     return [Panel("Yearly spending", table, note, narrow=True)] if rows else []

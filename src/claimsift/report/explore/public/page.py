@@ -6,7 +6,7 @@ from textwrap import shorten
 import polars as pl
 
 from claimsift.report import charts
-from claimsift.report.blocks import PageTable, Panel, Section, Tile
+from claimsift.report.blocks import Panel, Section, Table, Tile
 from claimsift.report.explore import panels
 from claimsift.report.explore.public.counts import ProgramProfile, PublicProfile
 from claimsift.report.formats import ABSENT, count, percent, plural, round_money, short_money, words
@@ -95,7 +95,7 @@ def _years(tally: pl.DataFrame) -> Panel:
         rows.append(row)
     head = ["Year", "Providers", "Paid", *(["Known cases", "Share", "Unlabelled"] if labelled else [])]
     note = "Recent years have fewer known cases, since cases take years to come to light." if labelled else ""
-    return Panel("Years and labels" if labelled else "Years", PageTable(head, rows), note)
+    return Panel("Years and labels" if labelled else "Years", Table(head, rows), note)
 
 
 def _best_paid(providers: pl.DataFrame) -> Panel:
@@ -109,9 +109,7 @@ def _best_paid(providers: pl.DataFrame) -> Panel:
         ]
         for provider, year, specialty, state, paid, is_case in providers.iter_rows()
     ]
-    return Panel(
-        "Best-paid providers", PageTable(["Provider", "Specialty", "State", "Year", "Paid"], rows, 3)
-    )
+    return Panel("Best-paid providers", Table(["Provider", "Specialty", "State", "Year", "Paid"], rows, 3))
 
 
 def _codes(tally: pl.DataFrame) -> list[Panel]:
