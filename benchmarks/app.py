@@ -114,7 +114,7 @@ def pages(folder: Path) -> None:
             firsts = {"Address printed": time.perf_counter() - start}
             client.base_url = client.get(address).raise_for_status().url
             firsts["First queue"] = time.perf_counter() - start
-            for kind in ("Search", "Provider"):
+            for kind in ("Provider", "Search"):
                 milliseconds(client, requests[kind].pop())
                 firsts[f"First {kind.lower()} page"] = time.perf_counter() - start
             while "still being counted" in client.get("/provider", params=requests["Provider"][0][1]).text:

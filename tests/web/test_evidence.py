@@ -229,6 +229,15 @@ def test_a_page_does_not_wait_for_the_directory(plan, monkeypatch):
     assert view.are_roles_ready
 
 
+def test_a_search_waits_for_the_directory_only_if_it_finds_someone_without_a_score(plan, monkeypatch):
+    monkeypatch.setattr(directory, "_PART_ROWS", 100)
+    run = Run(plan.folder)
+    assert "BILL12" in run.anyone_for("bill12")["provider_id"]
+    assert not run.directory_builder.is_nearly_done
+    assert "DOCSHARED" in run.anyone_for("docshared")["provider_id"]
+    assert set(run.anyone["provider_id"]) == {*run.everyone["provider_id"], *directory.named_ids(run.dataset)}
+
+
 def test_a_provider_without_peers_is_compared_with_nobody(plan):
     alone, among_peers = (plan.html("/provider", id=each) for each in ("BILL12", "BILL3"))
     assert "It has no peers" in alone

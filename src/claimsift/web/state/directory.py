@@ -21,6 +21,12 @@ _KEYS = {
     "codes": ["id", "role", "code"],
     "holders": ["id", "role", "provider_id"],
 }
+#: The canonical columns from which the roles on a line are taken, besides its provider.
+_ID_COLUMNS = {
+    "claims": ("biller_id", "tax_id", "attending_physician", "referring_physician"),
+    "claim_lines": ("physician", "referring_physician"),
+    "prescriptions": ("pharmacy_id", "prescriber_id"),
+}
 _SUMS = {"lines": pl.Int64, "patients": pl.Int64, "paid": pl.Float64}
 _PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid").round(2))
 
@@ -70,7 +76,8 @@ class DirectoryBuilder:
 
     def _with(self, dataset: Dataset, part: Part, are_fills: bool) -> dict[str, list[pl.DataFrame]]:
         lines = fills(dataset, part).collect() if are_fills else claim_lines(batch_of(dataset, part))
-        lines = lines.rechunk().with_columns(code=pl.coalesce("drug_name", "code"))
+        patient = pl.when(pl.col("patient_id").is_not_null()).then(pl.col("patient_id").hash())
+        lines = lines.rechunk().with_columns(code=pl.coalesce("drug_name", "code"), patient_id=patient)
         by_role = [
             lines.with_columns(id=column, role=pl.lit(role, ROLES))
             for role, column in (FILL_ROLES if are_fills else CLAIM_ROLES).items()
@@ -94,6 +101,16 @@ class DirectoryBuilder:
         )
         top_codes = codes.filter(pl.int_range(pl.len()).over("id", "role") < _MOST_CODES)
         return Directory(roles.sort("role", maintain_order=True), links, top_codes, holders)
+
+
+def named_ids(dataset: Dataset) -> pl.Series:
+    """Every id that can have a role besides a provider's own. This is far quicker than a directory."""
+    scans = [
+        dataset.scan(table).select(id=column).unique()
+        for table, columns in _ID_COLUMNS.items()
+        for column in dataset.columns(table).intersection(columns)
+    ]
+    return pl.concat([pl.LazyFrame(schema={"id": pl.String}), *scans]).drop_nulls().unique().collect()["id"]
 
 
 def _added_up(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:

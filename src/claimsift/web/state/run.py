@@ -16,10 +16,10 @@ from claimsift.sources import Dataset
 from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
-from claimsift.web.state.directory import Directory, DirectoryBuilder
+from claimsift.web.state.directory import Directory, DirectoryBuilder, named_ids
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
 from claimsift.web.state.patient_graph import PatientGraph
-from claimsift.web.state.search import WORDS, searchable
+from claimsift.web.state.search import WORDS, matches, searchable
 lazy from claimsift.leads.model import storage
 lazy from claimsift.leads.model.cell import CellModel
 lazy from claimsift.leads.model.ranker import Ranker
@@ -213,6 +213,17 @@ class Run:
             pl.col("role").cast(pl.String), provider_id="id", words=searchable(pl.col("id"))
         )
         return pl.concat([self.everyone, rows], how="diagonal") if len(rows) else self.everyone
+
+    def anyone_for(self, query: str) -> pl.DataFrame:
+        """`anyone`, or `everyone` if that spares waiting for the directory and a search finds the same."""
+        is_needed = self.directory_builder.is_nearly_done or len(self._unscored.filter(matches(query)))
+        return self.anyone if is_needed else self.everyone
+
+    @property
+    @cached
+    def _unscored(self) -> pl.DataFrame:
+        ids = named_ids(self.dataset).to_frame("provider_id").filter(~among(self.everyone["provider_id"]))
+        return ids.select(words=searchable(pl.col("provider_id")))
 
     @property
     @cached

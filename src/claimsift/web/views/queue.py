@@ -117,7 +117,7 @@ def select(run: Run, case_list: CaseList, filters: Filters, keeping: str | None 
         table = table if len(table.filter(has_case)) == len(case_list.cases) else run.anyone
         table = _with_cases(table.filter(has_case), case_list)
     elif filters.view == "all" and (filters.q or filters.role):
-        table = _with_cases(run.anyone, case_list)
+        table = _with_cases(run.anyone if filters.role else run.anyone_for(filters.q), case_list)
     elif filters.view == "leads" and filters.new:
         others = run.everyone.filter(among(list(case_list.cases)), ~among(table["provider_id"]))
         table = pl.concat([table.select(COLUMNS), others], how="vertical_relaxed")
