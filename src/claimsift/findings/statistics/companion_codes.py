@@ -44,12 +44,16 @@ def learn_companions(scope: Scope, program: Program) -> Generator[Scan, list[pl.
 
 
 def _sample(billers: pl.DataFrame) -> pl.DataFrame:
-    chosen = pl.col("provider_id").bottom_k_by(_AT_RANDOM, _SAMPLED)
-    return billers.group_by("code").agg(chosen).explode("provider_id")
+    """A sample of each code's providers. Sampling the parts' samples again gives that of the whole."""
+    order = billers.select("provider_id").unique().sort(_AT_RANDOM)["provider_id"]
+    # Numbers are compared several times as fast as text.
+    places = billers.select("code", pl.col("provider_id").cast(pl.Enum(order)).to_physical())
+    chosen = places.group_by("code").agg(pl.col("provider_id").unique().bottom_k(_SAMPLED))
+    return chosen.explode("provider_id").with_columns(pl.lit(order).gather("provider_id"))
 
 
 def _billers(program: Program, batch: Batch) -> pl.DataFrame:
-    return _sample(batch.public_lines(program).filter(IS_COUNT_OF_SERVICES)["provider_id", "code"].unique())
+    return _sample(batch.public_lines(program).filter(IS_COUNT_OF_SERVICES))
 
 
 def _pairs(program: Program, billers: pl.DataFrame, batch: Batch) -> pl.DataFrame:

@@ -90,7 +90,7 @@ class Model[CardT: Card, MemberT](ABC):
         starts = range(0, table.select(pl.len()).collect().item(), _ROWS_AT_ONCE)
 
         def score_rows(start: int) -> pl.DataFrame:
-            rows = table.slice(start, _ROWS_AT_ONCE).collect().with_row_index("row")
+            rows = table.slice(start, _ROWS_AT_ONCE).collect().rechunk().with_row_index("row")
             scored = pl.concat(
                 own.select("row", score=expit(model.log_odds(own, peers)), unfamiliar="unfamiliar")
                 for model, own in self.divide(rows, peers)
