@@ -99,7 +99,7 @@ def public(options: Namespace) -> None:
 
 def claims(options: Namespace) -> None:
     files, mapping = health_plan.files(options, 10), options.samples / "health_plan" / "mapping.toml"
-    pages(made_once(options.data / f"results-{files.name}", rank, [files], mapping))
+    pages(made_once(health_plan.results_of(files), rank, [files], mapping))
 
 
 def pages(folder: Path) -> None:

@@ -53,6 +53,10 @@ def files(options: argparse.Namespace, times: int = 1) -> Path:
     return made_once(options.data / f"plan-{copies}", copy_plan, options.samples / "health_plan", copies)
 
 
+def results_of(files: Path) -> Path:
+    return files.with_name(f"results-{files.name}")
+
+
 def report(options: argparse.Namespace, folder: Path, runs: dict[str, list[Path]], out: Path) -> None:
     """Run on each set of inputs in turn, into one folder, and print all but the unnamed runs."""
     mapping = options.samples / "health_plan" / "mapping.toml"
@@ -74,6 +78,9 @@ def lines(options: argparse.Namespace, times: int = 1) -> None:
     folder = files(options, times)
     with TemporaryDirectory(dir=options.data) as out:
         report(options, folder, {"To leads, with nothing cached": [folder]}, Path(out))
+        # `benchmarks.app` serves these results, and would otherwise make them again.
+        shutil.rmtree(kept := results_of(folder), ignore_errors=True)
+        Path(out, "results").rename(kept)
 
 
 def month(options: argparse.Namespace) -> None:
