@@ -39,6 +39,28 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class Summed:
+    """A scan's function whose rows may be added up between batches, where all their other columns agree.
+
+    Every batch of patients names most providers again, so their tallies would otherwise outgrow the memory.
+    The answer can still hold several rows for one key.
+    """
+
+    function: Callable[[Batch], pl.DataFrame]
+    columns: tuple[str, ...]
+
+    def __call__(self, batch: Batch) -> pl.DataFrame:
+        """One batch's rows."""
+        return self.function(batch)
+
+    def add_up(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """The rows of several batches, with one for each key."""
+        rows = pl.concat(tables)
+        sums = rows.group_by(pl.exclude(self.columns)).agg(pl.sum(*self.columns))
+        return sums.select(rows.columns).cast(rows.schema)
+
+
+@dataclass(frozen=True)
 class Scan:
     """A request to run each function on every batch. The answer is each function's rows from all batches."""
 

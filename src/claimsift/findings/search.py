@@ -14,7 +14,7 @@ from claimsift.features.claims.months import length_against_norms
 from claimsift.features.peers.groups import assign_peer_groups
 from claimsift.findings.batch import Batch
 from claimsift.findings.catalog import RULES
-from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.table import Findings, Results, merge_results
 from claimsift.sources import Dataset
 
@@ -110,8 +110,14 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
     answers = workers.map_parts(
         partial(_apply, functions), batches, stage, lambda batch: batch.dataset.files_of(batch.part)
     )
-    by_function = zip(*answers, strict=True)
-    rows = dict(zip(functions, map(pl.concat, by_function), strict=True))
+    tables: dict[Callable[[Batch], pl.DataFrame], list[pl.DataFrame]] = {each: [] for each in functions}
+    for answer in answers:
+        for (function, own), table in zip(tables.items(), answer, strict=True):
+            own.append(table)
+            # Waiting until the new rows outnumber the total keeps the work in step with the rows.
+            if isinstance(function, Summed) and sum(map(len, own[1:])) > len(own[0]):
+                own[:] = [function.add_up(own)]
+    rows = {function: pl.concat(own) for function, own in tables.items()}
     return [[rows[function] for function in scan.functions] for scan in scans]
 
 

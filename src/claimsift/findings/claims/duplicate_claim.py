@@ -9,7 +9,7 @@ import polars as pl
 from claimsift.findings.batch import CLAIM, IS_INPATIENT, PATIENT_DAY, VISIT, Batch, has_modifier, hashed
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT, WITHOUT_PAPERWORK, caveat
 from claimsift.findings.coding.payment import IS_PROFESSIONAL
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.claim_counts import context, count_against_peers, hits
 from claimsift.sources.claims.columns import is_repeated
 
@@ -69,7 +69,7 @@ class DuplicateClaim(Rule):
         yield Test(self._search_near, ["diagnoses or procedures or claim_lines.code"])
 
     def _search_lines(self, scope: Scope) -> Search:
-        lines, repeats = yield Scan([_count_lines, _count_repeats], by="patient_id")
+        lines, repeats = yield Scan([Summed(_count_lines, ("lines",)), _count_repeats], by="patient_id")
         routine = scope.norms.get(
             "findings_repeated_codes", None, lambda: self._routine(_habits(lines, repeats))
         )

@@ -7,7 +7,7 @@ import polars as pl
 
 from claimsift.features.group_names import billers_of
 from claimsift.findings.batch import IS_INPATIENT, PATIENT_DAY, Batch, has_modifier, hashed
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
 from claimsift.findings.statistics.rates import compare_shares, peers_median
 from claimsift.findings.table import LISTED, Row, cite
@@ -61,7 +61,8 @@ class ModifierMisuse(Rule):
         yield Test(self._search, ["claim_lines.code", "claim_lines.modifiers"])
 
     def _search(self, scope: Scope) -> Search:
-        tallies, separate = yield Scan([_tally, _separate_services], by="patient_id")
+        tally = Summed(_tally, ("hits", "trials", "patients"))
+        tallies, separate = yield Scan([tally, _separate_services], by="patient_id")
         rows = add_up(scope, tallies, "modifier", "code").filter(pl.col("trials") >= self.fewest_uses)
         same_code = pl.when(_CODE != _ANY).then(billers_of(_CODE))
         rows = compare_shares(scope, "modifiers", rows, usual_spread=0.25, otherwise=same_code)

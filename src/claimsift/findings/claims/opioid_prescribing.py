@@ -8,7 +8,7 @@ import polars as pl
 
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.opioids import read_opioids
-from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import NotApplicableError, Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.drugs import commonest_drugs
 from claimsift.findings.statistics.rates import compare_averages, compare_shares, peers_median
 from claimsift.findings.table import LISTED, NO_RESULTS, STRONG, Row, cite, combined, counted, with_details
@@ -59,7 +59,7 @@ class OpioidPrescribing(Rule):
         yield Test(self._search, ["prescriptions.prescriber_id", "prescriptions.drug_name"])
 
     def _search(self, scope: Scope) -> Search:
-        tallies, work = yield Scan([self._tally, _work], by="patient_id")
+        tallies, work = yield Scan([self._tally, Summed(_work, ("claims",))], by="patient_id")
         if tallies.is_empty():
             raise NotApplicableError("needs fills that name both their drug and their prescriber")
         prescribers = (

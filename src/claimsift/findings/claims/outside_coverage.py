@@ -9,7 +9,7 @@ import polars as pl
 
 from claimsift.findings.batch import ANY_SETTING, CLAIM, Batch, hashed
 from claimsift.findings.claims.after_death import IS_RECORD_IN_DOUBT
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.spans import with_furthest_span
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits, pharmacy_fills
 
@@ -49,7 +49,7 @@ class OutsideCoverage(Rule):
         yield Test(partial(self._search, of_fills=True), [_SPANS, "prescriptions.pharmacy_id"])
 
     def _search(self, scope: Scope, *, of_fills: bool) -> Search:
-        (months,) = yield Scan([partial(_months, of_fills)], by="patient_id")
+        (months,) = yield Scan([Summed(partial(_months, of_fills), ("claims", "outside"))], by="patient_id")
         bounds = _cover(scope.dataset.scan("coverage")).select(_SINCE.min(), _UNTIL.max()).collect()
         first, last = (pl.lit(day, pl.Date) for day in bounds.row(0))
         is_described = _DAY.is_between(first, last) & ~_MONTH.is_in(_missing_months(months).implode())

@@ -12,7 +12,7 @@ from claimsift.features.group_names import billers_of, describe_peers
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.batch import Batch, hashed
 from claimsift.findings.coding.payment import IS_LABORATORY_TEST, IS_SUPPLY
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.statistics.monthly_surges import find_surges
 from claimsift.findings.statistics.public_rates import with_dollars
@@ -66,7 +66,7 @@ class BillingSpike(Rule):
         return with_dollars(listed, program, amount, _describe_months)
 
     def _search(self, scope: Scope) -> Search:
-        (weeks,) = yield Scan([_first_weeks], by="patient_id")
+        (weeks,) = yield Scan([Summed(_first_weeks, ("patients",))], by="patient_id")
         if weeks.is_empty():
             return NO_RESULTS
         codes = _paces(weeks.group_by(*_CELL, "week").agg(pl.sum("patients"))).join(

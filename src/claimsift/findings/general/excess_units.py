@@ -12,7 +12,7 @@ from claimsift.features.group_names import billers_of
 from claimsift.findings.batch import PATIENT_DAY, Batch, first_of_each, has_modifier, hashed
 from claimsift.findings.coding.modifiers import ANATOMIC, DISTINCT
 from claimsift.findings.coding.payment import IS_PROFESSIONAL, IS_SUPPLY
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.claim_counts import count_against_peers, hits
 from claimsift.findings.statistics.line_patterns import PATIENTS, add_up, with_lines
 from claimsift.findings.statistics.public_rates import (
@@ -66,7 +66,8 @@ class ExcessUnits(Rule):
         )
 
     def _search_averages(self, scope: Scope) -> Search:
-        (tallies,) = yield Scan([_tally], by="patient_id")
+        tally = Summed(_tally, ("paid", "days", "patients", "total", "squares"))
+        (tallies,) = yield Scan([tally], by="patient_id")
         rows = add_up(scope, tallies, "code").filter(pl.col("days") >= self.fewest_days)
         # One patient's dose is much the same each day, so those days say less than as many patients would.
         weight = (pl.col("patients") / pl.col("days")).sqrt()

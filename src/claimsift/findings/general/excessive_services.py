@@ -10,7 +10,7 @@ from claimsift.core.programs import MONTHLY, PROGRAMS, Program
 from claimsift.findings.batch import PATIENT_DAY, Batch, first_of_each, hashed
 from claimsift.findings.coding.levels import FAMILY
 from claimsift.findings.coding.payment import IS_LABORATORY_TEST
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.case_averages import (
     PATIENT,
     average_against_peers,
@@ -74,7 +74,13 @@ class ExcessiveServices(Rule):
             yield Test(partial(self._search_monthly, program), table=program.lines)
 
     def _search_codes(self, scope: Scope) -> Search:
-        services, panels, pairs, codes = yield Scan([_services, _panels, _pairs, _codes], by="patient_id")
+        tallies = [
+            Summed(_services, ("paid", "count", "total", "squares")),
+            Summed(_panels, ("visitors", "patients")),
+            Summed(_pairs, ("hits",)),
+            Summed(_codes, ("len",)),
+        ]
+        services, panels, pairs, codes = yield Scan(tallies, by="patient_id")
         services, panels = add_up(scope, services, "service"), panels.group_by("provider_id").sum()
         days = services.select(*_CELL[:2], beside="service", trials="total", patients="count")
         pairs = add_up(scope, pairs, "service", "beside").join(days, on=[*_CELL[:2], "beside"])

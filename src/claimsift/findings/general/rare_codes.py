@@ -11,7 +11,7 @@ from claimsift.features.group_names import describe_peers
 from claimsift.features.peers.groups import FEWEST_IN_A_GROUP
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.levels import IS_VISIT, LEVELS
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.line_patterns import with_lines
 from claimsift.findings.statistics.sampled_rows import require_whole_file
 from claimsift.findings.table import LISTED, NEARLY_STRONG, Row, cite, whole_program, with_details
@@ -52,7 +52,7 @@ class RareCodes(Rule):
             yield Test(partial(self._search, program), ["code", "specialty"], program.lines)
 
     def _search_claims(self, scope: Scope) -> Search:
-        (tallies,) = yield Scan([_dollars_by_code], by="patient_id")
+        (tallies,) = yield Scan([Summed(_dollars_by_code, ("paid",))], by="patient_id")
         paid, cell = pl.col("paid"), ["peer_group", "code"]
         rows = tallies.group_by("provider_id", "code").sum().join(scope.groups.drop_nulls(), on="provider_id")
 

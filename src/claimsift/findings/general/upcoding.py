@@ -10,7 +10,7 @@ from claimsift.core.programs import MONTHLY, PROGRAMS, Program
 from claimsift.features.group_names import describe_peers
 from claimsift.findings.batch import Batch
 from claimsift.findings.coding.levels import FAMILIES, FAMILY, HIDDEN_SERVICES
-from claimsift.findings.rule import Rule, Scan, Scope, Search, Test
+from claimsift.findings.rule import Rule, Scan, Scope, Search, Summed, Test
 from claimsift.findings.statistics.case_averages import (
     average_against_peers,
     claims_valued_by,
@@ -81,7 +81,7 @@ class Upcoding(Rule):
         )
 
     def _search_levels(self, scope: Scope) -> Search:
-        (tallies,) = yield Scan([_tally_levels], by="patient_id")
+        (tallies,) = yield Scan([Summed(_tally_levels, ("trials", "patients", "hits"))], by="patient_id")
         rows = add_up(scope, tallies, "family", "level").filter(pl.col("trials") >= self.fewest_services)
         rows = compare_shares(scope, "levels", rows, usual_spread=0.3)
         listed = rows.filter(pl.col("strength") >= LISTED, self.least_gap <= _RATE - _USUAL)
