@@ -66,6 +66,17 @@ def _on_threads[Item, Outcome](
         )
 
 
+def condensed(
+    tables: list[pl.DataFrame], add_up: Callable[[list[pl.DataFrame]], pl.DataFrame]
+) -> list[pl.DataFrame]:
+    """A running total and the parts' tallies since, added into one once those have more rows than it.
+
+    Adding each part at once would cost the total's size again for every part.
+    """
+    total, *added = tables
+    return [add_up(tables)] if sum(map(len, added)) > len(total) else tables
+
+
 def is_scheduled() -> bool:
     """Whether work that lists its files would now be handed to others."""
     return _mapper.get() is not None

@@ -114,9 +114,8 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
     for answer in answers:
         for (function, own), table in zip(tables.items(), answer, strict=True):
             own.append(table)
-            # Waiting until the new rows outnumber the total keeps the work in step with the rows.
-            if isinstance(function, Summed) and sum(map(len, own[1:])) > len(own[0]):
-                own[:] = [function.add_up(own)]
+            if isinstance(function, Summed):
+                own[:] = workers.condensed(own, function.add_up)
     rows = {function: pl.concat(own) for function, own in tables.items()}
     return [[rows[function] for function in scan.functions] for scan in scans]
 

@@ -1,10 +1,12 @@
 """Everyone whom the claims name in any role, with what it billed and through whom."""
 
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 
 import polars as pl
 
+from claimsift.core import workers
 from claimsift.sources import Dataset, Part
 from claimsift.sources.cache.store import divide
 from claimsift.web.state.lines import CLAIM_ROLES, FILL_ROLES, batch_of, claim_lines, fills
@@ -85,11 +87,8 @@ class DirectoryBuilder:
         sums = {"lines": pl.len(), "patients": pl.col("patient_id").drop_nulls().n_unique(), "paid": _PAID}
         tables = {}
         for name, keys in _KEYS.items():
-            total, *added = self._tables[name]
-            added += [rows.group_by(keys).agg(**sums).drop_nulls(keys) for rows in by_role]
-            # Adding each part to the total at once would cost the total's size again for every part.
-            is_due = sum(map(len, added)) > len(total)
-            tables[name] = [_added_up([total, *added], keys)] if is_due else [total, *added]
+            added = [rows.group_by(keys).agg(**sums).drop_nulls(keys) for rows in by_role]
+            tables[name] = workers.condensed(self._tables[name] + added, partial(_added_up, keys=keys))
         return tables
 
     def _sorted(self) -> Directory:
