@@ -224,9 +224,19 @@ def test_the_directory_is_the_same_in_any_number_of_parts(plan, monkeypatch):
 def test_a_page_does_not_wait_for_the_directory(plan, monkeypatch):
     monkeypatch.setattr(directory, "_PART_ROWS", 100)
     view = provider.ProviderView(Run(plan.folder), "BILL0")
-    assert not view.are_roles_ready
+    assert view.uncounted == {"codes", "sharing", "roles"}
+    assert view.codes
+    assert view.uncounted == {"sharing", "roles"}
     assert [each["role"] for each in view.roles] == ["biller"]
-    assert view.are_roles_ready
+    assert not view.uncounted
+
+
+def test_a_page_says_what_is_still_being_counted_and_a_brief_waits_for_it(plan, monkeypatch):
+    monkeypatch.setattr(provider.ProviderView, "uncounted", {"codes", "sharing", "roles"})
+    early, brief = (plan.html(path, id="BILL0") for path in ("/provider", "/brief"))
+    assert (early.count("still being counted"), brief.count("still being counted")) == (3, 0)
+    assert "Top services" in brief
+    assert not [each for each in ("Top services", "No other provider", "give no codes") if each in early]
 
 
 def test_a_search_waits_for_the_directory_only_if_it_finds_someone_without_a_score(plan, monkeypatch):

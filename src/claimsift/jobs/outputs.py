@@ -40,6 +40,7 @@ from claimsift.leads.reasons.records import save_reasons
 from claimsift.report import write_report
 from claimsift.report.reasons import sentence, sentences
 from claimsift.sources import Dataset
+from claimsift.sources.claims.by_provider import with_provider_order
 
 type Json = dict[str, Any]
 
@@ -85,7 +86,7 @@ def write_results(
         manifest=manifest,
         rules=analysis.rules.descriptions,
     )
-    dataset.save(folder / DETAILS / "dataset.json")
+    with_provider_order(dataset).save(folder / DETAILS / "dataset.json")
     if dataset.mapping:
         (folder / MAPPING).write_text(dataset.mapping, encoding="utf-8")
     if previous:

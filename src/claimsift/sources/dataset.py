@@ -23,10 +23,10 @@ PART_ROWS = 3_000_000
 PART_CLAIMS = 1_000_000
 #: A few claims that start after a silence of this many days are taken to have a mistyped date.
 _LONGEST_SILENCE, _MOST_STRAYS = 90, 0.01
-_CLAIM_TABLES = ("claims", "claim_lines")
+CLAIM_TABLES = ("claims", "claim_lines")
 #: The date by which a window cuts each table. Lines have their claim's, so that no claim is cut in two.
 _WINDOW_DATES = {
-    **dict.fromkeys((*_CLAIM_TABLES, "denied_lines"), "start_date"),
+    **dict.fromkeys((*CLAIM_TABLES, "denied_lines"), "start_date"),
     "prescriptions": "fill_date",
 }
 
@@ -44,6 +44,8 @@ class Dataset:
     until: date | None = None
     passed_over: tuple[SourceFile, ...] = ()
     mapping: str = ""  # the text that was checked and used, whatever has become of its file
+    #: Copies of some tables in order of provider, from which a share of the providers is read.
+    by_provider: tuple[Stored, ...] = ()
 
     @property
     def is_claims(self) -> bool:
@@ -100,7 +102,7 @@ class Dataset:
 
     def source_name(self, table: str, column: str, period: int | None = None) -> str | None:
         """The header that these files' publisher gives a canonical column, whether or not they have it."""
-        kind = "claims" if table in _CLAIM_TABLES else table
+        kind = "claims" if table in CLAIM_TABLES else table
         titles = {file.layout for file in self.files if period is None or file.year in (None, period)}
         layouts = (layout for layout in BUILT_IN if layout.table == kind and layout.title in titles)
         return next(filter(None, (layout.header_of(column) for layout in layouts)), None)
@@ -109,7 +111,7 @@ class Dataset:
         """Disjoint shares of the period, each small enough to work on in memory."""
         if self.is_claims:
             claims, lines, fills = (
-                sum(found.rows for found in self._find(table)) for table in (*_CLAIM_TABLES, "prescriptions")
+                sum(found.rows for found in self._find(table)) for table in (*CLAIM_TABLES, "prescriptions")
             )
             return store.divide(
                 period, max(claims, (lines + fills) * PART_CLAIMS // PART_ROWS), PART_CLAIMS, by
@@ -119,7 +121,7 @@ class Dataset:
 
     def files_of(self, part: Part) -> list[Path]:
         """The files that can hold the part's rows in any table, which is what a worker must be sent."""
-        tables = (table for table in self.stored if table.table != "rejected")
+        tables = (table for table in self._read_for(part).stored if table.table != "rejected")
         of_period = (table for table in tables if part.period is None or table.period in (None, part.period))
         return [
             self.cache / chunk.path for table in of_period for chunk in table.chunks if chunk.may_hold(part)
@@ -127,7 +129,7 @@ class Dataset:
 
     def scan(self, table: str, part: Part | None = None, *, period: int | None = None) -> pl.LazyFrame:
         """Every canonical column of the table. A table without the part's identifier comes whole."""
-        found = self._find(table, part.period if part else period)
+        found = self._read_for(part)._find(table, part.period) if part else self._find(table, period)
         columns = TABLES[table]
         if table not in (*_WINDOW_DATES, "patients") or not (self.since or self.until):
             return store.scan(self.cache, found, columns, part)
@@ -163,11 +165,17 @@ class Dataset:
 
     def check_cache(self, files_a_table: int | None = None) -> None:
         """Refuse a cache that has lost or damaged rows, looking at all files or at each table's first few."""
-        chunks = (chunk for table in self.stored for chunk in table.chunks[:files_a_table])
+        tables = (*self.stored, *self.by_provider)
+        chunks = (chunk for table in tables for chunk in table.chunks[:files_a_table])
         if not all(store.is_whole(self.cache / chunk.path) for chunk in chunks):
             raise InputError(
                 f"{self.cache} no longer holds the billing rows. Run claimsift on the files again."
             )
+
+    def _read_for(self, part: Part) -> Self:
+        """The dataset with the copies from which this part is best read."""
+        copies = {table.table: table for table in self.by_provider if part.by == "provider_id"}
+        return replace(self, stored=tuple(copies.get(table.table, table) for table in self.stored))
 
     def _find(self, table: str, period: int | None = None) -> list[Stored]:
         return [

@@ -36,6 +36,7 @@ from claimsift.web.state.run import Run
 from claimsift.web.state.watcher import Watcher
 from claimsift.web.views import pages
 from claimsift.web.views.codes import usual_codes
+from claimsift.web.views.shared_patients import patient_graph
 
 _MOST_FORM_BYTES = 1_000_000
 _SHOWN_ERRORS = (HTTPException, RequestValidationError, InputError, OSError, pl.exceptions.ComputeError)
@@ -107,7 +108,7 @@ def _warm_up(run: Run) -> Iterator[object]:
         yield getattr(run, name)
     yield run.drivers(run.providers.scan(run.period).head(1).collect())
     yield usual_codes(run)
-    yield run.patient_graph if run.dataset.is_claims else None
+    yield patient_graph(run) if run.dataset.is_claims else None
     while run.directory_builder.step() is None:
         yield None
     yield run.anyone

@@ -88,8 +88,8 @@ class ReferralConcentration(Rule):
         referrers = (
             main_pairs.drop("patients").join(listed, on="provider_id").filter(pl.col("hits") <= 10 * _UNSEEN)
         )
-        # Whether a referrer saw a patient shows only in other providers' lines, so this scan is not narrowed.
-        (lines,) = yield Scan([partial(_unseen_lines, referrers.select(_PAIR))], by="patient_id")
+        fetch = partial(_unseen_lines, referrers.select(_PAIR))
+        (lines,) = yield Scan([fetch], by="patient_id", providers=listed["provider_id"].to_list())
         named = referrers.group_by("provider_id").agg(_UNSEEN.sum(), names=_REFERRER.sort())
         billers = listed.join(named, on="provider_id").join(main_codes(lines), on="provider_id")
         referrers = referrers.join(main_codes(lines), on="provider_id").with_columns(
@@ -103,25 +103,31 @@ class ReferralConcentration(Rule):
         )
 
 
-def _referred(batch: Batch) -> pl.DataFrame:
-    """The lines that name a referrer, and whether that referrer never billed for seeing the patient."""
-    whole = batch if batch.dataset.since is None else batch.with_history()
+def _referred(batch: Batch, lines: pl.DataFrame) -> pl.DataFrame:
+    """These lines, with whether each one's referrer never billed for seeing the patient."""
+    if batch.providers is None and batch.dataset.since is None:
+        claims, services = batch.claims, batch.lines
+    else:  # The visit may be any provider's, and may lie before the window.
+        history, names = batch.dataset.history, ("patient_id", "attending_physician", "provider_npi")
+        billed = history.scan("claims", batch.part)
+        claims = billed.select(*names, pl.coalesce("biller_id", "provider_id")).collect()
+        coded = history.scan("claim_lines", batch.part).drop_nulls("code")
+        services = coded.select("patient_id", "physician").collect()
     seen = pl.concat(
         rows.select(hashed("patient_id", name)).to_series()
         for rows, name in (
-            (whole.lines, "physician"),
-            (whole.claims, "attending_physician"),
-            (whole.claims, "biller_id"),
-            (whole.claims, "provider_npi"),
+            (services, "physician"),
+            (claims, "attending_physician"),
+            (claims, "biller_id"),
+            (claims, "provider_npi"),
         )
     )
-    lines = batch.accepted.drop_nulls("referring_physician")
     pairs = lines.select(hashed("patient_id", _REFERRER)).to_series()
     return lines.with_columns(unseen=~pairs.is_in(seen.filter(seen.is_in(pairs.implode())).implode()))
 
 
 def _pairs(batch: Batch) -> pl.DataFrame:
-    patients = _referred(batch).select(
+    patients = _referred(batch, batch.accepted.drop_nulls("referring_physician")).select(
         *_PAIR, "patient_id", "unseen", business=pl.coalesce("tax_id", "biller_id")
     )
     return patients.unique().group_by(*_PAIR, "business").agg(_UNSEEN.sum(), patients=pl.len())
@@ -139,7 +145,7 @@ def _employers(batch: Batch) -> pl.DataFrame:
 
 
 def _unseen_lines(pairs: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    lines = _referred(batch).filter(_UNSEEN).join(pairs, on=_PAIR, how="semi")
+    lines = _referred(batch, batch.accepted.join(pairs, on=_PAIR, how="semi")).filter(_UNSEEN)
     return cite(lines, pl.col("paid"), "no visit with the referrer")
 
 

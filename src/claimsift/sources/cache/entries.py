@@ -174,6 +174,12 @@ def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Wo
         return entry
 
 
+def inputs_of(cache: Path, table: Stored) -> list[Path]:
+    """List the input files that a table in the cache was made from."""
+    entry = _read_entry((cache / table.chunks[0].path).parent)
+    return list(entry.inputs) if entry else []
+
+
 def entries_named_in(description: Path) -> list[str]:
     """List the cache entries that a saved dataset refers to."""
     return re.findall(r'"([0-9a-f]{24})/', description.read_text(encoding="utf-8", errors="replace"))

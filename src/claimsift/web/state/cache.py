@@ -10,7 +10,7 @@ def cached[Owner, Value](compute: Callable[[Owner], Value]) -> Callable[[Owner],
 
     @wraps(compute)
     def get(owner: Owner) -> Value:
-        kept, name = vars(owner), f"{compute.__module__}.{compute.__qualname__}"
+        kept, name = vars(owner), _name(compute)
         with kept.setdefault(f"{name} lock", RLock()):
             if name not in kept:
                 kept[name] = compute(owner)
@@ -18,3 +18,12 @@ def cached[Owner, Value](compute: Callable[[Owner], Value]) -> Callable[[Owner],
         return value
 
     return get
+
+
+def is_cached[Owner](compute: Callable[[Owner], object], owner: Owner) -> bool:
+    """Whether a `cached` function would answer for this owner without work or waiting."""
+    return _name(compute) in vars(owner)
+
+
+def _name(compute: Callable[..., object]) -> str:
+    return f"{compute.__module__}.{compute.__qualname__}"

@@ -18,7 +18,6 @@ from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
 from claimsift.web.state.directory import Directory, DirectoryBuilder, named_ids
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
-from claimsift.web.state.patient_graph import PatientGraph
 from claimsift.web.state.search import WORDS, matches, searchable
 lazy from claimsift.leads.model import storage
 lazy from claimsift.leads.model.cell import CellModel
@@ -195,13 +194,6 @@ class Run:
         while (directory := self.directory_builder.step()) is None:
             continue
         return directory
-
-    @property
-    @cached
-    def patient_graph(self) -> PatientGraph:
-        """Which providers saw which patients."""
-        libraries.load()
-        return PatientGraph.of(self.dataset, self.everyone["provider_id"])
 
     @property
     @cached

@@ -14,9 +14,10 @@ from claimsift.jobs.snapshots import listings_of
 from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
 from claimsift.web.state import libraries
+from claimsift.web.state.cache import is_cached
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures, lines, shared_patients
-from claimsift.web.views.codes import claim_codes, public_codes
+from claimsift.web.views.codes import claim_codes, public_codes, usual_codes
 from claimsift.web.views.roles import Tally, mentions, tallies
 lazy from claimsift.leads.lead_list import scoring_note
 lazy from claimsift.leads.reasons.drivers import Driver, strongest_reasons
@@ -69,9 +70,12 @@ class ProviderView:
         return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
 
     @property
-    def are_roles_ready(self) -> bool:
-        """Whether the directory is made. On large files, a page does without it for the first minutes."""
-        return self.run.directory_builder.is_nearly_done
+    def uncounted(self) -> set[str]:
+        """The sections that need a pass over all the claims, which on large files a page does not wait for."""
+        if self.run.directory_builder.is_nearly_done:
+            return set()
+        passes = {"codes": usual_codes, "sharing": shared_patients.patient_graph}
+        return {"roles", *(name for name, count in passes.items() if not is_cached(count, self.run))}
 
     @property
     def is_known(self) -> bool:

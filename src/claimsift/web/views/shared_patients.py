@@ -5,6 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.web.state import libraries
+from claimsift.web.state.cache import cached
+from claimsift.web.state.patient_graph import PatientGraph
 from claimsift.web.state.run import Run, among
 
 _SHOWN = 8
@@ -12,10 +15,17 @@ _SHOWN = 8
 _FULL_WEIGHT = 20
 
 
+@cached
+def patient_graph(run: Run) -> PatientGraph:
+    """Which providers saw which patients."""
+    libraries.load()
+    return PatientGraph.of(run.dataset, run.everyone["provider_id"])
+
+
 def partners(run: Run, provider_id: str, claims: pl.DataFrame) -> list[dict[str, Any]]:
     """The providers with most patients in common, each with its place `x`, `y` on a circle of radius 1."""
     patients = claims["patient_id"].drop_nulls().unique()
-    shared = run.patient_graph.shared_with(provider_id)
+    shared = patient_graph(run).shared_with(provider_id)
     shared = shared.sort("shared", "provider_id", descending=[True, False]).head(_SHOWN)
     who = run.everyone.filter(among(shared["provider_id"])).select("provider_id", "name", "score")
     rows = shared.join(who, on="provider_id", maintain_order="left").with_columns(
