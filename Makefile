@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-# Benchmarks keep about 40 GB of simulated files in SCRATCH. SAMPLES holds the real samples.
+# Benchmarks keep about 55 GB of simulated files in SCRATCH. SAMPLES holds the real samples.
+# A SCALE of 0.02 tries them all on small files.
 SCRATCH ?= out/bench
 SAMPLES ?= ../shared/data
+SCALE ?= 1
 BENCH := $(BIN)/python -m benchmarks
+SIMULATED = --data $(SCRATCH) --scale $(SCALE)
 
 .PHONY: demo test lint bench
 
@@ -23,17 +26,18 @@ lint: .venv/tools
 	$(BIN)/lint-imports
 
 bench: .venv/peers
-	$(BENCH).public_files --data $(SCRATCH)
-	$(BENCH).claims --data $(SCRATCH) --kaggle $(SAMPLES)/kaggle/test
-	$(BENCH).medicaid --data $(SCRATCH)
-	$(BENCH).plan --data $(SCRATCH) --samples $(SAMPLES)
-	$(BENCH).whole_job --data $(SCRATCH)
-	$(BENCH).learn --data $(SCRATCH)
-	$(BENCH).app --data $(SCRATCH) --samples $(SAMPLES)
-	$(BENCH).commands --data $(SCRATCH) --samples $(SAMPLES)
-	$(BENCH).study --data $(SCRATCH) --samples $(SAMPLES)
-	$(BENCH).ranker --data $(SCRATCH) --samples $(SAMPLES)
+	$(BENCH).public_files $(SIMULATED)
+	$(BENCH).claims $(SIMULATED) --kaggle $(SAMPLES)/kaggle/test
+	$(BENCH).medicaid $(SIMULATED)
+	$(BENCH).plan $(SIMULATED) --samples $(SAMPLES)
+	$(BENCH).whole_job $(SIMULATED)
+	$(BENCH).learn $(SIMULATED)
+	$(BENCH).app $(SIMULATED) --samples $(SAMPLES)
+	$(BENCH).commands $(SIMULATED) --samples $(SAMPLES)
+	$(BENCH).study $(SIMULATED) --samples $(SAMPLES)
+	$(BENCH).ranker $(SIMULATED) --samples $(SAMPLES)
 	$(BENCH).findings $(SAMPLES)/kaggle/test
+	$(BENCH).untouched $(SAMPLES)
 	$(BENCH).audit_coverage
 	$(BENCH).audit_speed
 
@@ -47,5 +51,5 @@ bench: .venv/peers
 	touch $@
 
 .venv/peers: .venv/tools benchmarks/requirements.txt
-	$(INSTALL) --requirement benchmarks/requirements.txt
+	$(INSTALL) --no-deps --requirement benchmarks/requirements.txt
 	touch $@

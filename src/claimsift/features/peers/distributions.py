@@ -43,8 +43,8 @@ def fit_distributions(table: pl.DataFrame, family: str) -> pl.DataFrame:
         middle, spread = _middle_and_spread(measure.name, percentiles)
         rows.append((measure.name, None, everyone, percentiles.tolist(), middle, spread))
         for group, own in zip(groups[1:], np.split(values, bounds)[1:], strict=True):
-            peers, percentiles = _percentiles(own)
-            if peers >= FEWEST_IN_A_GROUP:
+            if np.count_nonzero(~np.isnan(own)) >= FEWEST_IN_A_GROUP:
+                peers, percentiles = _percentiles(own)
                 own_middle, own_spread = _middle_and_spread(measure.name, percentiles)
                 own_spread += (spread - own_spread) * _PRIOR_FOR_SPREAD / (peers + _PRIOR_FOR_SPREAD)
                 # Where nearly all peers are alike, a slight difference must not become a huge gap.

@@ -6,7 +6,9 @@
 - `roots`: where each tree starts.
 """
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,19 +46,28 @@ def are_sound(nodes: Nodes, columns: int) -> bool:
 
 def from_lightgbm(model: str) -> Nodes:
     """Parse LightGBM's `model_to_string()`. A categorical split must pick out one level."""
-    trees = []
-    for text in model.partition("end of trees")[0].split("\nTree=")[1:]:
-        fields = {key: value.split() for key, _, value in (line.partition("=") for line in text.splitlines())}
-        links = np.array([fields[key] for key in ("split_feature", "left_child", "right_child")], np.int64).T
-        kinds, cuts = np.array(fields["decision_type"], np.int64), np.array(fields["threshold"], np.float64)
-        # In a column that had no gaps in training, LightGBM reads a missing value as zero.
-        bounds = _up_to(cuts, np.where(kinds & _SAW_MISSING, kinds & _MISSING_LEFT > 0, cuts >= 0))
-        for split in np.flatnonzero(kinds & _CATEGORICAL):
-            # The levels that go left are a bit set in 32-bit words, so the last word holds the only bit.
-            start, stop = map(int, fields["cat_boundaries"][int(cuts[split]) :][:2])
-            bounds[split] = 32 * (stop - start - 1) + int(fields["cat_threshold"][stop - 1]).bit_length() - 1
-        trees.append((links, bounds, np.array(fields["leaf_value"], np.float64)))
-    return join(trees)
+    text = model.partition("end of trees")[0]
+
+    def lines(key: str) -> list[str]:
+        return re.findall(rf"\n{key}=(.*)", text)
+
+    def numbers(key: str, dtype: type[np.number] = np.int64) -> Array:
+        """A field of all the trees at once, which is many times as fast as a tree at a time."""
+        return np.fromstring(" ".join(filter(None, lines(key))), dtype, sep=" ")
+
+    leaves, kinds, cuts = numbers("num_leaves"), numbers("decision_type"), numbers("threshold", np.float64)
+    links = np.column_stack([numbers(key) for key in ("split_feature", "left_child", "right_child")])
+    # In a column that had no gaps in training, LightGBM reads a missing value as zero.
+    bounds = _up_to(cuts, np.where(kinds & _SAW_MISSING, kinds & _MISSING_LEFT > 0, cuts >= 0))
+    # The levels that go left are a bit set in 32-bit words, so the last word holds the only bit.
+    levels = [
+        32 * (stop - start - 1) + int(words[stop - 1]).bit_length() - 1
+        for ends, words in zip(lines("cat_boundaries"), map(str.split, lines("cat_threshold")), strict=True)
+        for start, stop in pairwise(map(int, ends.split()))
+    ]
+    # A tree numbers its sets in the order of its splits.
+    bounds[kinds & _CATEGORICAL > 0] = np.array(levels)[:, None]
+    return _renumbered(links, bounds, numbers("leaf_value", np.float64), leaves - 1, leaves)
 
 
 def from_scikit_learn(tree: Any, numbers: int, input_columns: Array) -> Nodes:
@@ -76,17 +87,22 @@ def from_scikit_learn(tree: Any, numbers: int, input_columns: Array) -> Nodes:
 
 def join(trees: Sequence[tuple[Array, Array, Array]]) -> Nodes:
     """Join trees, each given as its links, bounds and leaf values with splits and leaves numbered from 0."""
-    roots, renumbered, splits, leaves = [], [], 0, 0
-    for links, _, values in trees:
-        roots.append(splits if len(links) else ~leaves)
-        children = links[:, 1:] + np.where(links[:, 1:] >= 0, splits, -leaves)
-        renumbered.append(np.column_stack([links[:, 0], children]))
-        splits, leaves = splits + len(links), leaves + len(values)
+    links, bounds, values = map(np.concatenate, zip(*trees, strict=True))
+    splits, leaves = np.array([(len(own_links), len(own_values)) for own_links, _, own_values in trees]).T
+    return _renumbered(links, bounds, values, splits, leaves)
+
+
+def _renumbered(links: Array, bounds: Array, values: Array, splits: Array, leaves: Array) -> Nodes:
+    """Number on through trees that lie end to end. `splits` and `leaves` count those of each."""
+    first_split, first_leaf = splits.cumsum() - splits, leaves.cumsum() - leaves
+    shifts = np.where(
+        links[:, 1:] >= 0, first_split.repeat(splits)[:, None], -first_leaf.repeat(splits)[:, None]
+    )
     return {
-        "roots": np.array(roots, np.int32),
-        "links": np.ascontiguousarray(np.concatenate(renumbered), np.int32),
-        "bounds": np.ascontiguousarray(np.concatenate([bounds for _, bounds, _ in trees]), np.float32),
-        "leaves": np.concatenate([values for _, _, values in trees], dtype=np.float64),
+        "roots": np.where(splits, first_split, ~first_leaf).astype(np.int32),
+        "links": np.ascontiguousarray(np.column_stack([links[:, 0], links[:, 1:] + shifts]), np.int32),
+        "bounds": np.ascontiguousarray(bounds, np.float32),
+        "leaves": values.astype(np.float64),
     }
 
 
