@@ -11,12 +11,14 @@ _FORMULA = r"^[\t\r]|^\s*[=+@-]"
 _NUMBERS = r"^-?\d+(;-?\d+)*$"
 
 
-def write_csv(table: pl.DataFrame, target: Path | IO[bytes], decimals: int | None = None) -> None:
+def write_csv(
+    table: pl.DataFrame | pl.LazyFrame, target: Path | IO[bytes], decimals: int | None = None
+) -> None:
     """Write `table`, with an apostrophe before any text that a spreadsheet would run."""
     text = pl.col(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBERS)
-    safe = table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
-    safe.write_csv(target, float_precision=decimals)
+    safe = table.lazy().with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    safe.sink_csv(target, float_precision=decimals)
 
 
 def as_typed(cell: str) -> str:

@@ -71,6 +71,7 @@ class ClinicianHours:
         tallies = own.group_by(_WHO).len("size").join(found, on=_WHO, how="left")
         tallies = tallies.with_columns(pl.col("count").fill_null(0), group=pl.lit("clinicians"))
         rows = count_strengths(tallies, scope.norms, "findings_impossible_hours", decisive=True)
+        del work, days, own  # They are large, and the other rules have passes still to make.
         if over.is_empty():
             return NO_RESULTS
         providers = over["provider_id"].unique().to_list()

@@ -122,4 +122,5 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
 
 def _apply(functions: Sequence[Callable[[Batch], pl.DataFrame]], batch: Batch) -> list[pl.DataFrame]:
     batch = replace(batch)  # A copy, so that the tables it reads are freed with it.
-    return [function(batch) for function in functions]
+    # Picked text still points into the batch's buffers, and would keep them all. Adding to it makes a copy.
+    return [function(batch).with_columns(pl.col(pl.String) + "") for function in functions]

@@ -42,6 +42,7 @@ STRONG = 4.0
 #: The most for a finding whose innocent explanation looks just the same in the data.
 NEARLY_STRONG = 3.9
 _LONGEST_DETAIL = 330
+_LINES_AT_ONCE = 400_000
 _FINDING = ["provider_id", "period", "kind"]
 _PAYMENT = ["biller_id", "claim_id", "line_number"]
 _AMOUNT = pl.col("amount")
@@ -126,8 +127,38 @@ def merge_results(results: Iterable[tuple[int | None, str, Results]], off: dict[
     ]
     statements, evidence = (pl.concat(tables) for tables in zip(*labelled, strict=True))
     strengths = statements.group_by(_FINDING).agg(pl.max("strength"))
+    standing_out = strengths.filter(pl.col("strength") > 0)
+    merged = [_merge_lines(evidence.filter(own), standing_out) for own in provider_ranges(evidence)]
+    lines, totals, dollars = map(pl.concat, zip(*merged, strict=True))
+    table = (
+        _sentences(statements)
+        .join(totals, on=_FINDING, how="left", nulls_equal=True)
+        .with_columns(_AMOUNT.fill_null(0))
+    )
+    in_question = pl.Series(
+        [f" ${amount:,.2f} in question." * (amount > 0) for amount in table["amount"]], dtype=pl.String
+    )
+    table = table.select(*_FINDING, "claim_ids", "amount", pl.col("detail") + in_question, "strength", "role")
+    table = table.sort("strength", "amount", *_FINDING, descending=[True, True, False, False, False])
+    return Findings(table, lines, dollars, off)
+
+
+def provider_ranges(evidence: pl.DataFrame) -> list[pl.Expr]:
+    """Filters that divide evidence by ranges of providers, in order, so that few lines are copied at once."""
+    provider = pl.col("provider_id")
+    sizes = evidence.group_by(provider).len().sort(provider)
+    ranges = sizes.group_by(piece=pl.col("len").cum_sum() // _LINES_AT_ONCE, maintain_order=True)
+    ends = ranges.agg(first=provider.first(), last=provider.last()).drop("piece").rows()
+    return [provider.is_between(pl.lit(first), pl.lit(last)) for first, last in ends] or [pl.lit(True)]
+
+
+def _merge_lines(
+    evidence: pl.DataFrame, standing_out: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Some providers' lines in order, each finding's claims and amount, and their `Findings.dollars`."""
     evidence = (
-        evidence.with_columns(_AMOUNT.round(2))
+        evidence.rechunk()
+        .with_columns(_AMOUNT.round(2))
         .sort("amount", "note", "together", nulls_last=True, descending=True)
         .unique([*_FINDING, *_PAYMENT], keep="first")
     )
@@ -139,33 +170,19 @@ def merge_results(results: Iterable[tuple[int | None, str, Results]], off: dict[
             amount=_AMOUNT.sum().round(2),
         )
     )
-    table = (
-        _sentences(statements)
-        .join(totals, on=_FINDING, how="left", nulls_equal=True)
-        .with_columns(_AMOUNT.fill_null(0))
-    )
-    dollars = pl.Series(
-        [f" ${amount:,.2f} in question." * (amount > 0) for amount in table["amount"]], dtype=pl.String
-    )
-    table = table.select(*_FINDING, "claim_ids", "amount", pl.col("detail") + dollars, "strength", "role")
     who = ["provider_id", "period"]
-    standing_out = evidence.join(
-        strengths.filter(pl.col("strength") > 0), on=_FINDING, how="semi", nulls_equal=True
-    )
     # Rules cut a public program's dollars in different ways, so only its largest finding counts.
     once = (
-        standing_out.with_columns(pl.when(pl.col("period").is_null()).then("line_number"))
+        evidence.select(*_FINDING, *_PAYMENT, "amount")
+        .join(standing_out, on=_FINDING, how="semi", nulls_equal=True)
+        .with_columns(pl.when(pl.col("period").is_null()).then("line_number"))
         .group_by(*_FINDING, *_PAYMENT)
         .agg(_AMOUNT.sum())
         .group_by(*who, *_PAYMENT)
         .agg(_AMOUNT.max())
     )
-    return Findings(
-        table.sort("strength", "amount", *_FINDING, descending=[True, True, False, False, False]),
-        _in_order(evidence.filter(pl.col("period").is_null())),
-        once.group_by(who).agg(_AMOUNT.sum().round(2)).sort(who),
-        off,
-    )
+    dollars = once.group_by(who).agg(_AMOUNT.sum().round(2)).sort(who)
+    return _in_order(evidence.filter(pl.col("period").is_null())), totals, dollars
 
 
 def _sentences(statements: pl.DataFrame) -> pl.DataFrame:

@@ -101,7 +101,7 @@ def _write_evidence(folder: Path, analysis: Analysis, evidence: pl.DataFrame) ->
     flat = findings.with_columns(pl.col("claim_ids").list.join(";"))
     write_csv(flat.select(_FINDING_COLUMNS), folder / "findings.csv")
     evidence.write_parquet(folder / EVIDENCE, row_group_size=16_384)
-    write_csv(evidence.with_columns(pl.col("modifiers").list.join(" ")), folder / "evidence.csv")
+    write_csv(evidence.lazy().with_columns(pl.col("modifiers").list.join(" ")), folder / "evidence.csv")
     save_descriptions(analysis.rules.descriptions, folder / OWN_RULES)
     list_listings(dataset, analysis.labels).write_parquet(folder / LISTINGS)
     if dataset.is_claims:

@@ -7,6 +7,7 @@ import polars as pl
 
 from claimsift.cases import Store
 from claimsift.cases.changes import are_new
+from claimsift.findings.table import provider_ranges
 from claimsift.jobs import runs
 from claimsift.jobs.results import EVIDENCE, PREVIOUS_LEADS, Results
 from claimsift.jobs.snapshots import snapshot_of
@@ -24,10 +25,18 @@ def previous_run(folder: Path) -> Results | None:
 
 
 def mark_new_lines(evidence: pl.DataFrame, previous: Results | None) -> pl.DataFrame:
-    """Add `is_new`: whether a line is in question and was not in the previous run. In a first run none is."""
+    """Add `is_new`: whether a line is in question and was not in the previous run. In a first run none is.
+
+    The evidence must be in order of provider.
+    """
     if previous:
         with suppress(*_DAMAGE):
-            return evidence.with_columns(are_new(evidence, _questioned(previous)))
+            earlier = _questioned(previous)
+            marks = (
+                are_new(evidence.filter(own), earlier.filter(own).collect())
+                for own in provider_ranges(evidence)
+            )
+            return evidence.with_columns(pl.concat(marks))
     return evidence.with_columns(is_new=False)
 
 
@@ -41,10 +50,10 @@ def carry_over(previous: Results, draft: Path) -> None:
     _give_cases_evidence(previous)
 
 
-def _questioned(results: Results) -> pl.DataFrame:
+def _questioned(results: Results) -> pl.LazyFrame:
     if (evidence := results.scan(EVIDENCE)) is not None:
-        return evidence.drop_nulls("amount").drop("note", "source_file").collect()
-    return results.findings.select("provider_id", "kind", claim_id="claim_ids").explode("claim_id")
+        return evidence.drop_nulls("amount").drop("note", "source_file")
+    return results.findings.lazy().select("provider_id", "kind", claim_id="claim_ids").explode("claim_id")
 
 
 def _give_cases_evidence(results: Results) -> None:

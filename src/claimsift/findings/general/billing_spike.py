@@ -72,6 +72,7 @@ class BillingSpike(Rule):
         codes = _paces(weeks.group_by(*_CELL, "week").agg(pl.sum("patients"))).join(
             scope.groups, on="provider_id"
         )
+        del weeks  # It is large, and the other rules have passes still to make.
 
         # A biller of one unusual code has no peers by its codes, so it is held against others of its trade.
         members = pl.concat([codes, codes.with_columns(peer_group=billers_of(_TRADE))]).drop_nulls(
