@@ -35,9 +35,12 @@ def outside():
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session", autouse=True)
 def two_repeats():
-    """Cross-fit twice, once with each kind of tree, which trains three times as fast as the default."""
+    """Cross-fit twice, once with each kind of tree, which trains three times as fast as the default.
+
+    Commands that run in a process of their own keep the default.
+    """
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("claimsift.leads.training.ranker.REPEATS", 2)
         yield

@@ -34,7 +34,6 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("guide", GUIDES)
-@pytest.mark.usefixtures("two_repeats")
 def test_a_guide_runs_from_top_to_bottom(guide, tmp_path, monkeypatch):
     """Fenced blocks run. Indented ones need a network, a browser or the reader's own files."""
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text(ROOT / guide), re.DOTALL | re.MULTILINE)

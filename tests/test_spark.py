@@ -150,7 +150,7 @@ def files(request):
 
 
 @pytest.fixture(scope="module")
-def run_locally(tmp_path_factory, two_repeats):
+def run_locally(tmp_path_factory):
     return cache(lambda files: claimsift.run(files, tmp_path_factory.mktemp("local")))
 
 

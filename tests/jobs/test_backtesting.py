@@ -10,8 +10,6 @@ from claimsift import InputError
 from claimsift.leads.backtest.list_dates import month_end
 from tests.made_up import claims, part_b
 
-pytestmark = pytest.mark.usefixtures("two_repeats")
-
 HEADERS = {
     "provider_id": "Rndrng_NPI",
     "specialty": "Rndrng_Prvdr_Type",

@@ -95,7 +95,7 @@ def simulated(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def results(simulated, tmp_path_factory, two_repeats):
+def results(simulated, tmp_path_factory):
     return claimsift.run(simulated, tmp_path_factory.mktemp("results"))
 
 

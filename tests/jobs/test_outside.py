@@ -6,8 +6,6 @@ import pytest
 import claimsift
 from claimsift.evaluate.ranking import assess
 
-pytestmark = pytest.mark.usefixtures("two_repeats")
-
 
 def test_claims_beat_dollars_paid(outside, tmp_path):
     results = claimsift.run(outside / "kaggle/train", tmp_path)

@@ -12,8 +12,6 @@ from claimsift.cases import Change, Snapshot, Store
 from claimsift.cases.snapshot import Summary
 from claimsift.jobs.snapshots import snapshot_of
 
-pytestmark = pytest.mark.usefixtures("two_repeats")
-
 
 @pytest.fixture(scope="module")
 def results(public_files, tmp_path_factory):

@@ -11,8 +11,6 @@ from claimsift.leads.reasons.shapley import shapley_values
 from tests import made_up
 from tests.made_up import Ranking, label_file, part_b
 
-pytestmark = pytest.mark.usefixtures("two_repeats")
-
 ROWS, PLANTED = part_b()
 IDS = ROWS["provider_id"]
 

@@ -138,7 +138,7 @@ def test_identifiers_and_years_are_no_inputs_even_as_numbers(tmp_path, provider,
     assert len(scored(tmp_path, rows, results.model).scores) == 300
 
 
-@pytest.mark.usefixtures("no_report", "two_repeats")
+@pytest.mark.usefixtures("no_report")
 def test_a_study_reads_past_leads_as_run_does_also_when_resumed(tmp_path):
     files = claimsift.simulate.claims(tmp_path / "data", providers=150, labels=False, layout="tuva")
     billing = [path for path in files if path.name in ("medical_claim.csv", "eligibility.csv")]

@@ -4,7 +4,6 @@ import socket
 import time
 from contextlib import contextmanager
 from threading import Thread
-from unittest.mock import patch
 
 import httpx
 import polars as pl
@@ -101,8 +100,7 @@ def unlabelled_files(claim_files):
 @pytest.fixture(scope="session")
 def claims(claim_files, tmp_path_factory):
     """An app over labelled claims, for tests that change no case."""
-    with patch("claimsift.leads.training.ranker.REPEATS", 2):
-        results = claimsift.run(claim_files, tmp_path_factory.mktemp("results"))
+    results = claimsift.run(claim_files, tmp_path_factory.mktemp("results"))
     with _serving(results.folder) as app:
         yield app
 

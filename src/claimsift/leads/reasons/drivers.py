@@ -63,7 +63,7 @@ def drivers_of_each(
     # Billing while excluded remains a reason in the years after it.
     is_current = pl.col("period").eq_missing(period := table["period"].first())
     is_earlier_exclusion = (pl.col("kind") == BilledAfterExclusion.kind) & (pl.col("period") < (period or 0))
-    own = findings.join(table, on="provider_id", how="semi").filter(
+    own = findings.filter(pl.col("provider_id").is_in(table["provider_id"].implode())).filter(
         is_current | is_earlier_exclusion.fill_null(False)
     )
     details: dict[str, dict[str, Row]] = defaultdict(dict)

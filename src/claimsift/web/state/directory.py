@@ -35,7 +35,10 @@ _PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid").round(2))
 
 @dataclass(frozen=True)
 class Directory:
-    """Each table has the `lines`, `patients` and `paid` of its rows, and the most paid first."""
+    """Each table has the `lines`, `patients` and `paid` of its rows, and the most paid first.
+
+    Ids and codes are categories, which are grouped and found several times as fast as text.
+    """
 
     #: One row for each `id` and `role`, in the order of `ROLES`.
     roles: pl.DataFrame
@@ -47,6 +50,13 @@ class Directory:
     holders: pl.DataFrame
 
 
+def rows_where(table: pl.DataFrame, **values: str) -> pl.DataFrame:
+    """The rows of a directory's table that have these values, with ids and codes as text."""
+    return table.filter(True, *(pl.col(name) == value for name, value in values.items())).cast(
+        {pl.Categorical: pl.String}
+    )
+
+
 class DirectoryBuilder:
     """Adds up a share of the patients at a time. No patient is in two, so their counts add up too.
 
@@ -56,7 +66,7 @@ class DirectoryBuilder:
     def __init__(self, dataset: Dataset | None) -> None:
         self._lock = Lock()
         self._left = [(dataset, *each) for each in _parts(dataset)] if dataset and dataset.is_claims else []
-        columns = dict.fromkeys(("id", "biller_id", "provider_id", "code"), pl.String) | _SUMS
+        columns = dict.fromkeys(("id", "biller_id", "provider_id", "code"), pl.Categorical) | _SUMS
         empty = pl.DataFrame(schema=columns | {"role": ROLES})
         self._tables = {name: [empty.select(*keys, *_SUMS)] for name, keys in _KEYS.items()}
         self._directory: Directory | None = None
@@ -80,10 +90,9 @@ class DirectoryBuilder:
         lines = fills(dataset, part).collect() if are_fills else claim_lines(batch_of(dataset, part))
         patient = pl.when(pl.col("patient_id").is_not_null()).then(pl.col("patient_id").hash())
         lines = lines.rechunk().with_columns(code=pl.coalesce("drug_name", "code"), patient_id=patient)
-        by_role = [
-            lines.with_columns(id=column, role=pl.lit(role, ROLES))
-            for role, column in (FILL_ROLES if are_fills else CLAIM_ROLES).items()
-        ]
+        roles = FILL_ROLES if are_fills else CLAIM_ROLES
+        lines = lines.cast(dict.fromkeys((*roles.values(), "provider_id", "code"), pl.Categorical))
+        by_role = [lines.with_columns(id=column, role=pl.lit(role, ROLES)) for role, column in roles.items()]
         sums = {"lines": pl.len(), "patients": pl.col("patient_id").drop_nulls().n_unique(), "paid": _PAID}
         tables = {}
         for name, keys in _KEYS.items():

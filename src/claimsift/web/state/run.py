@@ -16,7 +16,7 @@ from claimsift.sources import Dataset
 from claimsift.sources.cache.entries import Stamp, stamp
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import cached
-from claimsift.web.state.directory import Directory, DirectoryBuilder, named_ids
+from claimsift.web.state.directory import Directory, DirectoryBuilder, named_ids, rows_where
 from claimsift.web.state.lines import LINE_COLUMNS, NAMED_ON_A_LINE
 from claimsift.web.state.search import WORDS, matches, searchable
 lazy from claimsift.leads.model import storage
@@ -199,7 +199,9 @@ class Run:
     @cached
     def anyone(self) -> pl.DataFrame:
         """`everyone`, and after them those who have no score, each in the role in which most was paid."""
-        roles = self.directory.roles.filter(~pl.col("id").is_in(self.everyone["provider_id"].implode()))
+        roles = rows_where(self.directory.roles).filter(
+            ~pl.col("id").is_in(self.everyone["provider_id"].implode())
+        )
         main = roles.sort("paid", descending=True, nulls_last=True, maintain_order=True)
         rows = main.unique("id", keep="first", maintain_order=True).select(
             pl.col("role").cast(pl.String), provider_id="id", words=searchable(pl.col("id"))

@@ -8,6 +8,7 @@ import polars as pl
 
 from claimsift.core.tables import CLAIM_LINES, CLAIMS, COVERAGE, PATIENTS
 from claimsift.report.evidence import LineTable, first_lines, page_numbers, totals_of, with_context
+from claimsift.web.state.directory import rows_where
 from claimsift.web.state.lines import (
     CLAIM_ROLES,
     FILL_ROLES,
@@ -144,7 +145,9 @@ def billed(run: Run, provider_id: str, role: str = "") -> LineList:
         found = [fills(run.dataset).filter(pl.col(FILL_ROLES[role]) == provider_id).collect()]
     else:
         holders = (
-            run.directory.holders.filter(id=provider_id, role=role)["provider_id"] if role else [provider_id]
+            rows_where(run.directory.holders, id=provider_id, role=role)["provider_id"]
+            if role
+            else [provider_id]
         )
         is_own = pl.col(CLAIM_ROLES.get(role, "provider_id")) == provider_id
         found = [

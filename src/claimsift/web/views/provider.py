@@ -15,6 +15,7 @@ from claimsift.leads.reasons.records import MeasureReason, Reason
 from claimsift.report.blocks import Panel
 from claimsift.web.state import libraries
 from claimsift.web.state.cache import is_cached
+from claimsift.web.state.directory import rows_where
 from claimsift.web.state.run import Run
 from claimsift.web.views import figures, lines, shared_patients
 from claimsift.web.views.codes import claim_codes, public_codes, usual_codes
@@ -66,12 +67,12 @@ class ProviderView:
     @cached_property
     def roles(self) -> list[dict[str, Any]]:
         """Each `role` that it has, with its `lines`, `patients` and `paid`. Its main one is first."""
-        own = self.run.directory.roles.filter(id=self.provider_id).to_dicts()
+        own = rows_where(self.run.directory.roles, id=self.provider_id).to_dicts()
         return sorted(own, key=lambda row: row["role"] != (self.who["role"] or "biller"))
 
     @property
     def uncounted(self) -> set[str]:
-        """The sections that need a pass over all the claims, which on large files a page does not wait for."""
+        """The sections that still need a pass over all the claims. On large files a page does without."""
         if self.run.directory_builder.is_nearly_done:
             return set()
         passes = {"codes": usual_codes, "sharing": shared_patients.patient_graph}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from claimsift.cases import Status
 from claimsift.report.evidence import Role
+from claimsift.web.state.directory import rows_where
 from claimsift.web.state.run import COLUMNS, WHO, Run, among
 from claimsift.web.state.search import WORDS, matches
 from claimsift.web.views.case_list import CaseList
@@ -201,7 +202,7 @@ def _tests(run: Run, case_list: CaseList, filters: Filters) -> list[pl.Expr]:
     if filters.role:
         has_role = pl.col("role") == filters.role
         if filters.view != "leads":
-            has_role |= among(run.directory.roles.filter(role=filters.role)["id"])
+            has_role |= among(rows_where(run.directory.roles, role=filters.role)["id"])
         tests.append(has_role)
     if filters.finding:
         found = run.standing_out

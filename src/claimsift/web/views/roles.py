@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from claimsift.web.state.directory import rows_where
 from claimsift.web.state.lines import FILL_ROLES
 from claimsift.web.state.run import Run, among
 
@@ -38,16 +39,18 @@ def tallies(run: Run, provider_id: str, roles: list[str], *, has_codes: bool) ->
     directory, found = run.directory, []
     for role in roles:
         lists = {
-            title: directory.links.filter(biller_id=provider_id, role=other).rename({"id": "provider_id"})
+            title: rows_where(directory.links, biller_id=provider_id, role=other).rename(
+                {"id": "provider_id"}
+            )
             for other, title in _OTHERS.get(role, {}).items()
         }
         if role in _BILLERS:
-            links = directory.links.filter(id=provider_id, role=role)
+            links = rows_where(directory.links, id=provider_id, role=role)
             lists[_BILLERS[role]] = links.rename({"biller_id": "provider_id"})
         for title, rows in lists.items():
             if (rows["provider_id"] != provider_id).any():
                 found.append(Tally(title, _named(run, rows.head(_SHOWN)), len(rows), role in FILL_ROLES))
-        codes = directory.codes.filter(id=provider_id, role=role)
+        codes = rows_where(directory.codes, id=provider_id, role=role)
         # Someone who works alone renders just what it bills.
         is_shown = has_codes and (
             role == roles[0] or (role == "rendering" and _works_alone(run, provider_id))
@@ -70,7 +73,7 @@ def mentions(run: Run, provider_id: str) -> Tally:
 
 
 def _works_alone(run: Run, provider_id: str) -> bool:
-    billers = run.directory.links.filter(id=provider_id, role="rendering")["biller_id"]
+    billers = rows_where(run.directory.links, id=provider_id, role="rendering")["biller_id"]
     return (billers == provider_id).all()
 
 
