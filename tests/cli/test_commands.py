@@ -13,6 +13,7 @@ import pytest
 from claimsift import InputError, simulate
 from claimsift.cli import main
 from claimsift.cli.options import parse_programs, parse_years
+from tests.sources.samples import kaggle_claims
 
 HEADER = "Rndrng_NPI,Rndrng_Prvdr_Last_Org_Name,Rndrng_Prvdr_Type,Tot_Benes,Tot_Srvcs,Tot_Mdcr_Pymt_Amt\n"
 
@@ -27,6 +28,14 @@ def test_help_lists_the_commands_and_imports_nothing_heavy():
     commands = "demo simulate fetch inspect prepare run score backtest explore study serve"
     assert set(commands.split()) <= set(done.stdout.split())
     assert not {"polars", "numpy", "pydantic"} & set(done.stderr.split())
+
+
+def test_inspect_accounts_for_the_claims_outside_a_window(tmp_path):
+    (path := tmp_path / "claims.csv").write_text(
+        kaggle_claims([1, 2]) + "B3,C3,2009-06-01,2009-06-01,P3,25\n"
+    )
+    (file,) = json.loads(claimsift("inspect", path, "--until", "2009-03-31", "--json").stdout)
+    assert file["left_out"] == [{"reason": "outside_window", "rows": 1, "paid": 25}]
 
 
 def test_bad_input_gets_status_2_and_no_traceback_but_inspect_reports_it(tmp_path):

@@ -32,6 +32,16 @@ def test_small_tables_are_not_copied(plan):
     assert by_provider.with_provider_order(plan) == plan
 
 
+def test_a_disk_without_room_for_the_copy_leaves_the_dataset_whole(plan, any_size, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", refuse)
+    before = sorted(plan.cache.iterdir())
+    assert by_provider.with_provider_order(plan) == plan
+    assert sorted(plan.cache.iterdir()) == before
+
+
 @pytest.mark.parametrize("table", ["claims", "claim_lines"])
 @pytest.mark.parametrize(("count", "window"), [(4, {}), (64, {}), (16, {"until": date(2025, 5, 31)})])
 def test_each_share_of_the_providers_has_the_same_rows(plan, any_size, monkeypatch, table, count, window):
@@ -62,5 +72,5 @@ def test_results_read_a_provider_from_the_copy_and_drop_it_with_its_claims(any_s
     assert first.rows_of("claims", provider).equals(claims.filter(provider_id=provider))
 
     copy = first.cache / first.by_provider[0].chunks[0].path
-    run(31), run(31)
+    run(31)
     assert not copy.exists()

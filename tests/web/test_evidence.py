@@ -224,6 +224,8 @@ def test_the_directory_is_the_same_in_any_number_of_parts(plan, monkeypatch):
 def test_a_page_does_not_wait_for_the_directory(plan, monkeypatch):
     monkeypatch.setattr(directory, "_PART_ROWS", 100)
     view = provider.ProviderView(Run(plan.folder), "BILL0")
+    assert not view.uncounted  # Nothing counts in the background for an upload, so its page must.
+    view.run.is_warming_up = True
     assert view.uncounted == {"codes", "sharing", "roles"}
     assert view.codes
     assert view.uncounted == {"sharing", "roles"}

@@ -146,7 +146,7 @@ app.command()(studies.study)
 
 
 @app.command()
-@with_options(READING)
+@with_options(WINDOW, RANKED, READING)
 def inspect(
     paths: Paths = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,

@@ -122,5 +122,5 @@ def _one_pass(scope: Scope, scans: list[Scan]) -> list[list[pl.DataFrame]]:
 
 def _apply(functions: Sequence[Callable[[Batch], pl.DataFrame]], batch: Batch) -> list[pl.DataFrame]:
     batch = replace(batch)  # A copy, so that the tables it reads are freed with it.
-    # Picked text still points into the batch's buffers, and would keep them all. Adding to it makes a copy.
+    # Filtered text still shares the batch's memory. Appending "" copies it, so that the batch can be freed.
     return [function(batch).with_columns(pl.col(pl.String) + "") for function in functions]

@@ -14,6 +14,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 from claimsift.core import privacy
 from claimsift.core.errors import InputError
 from claimsift.core.files import flush
+from claimsift.sources.loader import prune_cache
 
 MARKER = ".claimsift"
 MANIFEST = "manifest.json"
@@ -72,6 +73,8 @@ def replacing(folder: Path) -> Iterator[Draft]:
         # The one step that commits. Whoever next opens the folder finishes a move that is cut short.
         (folder / _FINISHED).touch()
         _move_in(folder)
+        # The results that were replaced kept the rows of their files in the cache until now.
+        prune_cache(draft.cache)
 
 
 def refuse_study(folder: Path) -> None:

@@ -102,6 +102,11 @@ def inspect(paths: Sequence[Path], options: ReadOptions = _DEFAULTS) -> list[Sou
     return [*dataset.files, *dataset.passed_over]
 
 
+def prune_cache(cache: Path, in_use: Sequence[str] = ()) -> None:
+    """Delete the outdated entries of a cache, but for those named and those that its results folder uses."""
+    entries.prune(cache, [*in_use, *_used_by_results(cache)])
+
+
 def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspecting: bool) -> Dataset:
     mapping = read_mapping(options.mapping)
     has_queries = bool(mapping.queries) and options.run_queries
@@ -127,8 +132,7 @@ def _read(paths: Sequence[Path], cache: Path, options: ReadOptions, *, is_inspec
     rules = replace(mapping.rules, skips_bad_rows=options.skip_bad_rows)
     merger = _Merger(cache, rules, is_inspecting, receipts)
     merged = merger.merge(distinct, options)
-    in_use = [entry.name for entry in (*converted, *merger.done)]
-    entries.prune(cache, [*in_use, *_used_by_results(cache)])
+    prune_cache(cache, [entry.name for entry in (*converted, *merger.done)])
     rejected = [table for member in distinct for table in member.stored if table.table == "rejected"]
     return replace(
         merged,

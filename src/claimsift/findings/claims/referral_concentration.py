@@ -107,7 +107,7 @@ def _referred(batch: Batch, lines: pl.DataFrame) -> pl.DataFrame:
     """These lines, with whether each one's referrer never billed for seeing the patient."""
     if batch.providers is None and batch.dataset.since is None:
         claims, services = batch.claims, batch.lines
-    else:  # The visit may be any provider's, and may lie before the window.
+    else:  # The batch lacks other providers' visits, or those before the window, so they are read here.
         history, names = batch.dataset.history, ("patient_id", "attending_physician", "provider_npi")
         billed = history.scan("claims", batch.part)
         claims = billed.select(*names, pl.coalesce("biller_id", "provider_id")).collect()

@@ -150,6 +150,18 @@ def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Wo
     """Return the cache entry for these files and this key, calling `build` unless an intact one exists."""
     # An object in S3 has no stamp. Its ETag is in the key.
     stamps = {path: stamp(path) for path in sorted(set(map(addresses.resolved, inputs)))}
+    return _cached(cache, stamps, key, build)
+
+
+def cached_from(cache: Path, table: Stored, key: object, build: Callable[[Workspace], Entry]) -> Entry:
+    """The same for an entry that is made from a table in the cache, and is deleted when that table is."""
+    source = _read_entry((cache / table.chunks[0].path).parent)
+    return _cached(cache, source.inputs if source else {}, key, build)
+
+
+def _cached(
+    cache: Path, stamps: dict[Path, Stamp | None], key: object, build: Callable[[Workspace], Entry]
+) -> Entry:
     # Stored row hashes are Polars' own, which change between its versions.
     identity = repr((FORMAT_VERSION, pl.__version__, stamps, key))
     name = hashlib.sha256(identity.encode()).hexdigest()[:24]
@@ -172,12 +184,6 @@ def cached(cache: Path, inputs: Iterable[Path], key: object, build: Callable[[Wo
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
         return entry
-
-
-def inputs_of(cache: Path, table: Stored) -> list[Path]:
-    """List the input files that a table in the cache was made from."""
-    entry = _read_entry((cache / table.chunks[0].path).parent)
-    return list(entry.inputs) if entry else []
 
 
 def entries_named_in(description: Path) -> list[str]:
@@ -217,5 +223,5 @@ def _intact_entry(folder: Path) -> Entry | None:
 
 
 def _checksum(path: Path) -> int:
-    # No file in the cache is larger than the rows that a writer holds in memory.
+    # Each file in the cache was written from rows in memory, so it fits there too.
     return zlib.crc32(path.read_bytes())

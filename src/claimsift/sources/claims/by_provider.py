@@ -26,16 +26,17 @@ def with_provider_order(dataset: Dataset) -> Dataset:
     tables = [each for each in dataset.stored if each.table in CLAIM_TABLES]
     if max((each.rows for each in tables), default=0) < FEWEST_ROWS:
         return dataset
-    # With the same inputs as the claims, the copy leaves the cache when they do.
-    inputs, key = entries.inputs_of(dataset.cache, tables[0]), ("by provider", tables)
-    entry = entries.cached(dataset.cache, inputs, key, partial(_copy, tables))
+    try:
+        entry = entries.cached_from(dataset.cache, tables[0], ("by provider", tables), partial(_copy, tables))
+    except OSError:  # The copy only saves time, so a disk too small for it must not cost a finished run.
+        return dataset
     return replace(dataset, by_provider=tuple(entry.stored))
 
 
 def _copy(tables: list[Stored], workspace: Workspace) -> Entry:
     def write(piece: tuple[Stored, Part]) -> Chunk:
         table, part = piece
-        # A window cuts lines by their claim's start.
+        # Lines keep their claim's `start_date`, by which --since and --until choose them.
         columns = TABLES[table.table] | {"start_date": pl.Date, SHARE_COLUMNS["provider_id"]: pl.UInt8}
         rows = store.scan(workspace.cache, [table], columns, part).collect()
         name = f"{table.table}-{part.index}.parquet"
@@ -47,6 +48,7 @@ def _copy(tables: list[Stored], workspace: Workspace) -> Entry:
 
     stored = []
     for table in tables:
+        # With at least as many parts as buckets, each file lies in one bucket.
         parts = store.divide(None, max(table.rows, BUCKETS * PART_ROWS), PART_ROWS, "provider_id")
         pieces = [(table, part) for part in parts]
         chunks = workers.map_parts(write, pieces, f"Sorting {table.table.replace('_', ' ')} by provider")

@@ -55,6 +55,8 @@ class Run:
             raise InputError(f"{folder} lacks the inputs of its study's model. Run `claimsift score` again.")
         self.providers = ProviderTables.open(folder / DETAILS)
         self.periods = self.providers.periods
+        #: Whether a thread is working through what pages need. Without one, a page does that work itself.
+        self.is_warming_up = False
         self._peers: dict[int | None, Peers] = {}
         if not self.periods:
             raise InputError(f"{folder} has lost its {DETAILS} folder. Run claimsift on the files again.")

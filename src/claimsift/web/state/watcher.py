@@ -39,6 +39,7 @@ class Watcher:
 
     def start(self) -> None:
         """Begin to warm up."""
+        self._run.is_warming_up = True
         Thread(target=self._warm_up, args=[self._run], daemon=False).start()
 
     def close(self) -> None:
@@ -51,6 +52,7 @@ class Watcher:
             for _ in self._steps(run):
                 if self._closed.is_set() or run is not self._run:
                     return
+        run.is_warming_up = False
         if not self._is_first:
             gc.collect()  # The run before may hold a gigabyte of tables in reference cycles.
 

@@ -72,8 +72,8 @@ class ProviderView:
 
     @property
     def uncounted(self) -> set[str]:
-        """The sections that still need a pass over all the claims. On large files a page does without."""
-        if self.run.directory_builder.is_nearly_done:
+        """The sections that are still being counted in the background, which its page does not wait for."""
+        if not self.run.is_warming_up or self.run.directory_builder.is_nearly_done:
             return set()
         passes = {"codes": usual_codes, "sharing": shared_patients.patient_graph}
         return {"roles", *(name for name, count in passes.items() if not is_cached(count, self.run))}
