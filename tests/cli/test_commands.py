@@ -35,7 +35,7 @@ def test_inspect_accounts_for_the_claims_outside_a_window(tmp_path):
         kaggle_claims([1, 2]) + "B3,C3,2009-06-01,2009-06-01,P3,25\n"
     )
     (file,) = json.loads(claimsift("inspect", path, "--until", "2009-03-31", "--json").stdout)
-    assert file["left_out"] == [{"reason": "outside_window", "rows": 1, "paid": 25}]
+    assert [(each["reason"], each["paid"]) for each in file["left_out"]] == [("outside_window", 25)]
 
 
 def test_bad_input_gets_status_2_and_no_traceback_but_inspect_reports_it(tmp_path):

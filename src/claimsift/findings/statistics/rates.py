@@ -111,10 +111,11 @@ def histogram(rows: pl.DataFrame) -> pl.DataFrame:
 
 def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
     """Each cell's median and the variance between its peers, neither of which a few offenders can move."""
-    place, last = _PEERS.cum_sum(), _PEERS.sum() - 1
+    place, last = pl.col("place"), pl.col("last")
 
     def at(column: str, position: pl.Expr) -> pl.Expr:
-        return pl.col(column).filter(place > position).first()
+        # Both columns rise with the bin. A least value is far quicker to find than a first, in many cells.
+        return pl.when(place > position).then(column).min()
 
     def median(column: str) -> pl.Expr:
         return (at(column, last // 2) + at(column, (last + 1) // 2)) / 2
@@ -123,6 +124,8 @@ def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
         histograms.group_by(*_CELL, "bin")
         .agg(pl.min("rate", "value"), pl.sum("peers", "log_noise"))
         .sort("bin")
+        .with_columns(place=_PEERS.cum_sum().over(_CELL), last=_PEERS.sum().over(_CELL) - 1)
+        .filter(last >= FEWEST_IN_A_GROUP - 1)
         .group_by(_CELL)
         .agg(
             _PEERS.sum(),
@@ -135,8 +138,7 @@ def fit_cells(histograms: pl.DataFrame, usual_spread: float) -> pl.DataFrame:
     shown = ((pl.col("upper") - pl.col("centre")).clip(0) ** 2 - _NOISE).clip(0)
     weight = _PEERS / (_PEERS + _PEERS_FOR_HALF_WEIGHT)
     variance = (weight * shown + (1 - weight) * usual_spread**2).clip((usual_spread / 2) ** 2)
-    cells = cells.select(*_CELL, "peers", "usual", "centre", variance=variance)
-    return cells.filter(_PEERS >= FEWEST_IN_A_GROUP).sort(_CELL)
+    return cells.select(*_CELL, "peers", "usual", "centre", variance=variance).sort(_CELL)
 
 
 def with_strengths(rows: pl.DataFrame) -> pl.DataFrame:
