@@ -52,7 +52,7 @@ def from_lightgbm(model: str) -> Nodes:
         return re.findall(rf"\n{key}=(.*)", text)
 
     def numbers(key: str, dtype: type[np.number] = np.int64) -> Array:
-        """A field of all the trees at once, which is many times as fast as a tree at a time."""
+        """A field of all the trees at once, which is over twice as fast as a tree at a time."""
         return np.fromstring(" ".join(filter(None, lines(key))), dtype, sep=" ")
 
     leaves, kinds, cuts = numbers("num_leaves"), numbers("decision_type"), numbers("threshold", np.float64)

@@ -37,7 +37,7 @@ _PAID = pl.when(pl.col("paid").count() > 0).then(pl.sum("paid").round(2))
 class Directory:
     """Each table has the `lines`, `patients` and `paid` of its rows, and the most paid first.
 
-    Ids and codes are categories, which are grouped and found several times as fast as text.
+    Ids and codes are categories, which are found several times as fast as text.
     """
 
     #: One row for each `id` and `role`, in the order of `ROLES`.
