@@ -57,3 +57,18 @@ def test_the_script_gives_the_shipped_prior(outside):
     written = subprocess.check_output([sys.executable, script, outside / "partb_providers", outside / "leie"])
     for own, shipped in zip(Prior.model_validate_json(written).folds, Prior.shipped().folds, strict=True):
         assert own.gaps == pytest.approx(shipped.gaps, abs=0.002)
+
+
+def test_extreme_prescribing_lifts_a_provider_whom_the_prior_finds_ordinary(tmp_path):
+    alone = Ranking(tmp_path / "alone", part_b_totals=ROWS).scores
+    ordinary, random = alone["provider_id"][len(alone) // 2], np.random.default_rng(1)
+    times = pl.when(pl.col("provider_id") == ordinary).then(8).otherwise(1)
+    claims = (pl.col("patients") * pl.Series(random.lognormal(1.5, 0.25, len(ROWS)))).round()
+    drugs = ROWS.select("provider_id", "period", "specialty", "state", "patients", claims=claims).with_columns(
+        paid=pl.col("claims") * pl.Series(random.lognormal(4, 0.25, len(ROWS))) * times,
+        brand_claims=(pl.col("claims") * pl.Series(random.beta(10, 100, len(ROWS))) * times).round(),
+    )
+    both = Ranking(tmp_path / "both", part_b_totals=ROWS, part_d_totals=drugs)
+    assert both.row(ordinary)["percentile"] > 99
+    # Everyday differences in prescribing leave the prior's order nearly as it was.
+    assert alone.join(both.scores, on="provider_id").select(pl.corr("score", "score_right")).item() > 0.9

@@ -21,8 +21,11 @@ CATEGORIES = ("specialty", "state")
 
 #: How much the dollars count beside the gaps, when ranking against peers.
 _WEIGHT_OF_DOLLARS = 0.1
-#: Beside the prior, which real outcomes have tested, the gaps that it does not read count for this much.
-_WEIGHT_BESIDE_THE_PRIOR = 0.5
+#: Beside the prior, which real outcomes have tested, the dollars count for this much.
+_DOLLARS_BESIDE_THE_PRIOR = 0.05
+#: Conduct that the prior does not read adds log-odds in step with its squared gaps, so that everyday gaps
+#: barely disturb the prior. It levels off at about the distance from the prior's lowest tenth to its top.
+_LOG_ODDS_A_SQUARED_GAP, _MOST_FOR_CONDUCT = 0.05, 5
 #: The strengths at which a finding starts to boost a provider, and boosts it fully.
 _BOOSTS_FROM, _BOOSTS_FULLY = 3.0, 10.0
 #: A statistical pattern has more innocent explanations than a fact about single claims.
@@ -61,7 +64,7 @@ class Inputs:
     categories: NDArray[np.int32]
     #: How far, how surely and for how many dollars the provider stands apart from its peers.
     outlier_score: Floats
-    #: The score that needs no labels: the outlier score, with the prior if there is one.
+    #: The score that needs no labels: the outlier score or, if there is one, the prior with conduct added.
     unlabelled_score: Floats
     #: From 0 to 1: how much of the way to the top of the list its findings carry it.
     boost: Floats
@@ -97,15 +100,17 @@ def read(table: pl.DataFrame, peers: Peers, vocabulary: Vocabulary) -> Inputs:
 
     categories = table.select(place_among(name, values) for name, values in vocabulary.categories.items())
     dollars = table.select(paid_in(table, [family.name for family in BILLING_FAMILIES])).to_series()
-    outlier_score = _outlier_score(
-        [*known, *others], [*gaps, *other_gaps], dollars.to_numpy() / length_of(table), vocabulary.unweighted
-    )
-    prior = vocabulary.prior
+    size = np.log1p(dollars.to_numpy() / length_of(table))
+    squares = _squared_gaps([*known, *others], [*gaps, *other_gaps], vocabulary.unweighted, len(table))
+    unlabelled_score = outlier_score = (np.log(1 + squares) + _WEIGHT_OF_DOLLARS * size).astype(np.float32)
+    if prior := vocabulary.prior:
+        conduct = _MOST_FOR_CONDUCT * np.tanh(squares * (_LOG_ODDS_A_SQUARED_GAP / _MOST_FOR_CONDUCT))
+        unlabelled_score = prior.log_odds(table, peers) + conduct + _DOLLARS_BESIDE_THE_PRIOR * size
     return Inputs(
         numbers,
         np.ascontiguousarray(categories.to_numpy().T),
         outlier_score,
-        prior.log_odds(table, peers) + _WEIGHT_BESIDE_THE_PRIOR * outlier_score if prior else outlier_score,
+        unlabelled_score,
         _boost(vocabulary.findings, strengths),
     )
 
@@ -116,10 +121,11 @@ def paid_in(table: pl.DataFrame, families: Sequence[str]) -> pl.Expr:
     return pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.Float32), pl.col(columns).clip(lower_bound=0))
 
 
-def _outlier_score(
-    measures: Sequence[Measure], gaps: Sequence[Floats], dollars: Floats, unweighted: Sequence[str]
+def _squared_gaps(
+    measures: Sequence[Measure], gaps: Sequence[Floats], unweighted: Sequence[str], providers: int
 ) -> Floats:
-    distance = np.ones(len(dollars), dtype=np.float32)
+    """The weighted sum of each provider's squared gaps in the suspicious direction."""
+    distance = np.zeros(providers, dtype=np.float32)
     for measure, gap in zip(measures, gaps, strict=True):
         if measure.name in unweighted:
             continue
@@ -127,7 +133,7 @@ def _outlier_score(
             distance += measure.high * np.maximum(gap, 0) ** 2
         if measure.low:
             distance += measure.low * np.minimum(gap, 0) ** 2
-    return np.asarray(np.log(distance) + _WEIGHT_OF_DOLLARS * np.log1p(dollars), dtype=np.float32)
+    return distance
 
 
 def _boost(kinds: Sequence[str], strengths: Floats) -> Floats:
