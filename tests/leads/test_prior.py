@@ -64,7 +64,9 @@ def test_extreme_prescribing_lifts_a_provider_whom_the_prior_finds_ordinary(tmp_
     ordinary, random = alone["provider_id"][len(alone) // 2], np.random.default_rng(1)
     times = pl.when(pl.col("provider_id") == ordinary).then(8).otherwise(1)
     claims = (pl.col("patients") * pl.Series(random.lognormal(1.5, 0.25, len(ROWS)))).round()
-    drugs = ROWS.select("provider_id", "period", "specialty", "state", "patients", claims=claims).with_columns(
+    drugs = ROWS.select(
+        "provider_id", "period", "specialty", "state", "patients", claims=claims
+    ).with_columns(
         paid=pl.col("claims") * pl.Series(random.lognormal(4, 0.25, len(ROWS))) * times,
         brand_claims=(pl.col("claims") * pl.Series(random.beta(10, 100, len(ROWS))) * times).round(),
     )

@@ -174,7 +174,9 @@ class Dataset:
 
     def _read_for(self, part: Part) -> Self:
         """The dataset with the copies from which this part is best read."""
-        copies = {table.table: table for table in self.by_provider if part.by == "provider_id"}
+        if not self.by_provider or part.by != "provider_id":
+            return self
+        copies = {table.table: table for table in self.by_provider}
         return replace(self, stored=tuple(copies.get(table.table, table) for table in self.stored))
 
     def _find(self, table: str, period: int | None = None) -> list[Stored]:

@@ -131,10 +131,7 @@ def scan_sources(
     cache: Path, sources: Sequence[SourceRows], columns: Columns, part: Part | None = None
 ) -> pl.LazyFrame:
     """Scan several files' rows as one table, in which `file` is each row's position in `sources`."""
-    return pl.concat(
-        scan(cache, [source.stored], columns, part).with_columns(file=pl.lit(number, pl.Int32))
-        for number, source in enumerate(sources)
-    )
+    return scan(cache, [source.stored for source in sources], columns, part, position_as="file")
 
 
 def stamp(path: Path) -> Stamp | None:

@@ -83,13 +83,24 @@ def divide(period: int | None, rows: int, limit: int, by: By) -> list[Part]:
     return [Part(period, index, count, by) for index in range(count)]
 
 
-def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | None = None) -> pl.LazyFrame:
-    """Scan the given columns, null where a file lacks them. Only files that may hold `part` are opened."""
+def scan(
+    cache: Path,
+    stored: Iterable[Stored],
+    columns: Columns,
+    part: Part | None = None,
+    position_as: str | None = None,
+) -> pl.LazyFrame:
+    """Scan the given columns, null where a file lacks them. Only files that may hold `part` are opened.
+
+    `position_as` names a further column, with the position in `stored` of each row's table.
+    """
     if part and (part.count == 1 or part.by not in columns):
         part = None
-    chunks = [chunk for table in stored for chunk in table.chunks if not part or chunk.may_hold(part)]
+    held = [(at, chunk) for at, table in enumerate(stored) for chunk in table.chunks]
+    held = [(at, chunk) for at, chunk in held if not part or chunk.may_hold(part)]
+    chunks, added = [chunk for _, chunk in held], {position_as: pl.Int32} if position_as else {}
     if not chunks:
-        return pl.LazyFrame(schema=columns)
+        return pl.LazyFrame(schema={**columns, **added})
     rows = pl.scan_parquet(
         [workers.readable(cache / chunk.path) for chunk in chunks],
         schema={**columns, **dict.fromkeys(SHARE_COLUMNS.values(), pl.UInt8)},
@@ -97,10 +108,20 @@ def scan(cache: Path, stored: Iterable[Stored], columns: Columns, part: Part | N
         extra_columns="ignore",
         hive_partitioning=False,
         glob=False,
+        row_index_name=position_as,
     )
+    if position_as:
+        # One scan of many small files is ten times as fast as a scan of each.
+        positions = pl.Series([at for at, _ in held], dtype=pl.Int32)
+        ends = pl.Series([chunk.rows for chunk in chunks], dtype=pl.get_index_type()).cum_sum()
+        rows = rows.with_columns(
+            pl.col(position_as).map_batches(
+                lambda row: positions.gather(ends.search_sorted(row, "right")), pl.Int32, is_elementwise=True
+            )
+        )
     if part and (part.count > BUCKETS or any(part.by not in dict(chunk.buckets) for chunk in chunks)):
         rows = rows.filter(pl.col(SHARE_COLUMNS[part.by]).cast(pl.UInt16) % part.count == part.index)
-    return rows.select(*columns)
+    return rows.select(*columns, *added)
 
 
 def scan_as_stored(cache: Path, stored: Stored) -> pl.LazyFrame:

@@ -11,7 +11,7 @@ import polars as pl
 
 from claimsift.core.errors import InputError
 from claimsift.sources.cache import store
-from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace
+from claimsift.sources.cache.entries import Account, Entry, SourceRows, Workspace, scan_sources
 from claimsift.sources.claims.columns import ClaimRules
 
 #: For each kind of id: its columns, and a column whose values can show that two spellings are different ids.
@@ -41,10 +41,9 @@ def unify_ids(sources: Sequence[SourceRows], rules: ClaimRules, workspace: Works
     accounts: dict[int, Account] = {}
     for kind, (columns, _) in _KINDS.items():
         scans = [
-            store.scan(workspace.cache, [source.stored], {name: pl.String}).select(id=name, file=pl.lit(file))
-            for file, source in enumerate(sources)
+            scan_sources(workspace.cache, sources, {name: pl.String}).rename({name: "id"})
             for name in columns
-            if name in source.stored.columns
+            if any(name in source.stored.columns for source in sources)
         ]
         if not scans:
             continue
