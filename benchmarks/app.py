@@ -23,7 +23,7 @@ import psutil
 
 import claimsift
 from benchmarks import plan as health_plan
-from benchmarks.measure import made_once, print_table, run_sections
+from benchmarks.measure import made_once, print_table, results_of, run_sections
 from benchmarks.public_files import PART_B_PROVIDERS, YEARS, simulated
 
 REQUESTS = 200  # of each kind
@@ -94,12 +94,12 @@ def rank(folder: Path, files: list[Path], mapping: Path | None = None) -> None:
 def public(options: Namespace) -> None:
     size = round(PART_B_PROVIDERS * options.scale)
     lines, lists = simulated(options.data, "part_b", size, YEARS)
-    pages(made_once(options.data / f"results-{size}", rank, lines + lists))
+    pages(made_once(results_of(lines[0].parent), rank, lines + lists))
 
 
 def claims(options: Namespace) -> None:
     files, mapping = health_plan.files(options, 10), options.samples / "health_plan" / "mapping.toml"
-    pages(made_once(health_plan.results_of(files), rank, [files], mapping))
+    pages(made_once(results_of(files), rank, [files], mapping))
 
 
 def pages(folder: Path) -> None:

@@ -72,10 +72,24 @@ def command(*words: str | Path) -> Measurement:
     return measure(_execute, program, *words)
 
 
-def to_leads(scratch: Path, *inputs: Path) -> Measurement:
+def to_leads(scratch: Path, *inputs: Path, is_kept: bool = False) -> Measurement:
     """Measure `claimsift run` with nothing cached."""
     with TemporaryDirectory(dir=scratch) as folder:
-        return command("run", *inputs, "--out", Path(folder) / "results")
+        measured = command("run", *inputs, "--out", results := Path(folder, "results"))
+        if is_kept:
+            keep(results, inputs[0].parent)
+    return measured
+
+
+def results_of(files: Path) -> Path:
+    """Where the results of a folder of simulated files are kept."""
+    return files.with_name(f"results-{files.name}")
+
+
+def keep(results: Path, files: Path) -> None:
+    """Keep results for `benchmarks.app` to serve, which would otherwise make them again."""
+    shutil.rmtree(results_of(files), ignore_errors=True)
+    results.rename(results_of(files))
 
 
 def _execute(*words: str | Path) -> None:

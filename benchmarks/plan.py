@@ -5,6 +5,7 @@
 lines    five million lines with adjustments, and their fills, to leads
 month    the same folder again, with one more month's files
 tenfold  fifty million lines
+daily    one copy of the plan, in one file of lines and in a file for each day of payment
 
 The samples folder holds health_plan, which is copied many times over under new ids.
 """
@@ -16,7 +17,17 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from benchmarks.measure import command, count_rows, made_once, measure, print_table, run_sections, timed
+from benchmarks.measure import (
+    command,
+    count_rows,
+    keep,
+    made_once,
+    measure,
+    print_measurements,
+    print_table,
+    run_sections,
+    timed,
+)
 from claimsift import Results
 
 COPIES = 25
@@ -53,10 +64,6 @@ def files(options: argparse.Namespace, times: int = 1) -> Path:
     return made_once(options.data / f"plan-{copies}", copy_plan, options.samples / "health_plan", copies)
 
 
-def results_of(files: Path) -> Path:
-    return files.with_name(f"results-{files.name}")
-
-
 def report(options: argparse.Namespace, folder: Path, runs: dict[str, list[Path]], out: Path) -> None:
     """Run on each set of inputs in turn, into one folder, and print all but the unnamed runs."""
     mapping = options.samples / "health_plan" / "mapping.toml"
@@ -78,9 +85,7 @@ def lines(options: argparse.Namespace, times: int = 1) -> None:
     folder = files(options, times)
     with TemporaryDirectory(dir=options.data) as out:
         report(options, folder, {"To leads, with nothing cached": [folder]}, Path(out))
-        # `benchmarks.app` serves these results, and would otherwise make them again.
-        shutil.rmtree(kept := results_of(folder), ignore_errors=True)
-        Path(out, "results").rename(kept)
+        keep(Path(out, "results"), folder)
 
 
 def month(options: argparse.Namespace) -> None:
@@ -88,15 +93,40 @@ def month(options: argparse.Namespace) -> None:
     with TemporaryDirectory(dir=options.data) as out:
         report(options, folder, {"": [folder / "history"], "With one more month": [folder]}, Path(out))
         command("run", folder, "--mapping", mapping, "--out", Path(out, "cold"))
-        warm, cold = (Results.open(Path(out, name)) for name in ("results", "cold"))
-        if not (warm.scores.equals(cold.scores) and warm.findings.equals(cold.findings)):
-            raise SystemExit("The results differ from a cold run's.")
+        check_equal(Path(out, "results"), Path(out, "cold"))
+
+
+def split_by_day(folder: Path, plan: Path) -> None:
+    shutil.copytree(plan / "data", folder, ignore=shutil.ignore_patterns("professional*"), dirs_exist_ok=True)
+    rows = pl.read_csv(plan / "data" / "professional.csv.gz", infer_schema=False)
+    for (day,), own in rows.group_by(FILES["professional"]):
+        own.write_csv(folder / f"professional-{day}.csv")
+
+
+def daily(options: argparse.Namespace) -> None:
+    plan = options.samples / "health_plan"
+    days = made_once(options.data / "plan-by-day", split_by_day, plan)
+    inputs = {"One file of lines": plan / "data", f"{len([*days.glob('professional*')])} files": days}
+    with TemporaryDirectory(dir=options.data) as out:
+        results = {
+            title: command("run", path, "--mapping", plan / "mapping.toml", "--out", Path(out, title))
+            for title, path in inputs.items()
+        }
+        check_equal(*(Path(out, title) for title in inputs))
+    print_measurements(f"{count_rows(*days.glob('professional*')):,} lines to leads", results)
+
+
+def check_equal(*folders: Path) -> None:
+    one, other = map(Results.open, folders)
+    if not (one.scores.equals(other.scores) and one.findings.equals(other.findings)):
+        raise SystemExit(f"The results in {' and '.join(each.name for each in folders)} differ.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--samples", type=Path, required=True, help="the folder of outside samples")
-    run_sections(parser, {"lines": lines, "month": month, "tenfold": lambda options: lines(options, 10)})
+    sections = {"lines": lines, "month": month, "daily": daily}
+    run_sections(parser, sections | {"tenfold": lambda options: lines(options, 10)})
 
 
 if __name__ == "__main__":

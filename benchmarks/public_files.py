@@ -84,7 +84,7 @@ def years(options: argparse.Namespace) -> None:
     lines, lists = simulated(data, "part_b", round(PART_B_PROVIDERS * options.scale), YEARS)
     rows = count_rows(*lines)
     bare = measure(part_b_jobs.with_polars, *lines)
-    one, two, five = (to_leads(data, *lines[-count:], *lists) for count in (1, 2, 5))
+    one, two, five = (to_leads(data, *lines[-count:], *lists, is_kept=count == 5) for count in (1, 2, 5))
     results = {
         "One year to leads": one,
         "Two years": two,

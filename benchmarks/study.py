@@ -127,7 +127,7 @@ def project_neural(shallow: Timing, deep: Timing, probes: Timing) -> list[tuple[
 
 
 def grids(options: Namespace) -> None:
-    shallow_cell = cells_of("neural", [NEURAL_CELL])
+    shallow_cell = cells_of("neural", [NEURAL_CELL], runs=3, validations=1)
     deep_cell = cells_of("neural", [DEEP_CELL], runs=1, epochs=FEW_EPOCHS, threshold=None)
     names = [f"part_b/all/{model}/{each}" for model in ("LR", "RF", "GBT") for each in SAMPLINGS.values()]
     probe_cells = [
@@ -145,7 +145,7 @@ def grids(options: Namespace) -> None:
 
     print("### Full-size cells, on one core and simulated tables\n")
     timed = [
-        (f"neural: {NEURAL_CELL}, all of it", neural_rows, shallow, neural.memory),
+        (f"neural: {NEURAL_CELL}, a tenth of its fits", neural_rows, shallow, neural.memory),
         (f"rarity: {RARITY_CELL}, all of it", rarity_rows, whole, rarity.memory),
         (f"rarity: one fold of 9 cells, forests of {FEW_TREES} trees", rarity_rows, probes, rarity.memory),
     ]

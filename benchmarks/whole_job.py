@@ -7,13 +7,14 @@ in five folds with one of the papers' methods. `claimsift run`, which does much 
 """
 
 import argparse
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.measure import (
+    Measurement,
     count_rows,
     measure,
     print_measurements,
@@ -33,8 +34,8 @@ def with_claimsift(method: str, lines: Path, exclusions: Path) -> int:
     from claimsift.features.paper import public_tables
     from claimsift.sources import load
 
-    with TemporaryDirectory(dir=lines.parent.parent) as cache:
-        dataset = load([lines, exclusions], Path(cache))
+    with TemporaryDirectory(dir=lines.parent.parent) as scratch:
+        dataset = load([lines, exclusions], Path(scratch))
         table = public_tables(dataset)["part_b"]
         rows = labels.resolve(dataset, rules="neural").attach(table.collect())
     X, y = learn.Table.of(rows.select(*table.numbers, "specialty")), rows["label"].to_numpy()
@@ -75,13 +76,18 @@ def with_usual_tools(method: str, lines: Path, exclusions: Path) -> int:
     return len(cross_val_predict(make_pipeline(*steps[method]), X, y, cv=5, method="predict_proba"))
 
 
+@cache
+def whole_run(data: Path, lines: Path, exclusions: Path) -> Measurement:
+    return to_leads(data, lines, exclusions)
+
+
 def race(method: str, options: argparse.Namespace) -> None:
     [lines], lists = simulated(options.data, "part_b", round(TABLE_PROVIDERS * options.scale), YEARS[-1:])
     exclusions, rows = next(path for path in lists if path.name == "UPDATED.csv"), count_rows(lines)
     ours, usual = (measure(job, method, lines, exclusions) for job in (with_claimsift, with_usual_tools))
     if ours.result != usual.result:
         raise SystemExit(f"The tools scored {ours.result} and {usual.result} providers.")
-    run = to_leads(options.data, lines, exclusions)
+    run = whole_run(options.data, lines, exclusions)
     results = {"claimsift, the same method": ours, "The usual tools": usual, "`claimsift run`": run}
     print_measurements(f"{rows:,} simulated rows to scores by {METHODS[method]}", results)
     print_ratios(
