@@ -30,7 +30,7 @@ def samples(options: argparse.Namespace) -> None:
         # The first command compiles the kernels into this empty cache, as on a new machine.
         with patch.dict(os.environ, NUMBA_CACHE_DIR=str(out / "compiled")):
             commands = {
-                "`demo`, the first on a machine": ["demo", "--out", out / "first"],
+                "`run`, Part B sample, the first on a machine": ["run", *part_b, "--out", out / "first"],
                 "`demo`": ["demo", "--out", out / "demo"],
                 "`--help`": ["--help"],
                 "`run`, Part B sample and exclusions": ["run", *part_b, "--out", out / "public"],
